@@ -1,0 +1,37 @@
+"""Puts the API together."""
+
+import anyio
+from fastapi import FastAPI
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+
+from proctor.runs.service import Service
+from proctor.version import __version__
+from proctor_api import runs, status
+from proctor_api.guard import STATIC_PATH, Guard
+from proctor_api.responses import answer_errors_as_problems
+
+
+def create_app(service: Service) -> FastAPI:
+    app = FastAPIOffline(
+        title="proctor",
+        summary="Grades model-written code in a sandbox, and gives pass@k.",
+        version=__version__,
+        redoc_url=None,
+        static_url=STATIC_PATH,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.service = service
+    app.state.stopping = False
+    app.state.small_uploads = anyio.CapacityLimiter(4)
+    app.state.large_uploads = anyio.CapacityLimiter(2)
+    app.add_middleware(Guard, db=service.db)
+    answer_errors_as_problems(app)
+    app.include_router(runs.router)
+    app.include_router(status.router)
+
+    @app.get("/", include_in_schema=False)
+    async def home() -> RedirectResponse:
+        return RedirectResponse("docs")
+
+    return app

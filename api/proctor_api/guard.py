@@ -1,0 +1,111 @@
+"""Decides who is asking before any route runs, and so before a body is read."""
+
+import ipaddress
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from fastapi import Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.security import HTTPBearer
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from proctor.errors import ProctorError, Refused
+from proctor.runs.service import Service
+from proctor.store import teams
+from proctor.store.database import Database
+from proctor.teams import keys
+from proctor_api.responses import problem, problem_for
+
+STATIC_PATH = "/static"
+# Every other path needs a key, so a new route cannot be left open by mistake.
+PUBLIC_PATHS = frozenset({"/", "/healthz", "/readyz", "/docs", "/openapi.json"})
+
+
+@dataclass(frozen=True)
+class Caller:
+    team: int
+    admin: bool
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, db: Database) -> None:
+        self._app, self._db = app, db
+        self._has_keys = False
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope.get("path", "")
+        if scope["type"] == "http" and not (
+            path in PUBLIC_PATHS or path.startswith(f"{STATIC_PATH}/")
+        ):
+            try:
+                found = await run_in_threadpool(self._identify, scope)
+            except ProctorError as error:
+                found = problem_for(error)
+            if isinstance(found, Response):
+                return await found(scope, receive, send)
+            scope.setdefault("state", {})["caller"] = found
+        return await self._app(scope, receive, send)
+
+    def _identify(self, scope: Scope) -> Caller | Response:
+        headers = Headers(scope=scope)
+        self._has_keys = self._has_keys or teams.any_key_was_made(self._db)
+        if not self._has_keys:
+            _refuse_all_but_local_programs(headers, (scope.get("server") or ("",))[0])
+            return Caller(teams.DEFAULT_TEAM, admin=True)
+        scheme, _, key = headers.get("authorization", "").partition(" ")
+        holder = keys.holder_of(self._db, key) if scheme.lower() == "bearer" else None
+        if holder:
+            return Caller(holder.team_id, holder.admin)
+        fault = (
+            "That key is wrong or revoked."
+            if key
+            else "A key is needed: set PROCTOR_API_KEY, or send `Authorization: Bearer KEY`."
+        )
+        return problem(401, [fault], {"WWW-Authenticate": "Bearer"})
+
+
+def _refuse_all_but_local_programs(headers: Headers, bound_to: str) -> None:
+    """A web page can reach loopback too: directly, or by a name of its own that resolves here."""
+    host = headers.get("host", "")
+    try:
+        name = urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        name = ""
+    own_origin = headers.get("origin") in (None, f"http://{host}")
+    if not (is_loopback(bound_to) and is_loopback(name) and own_origin):
+        raise Refused(
+            "With no keys, this server answers only programs on its own machine, at localhost. "
+            "`proctor keys add default` makes a key."
+        )
+
+
+async def _caller(
+    request: Request, _: Annotated[object, Depends(HTTPBearer(auto_error=False))]
+) -> Caller:
+    caller: Caller = request.state.caller
+    return caller
+
+
+async def _admin(caller: Annotated[Caller, Depends(_caller)]) -> Caller:
+    if not caller.admin:
+        raise Refused("This needs an admin's key: `proctor keys add TEAM --admin`.")
+    return caller
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+TheCaller = Annotated[Caller, Depends(_caller)]
+AnAdmin = Annotated[Caller, Depends(_admin)]
+TheService = Annotated[Service, Depends(_service)]

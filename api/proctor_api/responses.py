@@ -1,0 +1,88 @@
+"""JSON replies, and errors as RFC 9457 problem documents."""
+
+import json
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from proctor import errors
+
+PROBLEM_TYPE = "application/problem+json"
+# The first that fits.
+_STATUSES = (
+    (errors.TooLarge, 413),
+    (errors.NotFound, 404),
+    (errors.Conflict, 409),
+    (errors.Refused, 403),
+    (errors.InputError, 422),
+    (errors.OverQuota, 429),
+    (errors.ProctorError, 503),
+)
+_RETRY_AFTER = {429: "5", 503: "1"}
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str = Field(examples=["Unprocessable Entity"])
+    status: int = Field(examples=[422])
+    detail: str = Field(examples=["the body, line 3: humaneval has no task 'HumanEval/200'."])
+    errors: list[str] = Field(description="The first several faults, one by one.")
+
+
+def reply(
+    content: BaseModel | Mapping[str, Any],
+    status: int = 200,
+    headers: Mapping[str, str] | None = None,
+    media_type: str = "application/json",
+) -> Response:
+    """In ASCII, since FastAPI's own encoder fails on a lone surrogate."""
+    data = content.model_dump() if isinstance(content, BaseModel) else content
+    return Response(json.dumps(data) + "\n", status, headers, media_type)
+
+
+def problem(
+    status: int, faults: Sequence[str], headers: Mapping[str, str] | None = None
+) -> Response:
+    title = HTTPStatus(status).phrase
+    document = Problem(title=title, status=status, detail="\n".join(faults), errors=list(faults))
+    wait = {"Retry-After": _RETRY_AFTER[status]} if status in _RETRY_AFTER else {}
+    return reply(document, status, wait | dict(headers or {}), PROBLEM_TYPE)
+
+
+def problem_for(error: errors.ProctorError) -> Response:
+    status = next(status for kind, status in _STATUSES if isinstance(error, kind))
+    return problem(status, getattr(error, "problems", [str(error)]))
+
+
+def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """For a route's documentation."""
+    content = {PROBLEM_TYPE: {"schema": Problem.model_json_schema()}}
+    return {one: {"description": HTTPStatus(one).phrase, "content": content} for one in statuses}
+
+
+def answer_errors_as_problems(app: FastAPI) -> None:
+    @app.exception_handler(errors.ProctorError)
+    async def ours(_: Request, error: errors.ProctorError) -> Response:
+        return problem_for(error)
+
+    @app.exception_handler(HTTPException)
+    async def http(_: Request, error: HTTPException) -> Response:
+        return problem(error.status_code, [str(error.detail)], error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> Response:
+        return problem(422, [f"{one['loc'][-1]}: {one['msg']}." for one in error.errors()[:10]])
+
+    @app.exception_handler(ClientDisconnect)
+    async def gone(_: Request, __: ClientDisconnect) -> Response:
+        return problem(400, ["The upload broke off."])
+
+    @app.exception_handler(Exception)
+    async def unexpected(_: Request, __: Exception) -> Response:
+        return problem(500, ["The server failed. Its log has the cause."])

@@ -1,0 +1,202 @@
+"""The routes of runs."""
+
+import hashlib
+import itertools
+import json
+import logging
+import time
+from collections.abc import AsyncIterator, Iterator
+from typing import Annotated, Any
+
+import anyio
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+
+from proctor.model import Status
+from proctor.options import RunOptions
+from proctor.report import Report
+from proctor.runs.intake import Intake
+from proctor.runs.reporting import report_of, result_rows
+from proctor.runs.service import Service
+from proctor.store import runs
+from proctor.store.runs import RequestKey, Run
+from proctor_api import uploads
+from proctor_api.guard import TheCaller, TheService
+from proctor_api.responses import problems, reply
+from proctor_api.schemas import ResultRow, RunPage, RunRequest, inline, upload_documentation
+
+log = logging.getLogger(__name__)
+router = APIRouter(prefix="/v1/runs", tags=["runs"], responses=problems(401, 403, 422, 503))
+
+_SMALL_UPLOAD_BYTES = 4 << 20
+_EXAMPLE = {
+    "benchmark": "humaneval",
+    "k": [1],
+    "samples": [
+        {"task_id": "HumanEval/23", "completion": "    return len(string)\n"},
+        {"task_id": "HumanEval/53", "completion": "    return x - y\n"},
+    ],
+}
+
+
+def _run(run_id: str, caller: TheCaller, service: TheService) -> Run:
+    return runs.find(service.db, caller.team, run_id)
+
+
+TheRun = Annotated[Run, Depends(_run)]
+
+
+@router.post(
+    "",
+    status_code=202,
+    response_model=Report,
+    responses=problems(400, 409, 413, 429),
+    openapi_extra=upload_documentation(RunRequest, _EXAMPLE),
+)
+async def submit(
+    request: Request,
+    caller: TheCaller,
+    service: TheService,
+    idempotency_key: Annotated[
+        str | None, Header(max_length=255, description="Repeating a request makes no second run.")
+    ] = None,
+) -> Response:
+    """Start a run.
+
+    Send JSON; or a file, gzipped or not, as the raw body or as a form, with the options in the
+    query. The run is stored before the reply leaves. Bad input leaves nothing behind.
+    """
+    async with uploads.receive(request) as upload:
+        size = await run_in_threadpool(lambda: sum(source.size for source in upload.sources))
+        # Large uploads take turns among themselves, which bounds memory and holds up no small one.
+        state = request.app.state
+        limiter = state.small_uploads if size <= _SMALL_UPLOAD_BYTES else state.large_uploads
+        report = await anyio.to_thread.run_sync(
+            _take_in, service, caller.team, upload, idempotency_key, limiter=limiter
+        )
+    return reply(report, 202, {"Location": f"{router.prefix}/{report.id}"})
+
+
+def _take_in(service: Service, team: int, upload: uploads.Upload, key: str | None) -> Report:
+    db = service.db
+    upload.open_envelope()
+    options = RunOptions.parse(upload.options)
+    request = None
+    if key:
+        request = RequestKey(hashlib.sha256(key.encode()).hexdigest(), upload.digest(options))
+        if earlier := runs.answer_to(db, team, request):
+            return report_of(db, earlier)
+    runs.check_quota(db, team, 1)
+    with Intake(upload.sources, upload.problems, options, service.settings) as intake:
+        run = intake.store(db, team, request=request)
+    log.info("run submitted", extra={"run": run.public_id, "team": team, "samples": run.total})
+    service.hurry()
+    return report_of(db, run)
+
+
+@router.get("", response_model=RunPage)
+def list_runs(
+    caller: TheCaller,
+    service: TheService,
+    limit: Annotated[int, Query(ge=1, le=500)] = 50,
+    cursor: Annotated[int | None, Query(ge=0, lt=2**53, description="A page's `next`.")] = None,
+) -> Response:
+    """The team's runs, newest first."""
+    page = runs.newest(service.db, caller.team, limit + 1, cursor)
+    following = str(page[limit - 1].id) if len(page) > limit else None
+    return reply(RunPage(runs=[report_of(service.db, run) for run in page[:limit]], next=following))
+
+
+async def _watch(request: Request, service: Service, run: Run) -> AsyncIterator[Run]:
+    """The run as it is now, again and again, until it ends or the server stops."""
+    pause = 0.01
+    yield run
+    while not (run.state.ended or request.app.state.stopping):
+        await anyio.sleep(pause)
+        pause = min(pause * 1.3, 0.2)
+        run = await run_in_threadpool(runs.find, service.db, run.team_id, run.public_id)
+        yield run
+
+
+@router.get("/{run_id}", response_model=Report, responses=problems(404))
+async def read_run(
+    request: Request,
+    service: TheService,
+    run: TheRun,
+    wait: Annotated[
+        float, Query(ge=0, le=3600, description="Wait up to this many seconds for the run to end.")
+    ] = 0,
+) -> Response:
+    """A run's report."""
+    deadline = time.monotonic() + wait
+    async for latest in _watch(request, service, run):
+        run = latest
+        if time.monotonic() >= deadline or await request.is_disconnected():
+            break
+    return reply(await run_in_threadpool(report_of, service.db, run))
+
+
+@router.get(
+    "/{run_id}/events",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/event-stream": {}}}, **problems(404)},
+)
+async def events(request: Request, service: TheService, run: TheRun) -> StreamingResponse:
+    """Server-sent events, each with the report as its data: `progress`, and at last `end`."""
+
+    async def stream() -> AsyncIterator[str]:
+        last_seen, last_sent = None, 0.0
+        async for now in _watch(request, service, run):
+            # Repeated now and then, so that a proxy does not take the line for dead.
+            if (now.state, now.graded) != last_seen or time.monotonic() - last_sent > 15:
+                last_seen, last_sent = (now.state, now.graded), time.monotonic()
+                report = await run_in_threadpool(report_of, service.db, now)
+                name = "end" if now.state.ended else "progress"
+                yield f"event: {name}\ndata: {report.to_json()}\n\n"
+
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingResponse(stream(), headers=headers, media_type="text/event-stream")
+
+
+@router.get(
+    "/{run_id}/results",
+    response_class=StreamingResponse,
+    responses={
+        200: {"content": {"application/x-ndjson": {"schema": inline(ResultRow)}}},
+        **problems(404),
+    },
+)
+def results(
+    service: TheService, run: TheRun, status: Status | None = None, task_id: str | None = None
+) -> StreamingResponse:
+    """One row for each sample, as JSON Lines, in the order of the input."""
+    rows = result_rows(service.db, run, status, task_id)
+    return StreamingResponse(_in_blocks(rows), media_type="application/x-ndjson")
+
+
+def _in_blocks(rows: Iterator[dict[str, Any]]) -> Iterator[str]:
+    while block := [json.dumps(row) + "\n" for row in itertools.islice(rows, 200)]:
+        yield "".join(block)
+
+
+@router.post("/{run_id}/cancel", response_model=Report, responses=problems(404))
+def cancel(service: TheService, run: TheRun) -> Response:
+    """Grade no more of the run. Its verdicts so far are kept. A run that has ended is unchanged."""
+    runs.cancel(service.db, run.id)
+    return reply(report_of(service.db, runs.find(service.db, run.team_id, run.public_id)))
+
+
+@router.post("/{run_id}/retry", response_model=Report, responses=problems(404, 409, 413, 429))
+def retry(service: TheService, run: TheRun) -> Response:
+    """Grade what a failed or cancelled run left ungraded."""
+    if run.state.ended:
+        runs.reopen(service.db, run.id, embedded=False)
+        service.hurry()
+    return reply(report_of(service.db, runs.find(service.db, run.team_id, run.public_id)))
+
+
+@router.delete("/{run_id}", status_code=204, responses=problems(404))
+def delete(service: TheService, run: TheRun) -> None:
+    """Remove the run, its samples and its verdicts."""
+    runs.delete(service.db, run.id)

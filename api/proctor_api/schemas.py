@@ -1,0 +1,90 @@
+"""The shapes that the OpenAPI document shows."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from proctor.model import Status
+from proctor.options import RunOptions
+from proctor.report import Report
+
+
+class SampleRow(BaseModel):
+    """Other fields are kept, and come back in the sample's result row."""
+
+    model_config = ConfigDict(extra="allow")
+    task_id: str
+    completion: str | None
+
+
+class TaskRow(BaseModel):
+    task_id: str
+    prompt: str
+    test: str = Field(description="Defines `check(candidate)`.")
+    entry_point: str
+
+
+class RunRequest(RunOptions):
+    samples: list[SampleRow]
+    problems: list[TaskRow] | None = Field(None, description="Your own tasks.")
+
+
+class ResultRow(SampleRow):
+    passed: bool | None = Field(description="Null while the sample is ungraded.")
+    result: str = Field(description="In human-eval's words.", examples=["passed", "timed out"])
+    status: Status
+    detail: str = Field(examples=["assert candidate('x') == 1"])
+    seconds: float
+    graded_code: str | None = Field(None, description="The program that ran, if it was extracted.")
+
+
+class RunPage(BaseModel):
+    runs: list[Report]
+    next: str | None = Field(description="The `cursor` of the next page.")
+
+
+def inline(model: type[BaseModel]) -> dict[str, Any]:
+    """A model's schema with no references, for a route whose body FastAPI does not parse."""
+    schema = model.model_json_schema()
+    definitions = schema.pop("$defs", {})
+
+    def resolved(node: Any) -> Any:
+        if isinstance(node, list):
+            return [resolved(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        target = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else {}
+        return {key: resolved(value) for key, value in (target | node).items() if key != "$ref"}
+
+    result: dict[str, Any] = resolved(schema)
+    return result
+
+
+def upload_documentation(request: type[BaseModel], example: dict[str, Any]) -> dict[str, Any]:
+    file = {"type": "string", "format": "binary"}
+    form = {
+        "file": {"type": "array", "items": file, "description": "The shards of one run."},
+        "problems": file | {"description": "Your own tasks."},
+        "options": {"type": "string", "description": "The options, as a JSON object."},
+    }
+    in_query = {
+        name: (schema.get("anyOf") or [schema])[0] | {"description": schema["description"]}
+        for name, schema in inline(RunOptions)["properties"].items()
+        if name in request.model_fields and name != "labels"
+    }
+    in_query["label"] = {"type": "array", "items": {"type": "string"}, "description": "KEY=VALUE"}
+    return {
+        "parameters": [
+            {"name": name, "in": "query", "description": schema.pop("description")}
+            | {"schema": {key: value for key, value in schema.items() if key != "default"}}
+            for name, schema in in_query.items()
+        ],
+        "requestBody": {
+            "required": True,
+            "content": {
+                "application/json": {"schema": inline(request), "example": example},
+                "application/octet-stream": {"schema": file},
+                "multipart/form-data": {"schema": {"type": "object", "properties": form}},
+            },
+        },
+    }

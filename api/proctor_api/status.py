@@ -1,0 +1,118 @@
+"""The routes that tell of the service itself."""
+
+from collections.abc import Iterator
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from pydantic import BaseModel
+
+from proctor.benchmarks.catalogue import CATALOGUE
+from proctor.errors import Unavailable
+from proctor.store import teams, workers
+from proctor.store.database import Database
+from proctor_api.guard import AnAdmin, TheCaller, TheService
+from proctor_api.responses import problems
+
+router = APIRouter(tags=["service"])
+
+
+class Health(BaseModel):
+    status: str = "ok"
+
+
+class BenchmarkInfo(BaseModel):
+    name: str
+    about: str
+
+
+class BenchmarkList(BaseModel):
+    benchmarks: list[BenchmarkInfo]
+
+
+class WorkerInfo(BaseModel):
+    name: str
+    slots: int
+    languages: list[str]
+    sandbox: str
+
+
+class WorkerList(BaseModel):
+    workers: list[WorkerInfo]
+    waiting_samples: int
+
+
+@router.get("/healthz")
+async def health() -> Health:
+    """The process is up."""
+    return Health()
+
+
+@router.get("/readyz", responses=problems(503))
+def ready(service: TheService) -> Health:
+    """A run sent now would be graded: the store and Redis answer, and a worker is alive."""
+    try:
+        alive = workers.alive(service.db)
+    except Unavailable:
+        # Its own words name the database's host, and this route needs no key.
+        raise Unavailable("The store does not answer.") from None
+    service.dispatcher.publisher.check()
+    if not any(worker.slots for worker in alive):
+        raise Unavailable("No worker is alive and able to grade. Start one with `proctor worker`.")
+    return Health()
+
+
+@router.get("/v1/benchmarks", responses=problems(401, 403))
+def benchmarks(_: TheCaller) -> BenchmarkList:
+    """The benchmarks that a run may name."""
+    return BenchmarkList(
+        benchmarks=[BenchmarkInfo(name=one.name, about=one.about) for one in CATALOGUE.values()]
+    )
+
+
+@router.get("/v1/workers", responses=problems(401, 403, 503))
+def list_workers(_: TheCaller, service: TheService) -> WorkerList:
+    """The live workers, and how many samples of all teams wait for them."""
+    return WorkerList(
+        workers=[WorkerInfo(**worker._asdict()) for worker in workers.alive(service.db)],
+        waiting_samples=sum(team.samples for team in workers.backlog(service.db)),
+    )
+
+
+@router.get("/metrics", response_class=Response, responses=problems(401, 403, 503))
+def metrics(_: AnAdmin, service: TheService) -> Response:
+    """For Prometheus. They come from the store, so every API process gives the same."""
+    registry = CollectorRegistry()
+    registry.register(_StoreCollector(service.db))
+    return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+
+class _StoreCollector(Collector):
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def collect(self) -> Iterator[Metric]:
+        alive = workers.alive(self._db)
+        yield GaugeMetricFamily("proctor_workers", "Live workers.", len(alive))
+        slots = sum(worker.slots for worker in alive)
+        yield GaugeMetricFamily("proctor_slots", "Slots that can grade.", slots)
+        yield GaugeMetricFamily(
+            "proctor_slots_busy", "Slots at work.", workers.busy_slots(self._db)
+        )
+
+        backlog = {one.team: one for one in workers.backlog(self._db)}
+        families: tuple[GaugeMetricFamily | CounterMetricFamily, ...] = (
+            GaugeMetricFamily("proctor_active_runs", "Runs that have not ended.", labels=["team"]),
+            GaugeMetricFamily("proctor_backlog_samples", "Samples to grade.", labels=["team"]),
+            GaugeMetricFamily(
+                "proctor_longest_wait_seconds", "Age of the oldest unstarted run.", labels=["team"]
+            ),
+            CounterMetricFamily("proctor_samples_graded", "Samples graded.", labels=["team"]),
+            CounterMetricFamily("proctor_faults", "Chunks that met our fault.", labels=["team"]),
+        )
+        for team in teams.all_teams(self._db):
+            _, *waiting = backlog.get(team.name, workers.Backlog(team.name, 0, 0, 0))
+            for family, value in zip(families, (*waiting, team.graded, team.faults), strict=True):
+                family.add_metric([team.name], value)
+        yield from families

@@ -1,0 +1,161 @@
+"""A request's samples, tasks and options, however they were sent."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from typing import IO, Any
+
+from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from proctor.errors import InputError, TooLarge, Unavailable, shown
+from proctor.files import source
+from proctor.files.records import read_records
+from proctor.files.source import MAX_FILE_BYTES, Faults, Source
+from proctor.options import RunOptions
+
+_BLOCK = 1 << 20
+_TOO_LARGE = "The body is larger than 2 GiB. Split it into runs, or gzip it."
+
+
+@dataclass
+class Upload:
+    stack: AsyncExitStack
+    options: dict[str, Any]
+    sources: list[Source] = field(default_factory=list)
+    problems: Source | None = None
+
+    def open_envelope(self) -> None:
+        """Where the body is one JSON document, its other members are options or tasks."""
+        if len(self.sources) > 1:
+            return
+        envelope: dict[str, Any] = {}
+        faults = Faults()
+        problems = []
+        for record in read_records(self.sources[0], faults, envelope=envelope):
+            if record.path[:1] == ("problems",):
+                problems.append(record.value)
+            elif record.path[:1] not in (("samples",), ("predictions",)):
+                _refuse_envelope_without_rows(record.value)
+                return
+        if not envelope.keys() & {"samples", "predictions", "problems"}:
+            return
+        if problems or envelope.get("problems") is not None:
+            self.problems = source.from_rows("problems", problems)
+            self.stack.enter_context(self.problems.file)
+        for name in ("samples", "predictions", "problems"):
+            envelope.pop(name, None)
+        self.add_options(envelope)
+
+    def add_options(self, more: dict[str, Any]) -> None:
+        if twice := self.options.keys() & more.keys():
+            raise InputError(f"The option {shown(twice.pop())} is given twice.")
+        self.options |= more
+
+    def digest(self, options: RunOptions) -> str:
+        digest = hashlib.sha256(json.dumps(options.model_dump()).encode())
+        for one in filter(None, [*self.sources, self.problems]):
+            for block in one.blocks():
+                digest.update(block)
+        return digest.hexdigest()
+
+
+def _refuse_envelope_without_rows(value: object) -> None:
+    if isinstance(value, dict) and value.keys() <= {"samples", *RunOptions.model_fields}:
+        raise InputError(
+            'The body needs "samples": a list of objects, each with task_id and completion.'
+        )
+
+
+@asynccontextmanager
+async def receive(request: Request) -> AsyncIterator[Upload]:
+    """Spools the body to disk. Its content decides its format, not its Content-Type."""
+    length = request.headers.get("content-length", "")
+    if length.isdecimal() and int(length) > MAX_FILE_BYTES:
+        raise TooLarge(_TOO_LARGE)
+    async with AsyncExitStack() as stack:
+        upload = Upload(stack, _query_options(request))
+        try:
+            if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+                await _receive_parts(request, upload)
+            else:
+                spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+                await _receive_body(request, spool)
+                upload.sources.append(Source("the body", spool))
+            yield upload
+        except OSError as error:
+            raise Unavailable(f"The server could not spool the upload: {error.strerror}.") from None
+
+
+async def _bounded(request: Request) -> AsyncIterator[bytes]:
+    size = 0
+    async for piece in request.stream():
+        size += len(piece)
+        if size > MAX_FILE_BYTES:
+            raise TooLarge(_TOO_LARGE)
+        yield piece
+
+
+async def _receive_body(request: Request, spool: IO[bytes]) -> None:
+    pending = bytearray()
+    async for piece in _bounded(request):
+        pending += piece
+        if len(pending) >= _BLOCK:
+            await run_in_threadpool(spool.write, pending)
+            pending = bytearray()
+    spool.write(pending)
+
+
+async def _receive_parts(request: Request, upload: Upload) -> None:
+    parser = MultiPartParser(request.headers, _bounded(request), max_fields=100)  # type: ignore[arg-type]
+    parser.spool_max_size = 1 << 16  # Up to a thousand parts may each keep this much in memory.
+    try:
+        form = await parser.parse()
+    except (MultiPartException, ValueError) as error:
+        raise InputError(f"The multipart body cannot be read: {error}") from None
+    upload.stack.push_async_callback(form.close)
+    fields = []
+    for name, value in form.multi_items():
+        if name == "options":
+            text = value if isinstance(value, str) else await value.read(_BLOCK)
+            upload.add_options(_json_object(text))
+        elif isinstance(value, str):
+            fields.append((name, value))
+        elif name != "problems":
+            upload.sources.append(Source((value.filename or name)[:200], value.file))
+        elif upload.problems:
+            raise InputError("Give the problems as one file.")
+        else:
+            upload.problems = Source((value.filename or name)[:200], value.file)
+    if not upload.sources:
+        raise InputError("The form holds no file of samples. With curl, add -F file=@PATH.")
+    upload.add_options(_options(fields))
+
+
+def _json_object(text: str | bytes) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        value = None
+    if not isinstance(value, dict):
+        raise InputError("The part `options` should be a JSON object.")
+    return value
+
+
+def _query_options(request: Request) -> dict[str, Any]:
+    return _options(request.query_params.multi_items())
+
+
+def _options(pairs: list[tuple[str, str]]) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for given, value in pairs:
+        name = "labels" if given == "label" else given.replace("-", "_")
+        if name in ("k", "labels"):
+            options.setdefault(name, []).append(value)
+        elif options.setdefault(name, value) != value:
+            raise InputError(f"The option {shown(name)} is given twice.")
+    return options

@@ -1,0 +1,3 @@
+from proctor_cli.main import main
+
+main()

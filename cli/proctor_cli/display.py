@@ -1,0 +1,144 @@
+"""A run's progress and report, for a person."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from proctor.model import State, Status
+from proctor.report import Metric, Report
+from proctor_cli.terminal import one_line, printable, say
+
+_BAR_CELLS = 24
+_SECONDS_BETWEEN_LINES = 10
+_COLOURS = {Status.PASSED: "green", Status.WRONG_ANSWER: "red", Status.UNGRADED: "magenta"}
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[Report], None]]:
+    """A bar on a terminal; elsewhere a line now and then. Warnings show once they are known."""
+    told: set[str] = set()
+    with _bar() if sys.stderr.isatty() else _lines() as advance:
+
+        def show(report: Report) -> None:
+            advance(report)
+            for warning in report.warnings:
+                # A quick run's warnings are about to be printed with its report.
+                if warning not in told and time.monotonic() - started > 2:
+                    told.add(warning)
+                    say(f"Warning: {warning}")
+
+        started = time.monotonic()
+        yield show
+
+
+@contextmanager
+def _lines() -> Iterator[Callable[[Report], None]]:
+    last = time.monotonic()
+
+    def advance(report: Report) -> None:
+        nonlocal last
+        if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
+            last, counts = time.monotonic(), report.samples
+            say(f"{counts.graded:,} of {counts.total:,} graded, {counts.passed:,} passed")
+
+    yield advance
+
+
+@contextmanager
+def _bar() -> Iterator[Callable[[Report], None]]:
+    from rich import progress as bars
+
+    columns = (
+        bars.TextColumn("{task.description}"),
+        bars.BarColumn(),
+        bars.TextColumn("{task.fields[counts]}"),
+        bars.TimeRemainingColumn(),
+    )
+    console = Console(stderr=True)
+    with bars.Progress(*columns, console=console, transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task("reading", total=None, counts="")
+
+        def advance(report: Report) -> None:
+            samples = report.samples
+            bar.update(
+                task,
+                description=report.state.value,
+                total=samples.total,
+                completed=samples.graded,
+                counts=f"{samples.graded:,} of {samples.total:,}, {samples.passed:,} passed",
+            )
+
+        yield advance
+
+
+def print_report(report: Report) -> None:
+    console = Console(highlight=False, markup=False, emoji=False)
+    title = Text(one_line(report.benchmark), "bold")
+    if report.name:
+        title.append(f"  {one_line(report.name)}")
+    samples, tasks = report.samples, report.tasks
+    facts = f"{samples.total:,} samples, {tasks.attempted:,} of {tasks.total:,} tasks"
+    if report.state is State.COMPLETED:
+        facts += f", graded in {report.seconds:.1f} s"
+    else:
+        facts += f", {report.state.value} with {samples.graded:,} graded"
+    console.print(title.append(f"  {facts}", "not bold"))
+
+    for block in (_metrics(report.metrics), _statuses(report, console.options.ascii_only)):
+        if block.row_count:
+            console.print()
+            console.print(Padding(block, (0, 0, 0, 2), expand=False))
+    if report.warnings:
+        console.print()
+    for warning in report.warnings:
+        console.print(Text.assemble(("Warning: ", "yellow"), printable(warning)), soft_wrap=True)
+    console.print(Text(f"\n{one_line(_provenance(report))}", "dim"), soft_wrap=True)
+
+
+def _metrics(metrics: Mapping[str, Metric]) -> Table:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold")
+    table.add_column(justify="right", style="bold cyan")
+    table.add_column()
+    for name, metric in metrics.items():
+        if metric.value is None or metric.ci95 is None:
+            table.add_row(name, "-", Text(one_line(metric.reason or "")))
+        else:
+            interval = "95% interval {:.1%} to {:.1%}".format(*metric.ci95)
+            table.add_row(name, f"{metric.value:.2%}", interval)
+    return table
+
+
+def _statuses(report: Report, ascii_only: bool) -> Table:
+    table = Table.grid(padding=(0, 2))
+    for justify in ("left", "right", "right", "left"):
+        table.add_column(justify=justify)
+    for status, count in report.statuses.items():
+        share = count / report.samples.total
+        cells = ("#" if ascii_only else "█") * round(share * _BAR_CELLS)
+        bar = Text(cells, _COLOURS.get(status, "yellow"))  # type: ignore[call-overload]
+        table.add_row(status, f"{count:,}", f"{share:.1%}", bar)
+    return table
+
+
+def _provenance(report: Report) -> str:
+    source = report.provenance
+    facts = [f"Run {report.id}"]
+    if source.judge:
+        facts.append(f"{source.judge} judge, {source.limits['seconds']:g} s a sample")
+    if source.sandbox:
+        facts.append(f"{source.sandbox} sandbox ({source.runtime})")
+    counts = {
+        "duplicate": source.deduplicated,
+        "cached": source.cached,
+        "extracted": source.extracted,
+    }
+    if any(counts.values()):
+        facts.append(", ".join(f"{count:,} {what}" for what, count in counts.items() if count))
+    return "; ".join(facts) + "."

@@ -1,0 +1,98 @@
+"""`proctor doctor`: tries each part for real."""
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import typer
+
+from proctor.errors import ProctorError, Unavailable
+from proctor.model import Limits, SandboxChoice
+from proctor_cli.terminal import COULD_NOT_GRADE, printable
+
+if TYPE_CHECKING:
+    from proctor.settings import Settings
+
+
+def doctor() -> None:
+    """Show what works on this host, what does not, and the fix."""
+    from proctor.settings import Settings
+
+    settings = Settings.load()
+    sandboxes = {
+        choice: _check(f"{choice} sandbox", lambda choice=choice: _sandbox(choice, settings))  # type: ignore[misc]
+        for choice in (SandboxChoice.NATIVE, SandboxChoice.DOCKER)
+    }
+    needed = [_check("store", lambda: _store(settings)), _check("data", lambda: _data(settings))]
+    if settings.redis_url:
+        needed.append(_check("Redis", lambda: _redis(settings.redis_url or "")))
+    if settings.url:
+        needed.append(_check("server", _server))
+    needs_docker = settings.isolation == "container" or settings.container_runtime
+    chosen = SandboxChoice.DOCKER if needs_docker else settings.sandbox
+    if not (all(needed) and sandboxes.get(chosen, any(sandboxes.values()))):
+        print("\nThis host cannot grade as it is set up.")
+        raise typer.Exit(COULD_NOT_GRADE)
+    print(f"\nThis host can grade, {settings.workers} samples at a time.")
+
+
+def _check(part: str, attempt: Callable[[], str]) -> bool:
+    try:
+        works, words = True, attempt()
+    except ProctorError as error:
+        works, words = False, str(error)
+    print(f"{'ok' if works else 'NO':<4}{part:<16}{printable(words)}", flush=True)
+    return works
+
+
+def _sandbox(choice: SandboxChoice, settings: "Settings") -> str:
+    from proctor.sandbox.backend import Spec
+    from proctor.sandbox.choice import backend_named
+    from proctor.sandbox.pool import Pool
+
+    backend = backend_named(choice, settings)
+    backend.check()
+    spec = Spec(0, "python", Limits.memory_mb, Limits.scratch_mb)
+    with closing(Pool(backend, settings)) as pool, pool.borrow(spec) as sandbox:
+        abi = sandbox.landlock_abi
+        files = f"Landlock {abi}" if abi else "no Landlock, so the container is the file jail"
+        words = f"{sandbox.runtime.description}; seccomp, {files}; passed its self-test"
+    orphans = backend.reap()
+    return f"{words}; removed {orphans} orphaned containers" if orphans else words
+
+
+def _store(settings: "Settings") -> str:
+    import shutil
+
+    from proctor.store import workers
+    from proctor.store.opening import open_store
+
+    notes: list[str] = []
+    with closing(open_store(settings, notes.append)) as db:
+        if db.is_sqlite and (free := shutil.disk_usage(db.name).free >> 20) < 100:
+            raise Unavailable(f"The disk of {db.name} has only {free} MiB free.")
+        return " ".join([f"{db.name}; live workers: {len(workers.alive(db))}", *notes])
+
+
+def _data(settings: "Settings") -> str:
+    from proctor.benchmarks.catalogue import CATALOGUE
+    from proctor.benchmarks.fetch import fetch, locate
+
+    file = CATALOGUE["humaneval"].file
+    found = fetch(file, settings, print) if settings.offline else locate(file, settings)
+    return f"HumanEval is at {found}" if found else "HumanEval will be downloaded on first use"
+
+
+def _redis(url: str) -> str:
+    from proctor_worker.broker import RedisPublisher, make_app
+
+    RedisPublisher(make_app(url)).check()
+    return "it answers"
+
+
+def _server() -> str:
+    from proctor.client import Client
+
+    with Client(patience=0) as client:
+        next(client.runs(), None)
+    return "it answers, and lets us in"

@@ -1,0 +1,72 @@
+"""Flags that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from proctor.model import Extraction, Judge, SandboxChoice
+
+Files = Annotated[
+    list[str],
+    Argument(metavar="FILE...", help="Samples; several are shards of one run, - is stdin."),
+]
+Problems = Annotated[
+    Path | None, Option(metavar="FILE", help="Your own tasks, in place of --benchmark.")
+]
+Out = Annotated[Path | None, Option(metavar="FILE", help="Write each sample's result here.")]
+Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on stdout.")]
+Sandbox = Annotated[SandboxChoice | None, Option(help="Default: auto.", show_default=False)]
+Workers = Annotated[
+    int | None, Option(min=1, metavar="N", help="Samples at a time. Default: one for each core.")
+]
+UseLocal = Annotated[
+    bool, Option("--local", help="Use the local store, though PROCTOR_URL is set.")
+]
+
+_RUN_FLAGS: dict[str, Any] = {
+    "benchmark": Annotated[str | None, Option(metavar="NAME", help="Default: from the task ids.")],
+    "k": Annotated[str | None, Option("--k", "-k", metavar="1,10,100", help="Which pass@k.")],
+    "timeout": Annotated[float | None, Option(metavar="SECONDS", help="For each sample.")],
+    "memory": Annotated[int | None, Option(metavar="MB", help="For each sample.")],
+    "judge": Annotated[Judge | None, Option(help="strict keeps the tests from the sample.")],
+    "cache": Annotated[
+        bool | None, Option("--cache/--no-cache", help="Reuse earlier verdicts. Default: yes.")
+    ],
+    "extract": Annotated[Extraction | None, Option(help="How code is found. Default: auto.")],
+    "field": Annotated[str | None, Option(metavar="NAME", help="The field that holds the text.")],
+    "expect_samples": Annotated[
+        int | None, Option(metavar="N", help="Refuse the run unless every task has N samples.")
+    ],
+    "name": Annotated[str | None, Option(metavar="TEXT", help="A name to know the run by.")],
+    "series": Annotated[str | None, Option(metavar="NAME", help="The history it belongs to.")],
+    "labels": Annotated[
+        list[str] | None, Option("--label", metavar="KEY=VALUE", help="May be repeated.")
+    ],
+}
+
+
+def with_run_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds a flag for each option of a run. The command gets them as one dict, `options`."""
+
+    @functools.wraps(command)
+    def wrapper(**values: Any) -> None:
+        options = {name: values.pop(name) for name in _RUN_FLAGS}
+        command(options=options, **values)
+
+    kind = inspect.Parameter.KEYWORD_ONLY
+    parameters: list[inspect.Parameter] = []
+    for own in inspect.signature(command).parameters.values():
+        if own.name == "options":
+            parameters += [
+                inspect.Parameter(name, kind, default=None, annotation=annotation)
+                for name, annotation in _RUN_FLAGS.items()
+            ]
+        else:
+            parameters.append(own.replace(kind=kind))
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper

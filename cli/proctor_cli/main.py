@@ -1,0 +1,61 @@
+"""The commands, and what becomes of an error."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from proctor.errors import InputError, ProctorError
+from proctor.version import __version__
+from proctor_cli import benchmarks, doctor, grade, images, runs, service, teams
+from proctor_cli.terminal import BAD_INPUT, COULD_NOT_GRADE, say
+
+app = typer.Typer(
+    help="Grades model-written code in a sandbox, and gives pass@k.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("eval")(grade.evaluate)
+app.command()(grade.submit)
+app.command("human-eval")(grade.human_eval)
+app.command()(service.serve)
+app.command()(service.worker)
+app.command()(doctor.doctor)
+app.add_typer(runs.app, name="runs")
+app.add_typer(benchmarks.app, name="benchmarks")
+app.add_typer(images.app, name="images")
+app.add_typer(teams.teams_app, name="teams")
+app.add_typer(teams.keys_app, name="keys")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"proctor {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # A scheduler's SIGTERM, or a closed terminal, must clean up as Ctrl-C does.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    try:
+        app(prog_name="proctor")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ProctorError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else COULD_NOT_GRADE)

@@ -1,0 +1,69 @@
+"""Where a command's runs live, and how it ends once it has a report."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from proctor.errors import InputError
+from proctor_cli.terminal import COULD_NOT_GRADE, say
+
+if TYPE_CHECKING:
+    from proctor.client import Client
+    from proctor.local import Local
+    from proctor.report import Report
+
+
+def server_or_local(local: bool) -> "Client | Local":
+    from proctor.settings import Settings
+
+    settings = Settings.load()
+    if settings.url and not local:
+        from proctor.client import Client
+
+        return Client(notify=say)
+    from proctor.local import Local
+
+    return Local(settings, say)
+
+
+def check_writable(out: Path | None, inputs: Iterable[str | Path | None] = ()) -> None:
+    """Before the grading, not after it."""
+    if out is None:
+        return
+    if out.is_dir() or not os.access(out if out.exists() else out.parent, os.W_OK):
+        raise InputError(f"--out {out} cannot be written. Is it a file, in a folder that exists?")
+    if out.is_file() and any(one and os.path.exists(one) and out.samefile(one) for one in inputs):
+        raise InputError(f"--out {out} is one of the inputs. Name another file.")
+
+
+def write_rows(rows: Iterable[dict[str, Any]], out: Path | None) -> None:
+    from proctor.inputs import write_lines
+
+    lines = (json.dumps(row) + "\n" for row in rows)
+    if out:
+        write_lines(out, lines)
+    else:
+        for line in lines:
+            print(line, end="")
+
+
+def show(report: "Report", as_json: bool) -> None:
+    if as_json:
+        print(report.to_json(indent=2))
+    else:
+        from proctor_cli.display import print_report
+
+        print_report(report)
+
+
+def conclude(runs: "Client | Local", report: "Report", out: Path | None, as_json: bool) -> None:
+    show(report, as_json)
+    if out:
+        write_rows(runs.results(report.id), out)
+    if report.state != "completed":
+        say(f"Error: {report.error or 'the run was cancelled.'}")
+        raise typer.Exit(COULD_NOT_GRADE)

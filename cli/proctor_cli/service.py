@@ -1,0 +1,76 @@
+"""`proctor serve` and `proctor worker`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from proctor.errors import InputError
+from proctor_cli import flags
+from proctor_cli.logs import start_logging
+
+
+def serve(
+    host: Annotated[
+        str, Option(help="Any address but loopback needs a key to exist.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    sandbox: flags.Sandbox = None,
+    workers: flags.Workers = None,
+) -> None:
+    """Run the HTTP API. It grades by itself unless PROCTOR_REDIS_URL is set."""
+    from proctor.runs.service import Service
+    from proctor.settings import Settings
+    from proctor.store.opening import open_store
+    from proctor_api import server
+
+    log = start_logging()
+    settings = Settings.load(sandbox=sandbox, workers=workers)
+    db = open_store(settings, log.info)
+    listener = server.listen(db, host, port)
+    publisher = None
+    if settings.redis_url:
+        from proctor_worker.broker import RedisPublisher, make_app
+
+        publisher = RedisPublisher(make_app(settings.redis_url))
+    with Service(db, settings, log.info, publisher) as service:
+        worker = service.worker
+        log.info(
+            "Serving on http://%s:%d, and %s.",
+            f"[{host}]" if ":" in host else host,
+            listener.getsockname()[1],
+            f"grading in {worker.info.slots} {worker.info.sandbox} sandboxes"
+            if worker
+            else "sending the work to Redis",
+        )
+        server.serve(service, listener)
+
+
+def worker(
+    languages: Annotated[
+        list[str] | None, Option(metavar="A,B", help="What this worker grades. Default: python.")
+    ] = None,
+    sandbox: flags.Sandbox = None,
+    workers: flags.Workers = None,
+) -> None:
+    """Grade the work that a server queues at PROCTOR_REDIS_URL."""
+    from proctor.runs.service import Service
+    from proctor.settings import Settings
+    from proctor.store.opening import open_store
+    from proctor_worker.broker import RedisPublisher, make_app
+    from proctor_worker.consumer import consume
+
+    log = start_logging()
+    settings = Settings.load(sandbox=sandbox, workers=workers)
+    if not settings.redis_url:
+        raise InputError(
+            "A worker needs PROCTOR_REDIS_URL, such as redis://127.0.0.1:6379/0. "
+            "Without Redis, `proctor serve` grades by itself."
+        )
+    app = make_app(settings.redis_url)
+    db = open_store(settings, log.info)
+    names = [name.strip() for given in languages or ["python"] for name in given.split(",")]
+    with Service(db, settings, log.info, RedisPublisher(app), names) as service:
+        assert service.worker
+        info = service.worker.info
+        log.info("Worker %s is ready, with %d %s sandboxes.", info.name, info.slots, info.sandbox)
+        consume(app, service)

@@ -1,0 +1,1 @@
+"""The catalogue of benchmarks, their data, and users' own tasks."""

@@ -1,0 +1,210 @@
+"""The client of a proctor server."""
+
+import json
+import logging
+import random
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from proctor import errors
+from proctor.inputs import Input, problems_of, sources_of
+from proctor.options import RunOptions
+from proctor.report import Report
+from proctor.settings import Settings
+
+log = logging.getLogger("proctor")
+
+_DEFAULT_URL = "http://127.0.0.1:8000"
+_PASSING = (502, 503, 504)
+_ERRORS: dict[int, type[errors.InputError]] = {
+    401: errors.Refused,
+    403: errors.Refused,
+    404: errors.NotFound,
+    409: errors.Conflict,
+    413: errors.TooLarge,
+}
+
+
+class Client:
+    """`url` and `api_key` default to PROCTOR_URL and PROCTOR_API_KEY.
+
+    Every request is safe to repeat. One that meets a full quota waits its turn, and one that meets
+    a server that is down is tried again for `patience` seconds, and so outlasts a restart.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        patience: float = 120,
+        notify: Callable[[str], None] = log.warning,
+    ) -> None:
+        settings = Settings.load(url=url, api_key=api_key)
+        address = settings.url or _DEFAULT_URL
+        key = (settings.api_key or "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise errors.InputError("The API key holds characters that no key has.")
+        try:
+            self._http = httpx.Client(
+                base_url=address if "://" in address else f"http://{address}",
+                headers={"Authorization": f"Bearer {key}"} if key else {},
+                # Taking in the largest run that is allowed takes minutes.
+                timeout=httpx.Timeout(900, connect=10),
+            )
+        except httpx.InvalidURL as error:
+            raise errors.InputError(f"The server's address is not a URL: {error}.") from None
+        self._patience, self._notify = patience, notify
+        self._has_answered = False
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def submit(
+        self,
+        samples: Input,
+        *,
+        problems: Input | None = None,
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> Report:
+        """Start a run, and return its report so far. The arguments are `proctor.evaluate`'s."""
+        given = RunOptions.parse(options).model_dump(exclude_defaults=True)
+        with ExitStack() as stack:
+            parts = [("file", one) for one in sources_of(samples, "samples", stack)]
+            if tasks := problems_of(problems, stack):
+                parts.append(("problems", tasks))
+            response = self._send(
+                "POST",
+                "/v1/runs",
+                data={"options": json.dumps(given)},
+                files=[(part, (_printable(one.name), one.file)) for part, one in parts],
+                headers={"Idempotency-Key": idempotency_key or secrets.token_hex(16)},
+            )
+        return Report(**_json(response))
+
+    def evaluate(
+        self, samples: Input, *, on_progress: Callable[[Report], None] | None = None, **options: Any
+    ) -> Report:
+        """`submit`, then `wait`."""
+        return self.wait(self.submit(samples, **options).id, on_progress=on_progress)
+
+    def wait(
+        self,
+        run_id: str,
+        *,
+        timeout: float | None = None,
+        on_progress: Callable[[Report], None] | None = None,
+    ) -> Report:
+        """The report once the run has ended. Raises TimeoutError after `timeout` seconds."""
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        while True:
+            seconds = min(0.5 if on_progress else 30, max(deadline - time.monotonic(), 0))
+            report = Report(**_json(self._send("GET", _path(run_id), params={"wait": seconds})))
+            if report.state.ended:
+                return report
+            if on_progress:
+                on_progress(report)
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"Run {run_id} is still {report.state}.")
+
+    def report(self, run_id: str) -> Report:
+        return Report(**_json(self._send("GET", _path(run_id))))
+
+    def runs(self) -> Iterator[Report]:
+        """The team's runs, newest first."""
+        query: dict[str, str] | None = {}
+        while query is not None:
+            page = _json(self._send("GET", "/v1/runs", params=query))
+            yield from (Report(**report) for report in page["runs"])
+            query = {"cursor": page["next"]} if page["next"] else None
+
+    def results(
+        self, run_id: str, *, status: str | None = None, task_id: str | None = None
+    ) -> Iterator[dict[str, Any]]:
+        """The result rows, in input order."""
+        query = {name: value for name, value in (("status", status), ("task_id", task_id)) if value}
+        response = self._send("GET", _path(run_id, "/results"), params=query, stream=True)
+        try:
+            yield from map(json.loads, response.iter_lines())
+        except httpx.TransportError as error:
+            raise errors.Unavailable(f"The results broke off ({error}). Ask again.") from None
+        finally:
+            response.close()
+
+    def cancel(self, run_id: str) -> Report:
+        return Report(**_json(self._send("POST", _path(run_id, "/cancel"))))
+
+    def retry(self, run_id: str) -> Report:
+        """Queue what a failed or cancelled run left ungraded."""
+        return Report(**_json(self._send("POST", _path(run_id, "/retry"))))
+
+    def delete(self, run_id: str) -> None:
+        self._send("DELETE", _path(run_id))
+
+    def _send(self, method: str, path: str, stream: bool = False, **parts: Any) -> httpx.Response:
+        failing_since, pause, told = None, 0.1, False
+        while True:
+            try:
+                request = self._http.build_request(method, path, **parts)
+                response = self._http.send(request, stream=stream)
+                self._has_answered = True
+                if response.is_success:
+                    return response
+                response.read()
+                status, trouble = response.status_code, _problems(response)
+            except httpx.TransportError as error:
+                server = self._http.base_url.copy_with(userinfo=b"")
+                response, status = None, 503
+                trouble = [f"No server answers at {server} ({error}). Check PROCTOR_URL."]
+            if status != 429 and status not in _PASSING:
+                unknown = errors.InputError if 400 <= status < 500 else errors.Unavailable
+                raise _ERRORS.get(status, unknown)(*trouble)
+
+            failing_since = None if status == 429 else failing_since or time.monotonic()
+            # A server that has never answered is more likely a wrong address than a restart.
+            patience = self._patience if self._has_answered else min(self._patience, 10)
+            if failing_since and time.monotonic() - failing_since >= patience:
+                raise errors.Unavailable(trouble[0])
+            if not told:
+                self._notify(f"{trouble[0]} Trying again.")
+            told, pause = True, min(pause * 2, 3)
+            asked = response.headers.get("Retry-After", "") if response else ""
+            time.sleep((int(asked) if asked.isdecimal() else 0) + pause * random.uniform(0.5, 1))
+
+
+def _path(run_id: str, rest: str = "") -> str:
+    if not run_id.strip("."):
+        raise errors.NotFound(f"There is no run {errors.shown(run_id)}.")
+    return f"/v1/runs/{quote(run_id, safe='', errors='replace')}{rest}"
+
+
+def _printable(name: str) -> str:
+    return name.encode("utf-8", "replace").decode()
+
+
+def _json(response: httpx.Response) -> Any:
+    try:
+        return response.json()
+    except ValueError:
+        raise errors.Unavailable(f"{response.url.host} does not answer as proctor does.") from None
+
+
+def _problems(response: httpx.Response) -> list[str]:
+    try:
+        problem = response.json()
+        return [str(one) for one in problem.get("errors") or [problem["detail"]]]
+    except (ValueError, KeyError, AttributeError):
+        return [f"The server answered {response.status_code} {response.reason_phrase}."]

@@ -1,0 +1,120 @@
+"""The records of JSON Lines, of objects one after another, of an array, or of a document."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from proctor.errors import InputError, TooLarge
+from proctor.files.json_cursor import BadJson, Cursor
+from proctor.files.names import ID_KEYS, simple
+from proctor.files.source import MAX_DOCUMENT_BYTES, MAX_ROW_BYTES, Faults, Record, Source
+
+# Members of a document that hold its rows, and so may be larger than a row.
+_ROW_LISTS = {"samples", "predictions", "problems", "tasks", "data", "results", "rows", "records"}
+_LIST_OF_ROWS = re.compile(r"\[\s*+[\]\[{]")
+_ANY_LIST = re.compile(r"\[")
+_OBJECT_OF_LISTS = re.compile(r'\{\s*+"[^"]*+"\s*+:\s*+\[')
+_TASK_ID = re.compile(r"[A-Za-z][\w+-]*/\d+")
+
+
+def records(
+    source: Source, pieces: Iterator[str], faults: Faults, envelope: dict[str, Any]
+) -> Iterator[Record]:
+    """A document's members beside its rows are put in `envelope`."""
+    cursor = Cursor(source.name, pieces)
+    first = True
+    while opener := cursor.peek():
+        mark = cursor.mark()
+        in_document = False
+        try:
+            if opener == "[":
+                in_document = True
+                yield from _rows_of(source, cursor, ())
+            elif opener == "{" and first:
+                for record in _row_or_document(source, cursor, envelope):
+                    in_document = True
+                    yield record
+            else:
+                yield Record(cursor.value(), mark[2])
+            cursor.take(",")
+        except BadJson as error:
+            fault = f"{source.name}, {error}"
+            if in_document or not cursor.back_to(mark):
+                raise InputError(fault) from None
+            if first and opener == "{":
+                fault = _as_a_row(source, cursor) or fault
+            faults.add(fault)
+            if not cursor.skip_row():
+                return
+        first = False
+
+
+def _as_a_row(source: Source, cursor: Cursor) -> str | None:
+    """Read whole, a broken first row gets the same words as any other."""
+    try:
+        cursor.value()
+    except BadJson as error:
+        return f"{source.name}, {error}"
+    return None
+
+
+def _rows_of(source: Source, cursor: Cursor, path: tuple[str, ...]) -> Iterator[Record]:
+    if source.size > MAX_DOCUMENT_BYTES:
+        raise TooLarge(
+            f"{source.name} is one JSON document of more than 128 MiB. Send it as JSON Lines."
+        )
+    for index in cursor.elements():
+        cursor.peek()
+        line = cursor.line
+        yield Record(cursor.value(), line, (*path, index))
+
+
+def _row_or_document(source: Source, cursor: Cursor, envelope: dict[str, Any]) -> Iterator[Record]:
+    """A file's first object is its first row, unless it turns out to hold the rows."""
+    mark = cursor.mark()
+    members: dict[str, Any] = {}
+    is_document = False
+    for key in cursor.members():
+        if simple(key) in ID_KEYS and not is_document and cursor.back_to(mark):
+            break
+        if simple(key) in _ROW_LISTS and cursor.sees(_LIST_OF_ROWS):
+            yield from _rows_of(source, cursor, (key,))
+            envelope[key] = is_document = True
+        elif key == "eval" and cursor.sees(_OBJECT_OF_LISTS):
+            for task_id in cursor.members():
+                if not cursor.sees(_ANY_LIST):
+                    raise BadJson(cursor.line, "each task of `eval` should hold a list.")
+                yield from _rows_of(source, cursor, (key, task_id))
+            is_document = True
+        elif _TASK_ID.fullmatch(key):
+            yield Record({"task_id": key, "completions": cursor.value()}, cursor.line, (key,))
+            is_document = True
+        else:
+            members[key] = cursor.value()
+            if len(members) > MAX_ROW_BYTES // 64:
+                raise TooLarge(f"{source.name}, line {cursor.line}: an object has too many keys.")
+    if is_document:
+        envelope.update(members)
+        return
+    if not cursor.back_to(mark):
+        raise TooLarge(
+            f"{source.name}, line {mark[2]}: a row of more than 4 MiB is past the limit."
+        )
+    row = cursor.value()
+    yield from _transposed(row, mark[2]) or [Record(row, mark[2])]
+
+
+def _transposed(table: dict[str, Any], line: int) -> list[Record]:
+    """The rows of a table stored by columns, as pandas' `to_json` and `to_dict` write it."""
+    ids = next((column for key, column in table.items() if simple(key) in ID_KEYS), None)
+    if not isinstance(ids, dict | list) or not ids:
+        return []
+    if any(type(column) is not type(ids) or len(column) != len(ids) for column in table.values()):
+        return []
+    places: Any = ids if isinstance(ids, dict) else range(len(ids))
+    if isinstance(ids, dict) and any(column.keys() != ids.keys() for column in table.values()):
+        return []
+    return [
+        Record({key: column[place] for key, column in table.items()}, line, (index,))
+        for index, place in enumerate(places)
+    ]

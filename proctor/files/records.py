@@ -1,0 +1,34 @@
+"""Chooses a reader by a file's content."""
+
+import itertools
+import re
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+from proctor.errors import InputError
+from proctor.files import json_records, tables, text
+from proctor.files.names import ID_KEYS
+from proctor.files.source import Faults, Record, Source
+
+_JSON = re.compile(r"""[\s\ufeff\x1e]*+(?:\{|\[\s*+(?:[\[\]{"']|$)|$)""")
+_JSON_ON_A_LATER_LINE = re.compile(r'[^,;\t|]{0,4000}?\n\{\s*+"')
+
+
+def read_records(
+    source: Source,
+    faults: Faults,
+    warn: Callable[[str], None] = lambda _: None,
+    envelope: dict[str, Any] | None = None,
+    id_keys: Collection[str] = ID_KEYS,
+) -> Iterator[Record]:
+    """Faults in single rows go to `faults`; one that ends the reading is raised."""
+    if not source.size:
+        raise InputError(f"{source.name} is empty.")
+    if source.content().read(4) == b"PAR1":
+        return tables.parquet_records(source)
+    pieces = text.pieces(source, warn)
+    first = next(pieces, "")
+    pieces = itertools.chain([first], pieces)
+    if _JSON.match(first) or _JSON_ON_A_LATER_LINE.match(first):
+        return json_records.records(source, pieces, faults, {} if envelope is None else envelope)
+    return tables.csv_records(source, pieces, faults, id_keys)

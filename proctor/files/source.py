@@ -1,0 +1,194 @@
+"""A user's file, and the limits on it."""
+
+import gzip
+import json
+import re
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from proctor.errors import InputError, TooLarge
+
+MAX_FILE_BYTES = 2 << 30
+MAX_DOCUMENT_BYTES = 128 << 20
+MAX_ROW_BYTES = 4 << 20
+MAX_ROWS = 2_000_000
+MAX_DEPTH = 100
+_BLOCK = 1 << 20
+
+
+class Record(NamedTuple):
+    value: Any
+    line: int
+    # Where it lies in a document, such as ("samples", 12). Empty for a row of its own.
+    path: tuple[str | int, ...] = ()
+
+
+class Faults:
+    """Gathers the first several faults of an input, so that a user can mend them all at once."""
+
+    _MOST = 10
+
+    def __init__(self) -> None:
+        self._faults: list[str] = []
+
+    def __len__(self) -> int:
+        return len(self._faults)
+
+    def add(self, fault: str) -> None:
+        self._faults.append(fault)
+        if len(self._faults) >= self._MOST:
+            raise InputError(*self._faults, "There may be more.")
+
+    @contextmanager
+    def gathered(self) -> Iterator[None]:
+        """Raises what was gathered, along with any fault that ended the reading."""
+        try:
+            yield
+        except InputError as error:
+            if type(error) is not InputError or error.problems[:1] == tuple(self._faults[:1]):
+                raise
+            self._faults += error.problems
+        if self._faults:
+            raise InputError(*self._faults)
+
+
+@dataclass
+class Source:
+    name: str
+    file: IO[bytes]  # Seekable.
+
+    def place(self, record: Record) -> str:
+        steps = [f"item {step + 1}" if isinstance(step, int) else step[:60] for step in record.path]
+        line = [f"line {record.line}"] if record.line > bool(steps) else []
+        return ", ".join([self.name, *line, *steps])
+
+    def content(self) -> IO[bytes]:
+        """The file from its start, unzipped."""
+        stream: Any = self.file
+        stream.seek(0)
+        # Twice: a .gz file may have been sent with Content-Encoding: gzip.
+        for _ in range(2):
+            with self._gzip_errors():
+                zipped = stream.read(2) == b"\x1f\x8b"
+                stream.seek(0)
+            if zipped:
+                stream = gzip.GzipFile(fileobj=stream, mode="rb")
+        return stream  # type: ignore[no-any-return]
+
+    def blocks(self) -> Iterator[bytes]:
+        stream = self.content()
+        with self._gzip_errors():
+            while block := stream.read(_BLOCK):
+                yield block
+
+    @cached_property
+    def size(self) -> int:
+        """Its size unzipped. A quick pass that refuses what a slow one would get to in the end."""
+        size = objects = 0
+        for block in self.blocks():
+            size += len(block)
+            objects += block.count(b'}\n{"') + block.count(b'}\r\n{"')
+            if size > MAX_FILE_BYTES:
+                raise TooLarge(f"{self.name} is larger than 2 GiB, unzipped. Split it into runs.")
+            if objects > MAX_ROWS:
+                raise TooLarge(f"{self.name} has more than {MAX_ROWS:,} rows. Split it into runs.")
+        return size
+
+    @contextmanager
+    def _gzip_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except EOFError:
+            raise InputError(
+                f"{self.name} is a gzip file that is cut short. Copy or download it again."
+            ) from None
+        except (gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(
+                f"{self.name} is a damaged gzip file ({error}). Copy or download it again."
+            ) from None
+
+
+def open_path(path: Path) -> Source:
+    """The caller closes the source's file."""
+    try:
+        if path.is_dir():
+            return from_rows(str(path), _folder_rows(path))
+        file = path.open("rb")
+        if file.seekable() and path.is_file():
+            return Source(str(path), file)
+        with file:
+            return from_stream(str(path), file)
+    except OSError as error:
+        raise InputError(f"{error.filename or path} cannot be read: {error.strerror}.") from None
+
+
+def from_stream(name: str, stream: IO[bytes]) -> Source:
+    spool = tempfile.TemporaryFile()  # noqa: SIM115
+    while block := stream.read(_BLOCK):
+        if spool.write(block) and spool.tell() > MAX_FILE_BYTES:
+            spool.close()
+            raise TooLarge(f"{name} is larger than 2 GiB. Split it into runs.")
+    return Source(name, spool)
+
+
+def from_rows(name: str, rows: Iterable[Any]) -> Source:
+    """Rows in memory, as JSON Lines, so that they meet the same checks as a file."""
+    spool = tempfile.TemporaryFile()  # noqa: SIM115
+    try:
+        for number, row in enumerate(rows, 1):
+            try:
+                spool.write(json.dumps(row, default=plain).encode() + b"\n")
+            except (TypeError, ValueError, RecursionError) as error:
+                raise InputError(f"{name}, row {number} is not JSON data: {error}.") from None
+    except BaseException:
+        spool.close()
+        raise
+    return Source(name, spool)
+
+
+def plain(value: Any) -> Any:
+    """The JSON form of what tables hold beside JSON's own types: numpy values, dates, bytes."""
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "surrogateescape")
+    if hasattr(value, "keys"):
+        return dict(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def seekable_copy(stream: IO[bytes]) -> IO[bytes]:
+    """For a reader that jumps about, which a gzip stream does only by starting again."""
+    copy = tempfile.TemporaryFile()  # noqa: SIM115
+    shutil.copyfileobj(stream, copy)
+    return copy
+
+
+def _folder_rows(folder: Path) -> Iterator[dict[str, str]]:
+    """EvalPlus's layout: a folder for each task, and in it a whole program in each file."""
+
+    def natural(path: Path) -> list[Any]:
+        return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path))]
+
+    files = [path.relative_to(folder) for path in folder.glob("*/*.py")]
+    files = [path for path in files if not any(part.startswith(".") for part in path.parts)]
+    if not files:
+        raise InputError(
+            f"{folder} is a folder with no samples like HumanEval_0/0.py in it. "
+            "To grade the files in a folder, name them."
+        )
+    for path in sorted(files, key=natural):
+        if (folder / path).stat().st_size > MAX_ROW_BYTES:
+            raise TooLarge(f"{folder / path} is larger than 4 MiB, the limit for one sample.")
+        data = (folder / path).read_bytes()
+        encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        yield {
+            "task_id": path.parent.name,
+            "file": path.as_posix(),
+            "solution": data.decode(encoding, "replace"),
+        }

@@ -1,0 +1,141 @@
+"""The records of CSV, TSV and Parquet."""
+
+import csv
+import itertools
+import re
+from collections.abc import Collection, Iterator
+
+from proctor.errors import InputError, TooLarge, shown
+from proctor.files.names import simple
+from proctor.files.source import (
+    MAX_FILE_BYTES,
+    MAX_ROW_BYTES,
+    MAX_ROWS,
+    Faults,
+    Record,
+    Source,
+    seekable_copy,
+)
+
+_DELIMITERS = ",\t;|"
+_LINES_ABOVE_HEADER = 50
+# Not str.splitlines, which also splits on U+2028 and form feeds.
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n|\n|\r(?!\Z))")
+
+
+def csv_records(
+    source: Source, pieces: Iterator[str], faults: Faults, id_keys: Collection[str]
+) -> Iterator[Record]:
+    """The header is the first line with a column named as one of `id_keys`."""
+    lines = _lines(source, pieces)
+    header_line, delimiter, header = _find_header(source, lines, id_keys)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+    row_size = 0
+
+    def measured() -> Iterator[str]:
+        nonlocal row_size
+        for text in lines:
+            row_size += len(text)
+            if row_size > MAX_ROW_BYTES:
+                raise _too_large(source, line)
+            yield text
+
+    reader = csv.reader(measured(), delimiter=delimiter, strict=True)
+    while True:
+        line = header_line + reader.line_num + 1
+        try:
+            cells = next(reader, None)
+        except csv.Error as error:
+            cause = "a quote is never closed" if "end of data" in str(error) else error
+            raise InputError(
+                f"{source.name}, line {line}: this is not valid CSV ({cause}). Is it cut short?"
+            ) from None
+        if cells is None:
+            return
+        if not any(cell.strip() for cell in cells):
+            continue
+        row_size = 0
+        if cells == header:  # Shards joined with `cat` repeat it.
+            continue
+        if any(cells[len(header) :]) or any(header[len(cells) :]):
+            faults.add(
+                f"{source.name}, line {line}: {len(cells)} cells under a header of {len(header)}. "
+                "Is the row cut short, or a cell not quoted?"
+            )
+            continue
+        named = zip(header, cells, strict=False)
+        yield Record({name.strip(): cell for name, cell in named if name.strip()}, line)
+
+
+def _find_header(
+    source: Source, lines: Iterator[str], id_keys: Collection[str]
+) -> tuple[int, str, list[str]]:
+    first = ""
+    for number, line in enumerate(itertools.islice(lines, _LINES_ABOVE_HEADER), 1):
+        first = first or line.strip()
+        for delimiter in _DELIMITERS:
+            try:
+                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            except csv.Error:
+                continue
+            names = [simple(cell) for cell in cells if cell.strip()]
+            if len(names) > 1 and any(name in id_keys for name in names):
+                if len(set(names)) < len(names):
+                    twice = next(name for name in names if names.count(name) > 1)
+                    raise InputError(f"{source.name}, line {number}: two columns are {twice!r}.")
+                return number, delimiter, cells
+    raise InputError(
+        f"{source.name}, line 1: this is neither JSON nor a table whose header has a task_id "
+        f"column. It starts with {shown(first)}."
+    )
+
+
+def _lines(source: Source, pieces: Iterator[str]) -> Iterator[str]:
+    rest, count = "", 0
+    for piece in pieces:
+        text, position = rest + piece, 0
+        while found := _LINE.match(text, position):
+            count += 1
+            position = found.end()
+            yield found[0]
+        rest = text[position:]
+        if len(rest) > MAX_ROW_BYTES:
+            raise _too_large(source, count + 1)
+    if rest:
+        yield rest
+
+
+def _too_large(source: Source, line: int) -> TooLarge:
+    return TooLarge(f"{source.name}, line {line}: a row of more than 4 MiB is past the limit.")
+
+
+def parquet_records(source: Source) -> Iterator[Record]:
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError(
+            f"{source.name} is Parquet, which needs pyarrow: install proctor's `parquet` extra."
+        ) from None
+    try:
+        with seekable_copy(source.content()) as file:
+            table = pyarrow.parquet.ParquetFile(file)
+            groups = map(table.metadata.row_group, range(table.metadata.num_row_groups))
+            too_many = table.metadata.num_rows > MAX_ROWS
+            if too_many or sum(group.total_byte_size for group in groups) > MAX_FILE_BYTES:
+                raise TooLarge(f"{source.name} is past 2 GiB or {MAX_ROWS:,} rows. Split it.")
+            index = size = 0
+            for batch in table.iter_batches(batch_size=32, use_threads=False):
+                # Dictionary encoding makes the stated size a lower bound.
+                size += batch.nbytes
+                if size > MAX_FILE_BYTES:
+                    raise TooLarge(f"{source.name} is larger than 2 GiB, unpacked. Split it.")
+                for offset, row in enumerate(batch.to_pylist()):
+                    if batch.nbytes > MAX_ROW_BYTES < batch.slice(offset, 1).nbytes:
+                        raise TooLarge(f"{source.name}, item {index + 1} is larger than 4 MiB.")
+                    yield Record(row, 0, (index,))
+                    index += 1
+    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
+        raise InputError(
+            f"{source.name} is a Parquet file that is damaged or cut short ({error})."
+        ) from None

@@ -1,0 +1,47 @@
+"""Grading that skips the programs whose verdict is known."""
+
+import hashlib
+from collections.abc import Sequence
+
+from proctor.grading.grader import Grader, Work
+from proctor.model import Runtime, Status, Terms, Verdict
+from proctor.store import cache
+from proctor.store.database import Database
+from proctor.version import __version__
+
+# These depend on the machine and the moment, so they are found afresh each time.
+_NEVER_CACHED = (Status.TIMEOUT, Status.RESOURCE_LIMIT, Status.UNGRADED)
+
+
+def grade_with_cache(
+    db: Database, grader: Grader, terms: Terms, work: Sequence[Work], budget: float
+) -> dict[int, Verdict]:
+    """As `Grader.grade`."""
+    if not terms.cache:
+        return grader.grade(work, budget)
+    runtime = grader.runtime()
+    keys = _keys(terms, runtime, work)
+    known = cache.look_up(db, keys)
+    verdicts = {n: known[key] for n, key in enumerate(keys) if key in known}
+    unknown = [n for n in range(len(work)) if n not in verdicts]
+    fresh = grader.grade([work[n] for n in unknown], budget) if unknown else {}
+    # The image may have been replaced between the look-up and the grading.
+    if grader.runtimes <= {runtime}:
+        lasting = {keys[unknown[n]]: v for n, v in fresh.items() if v.status not in _NEVER_CACHED}
+        cache.remember(db, lasting)
+    if verdicts:
+        grader.runtimes.add(runtime)
+    return verdicts | {unknown[n]: verdict for n, verdict in fresh.items()}
+
+
+def _keys(terms: Terms, runtime: Runtime, work: Sequence[Work]) -> list[bytes]:
+    # The fingerprint covers the guest's code; the version covers how we read its answers.
+    shared = ascii((terms, runtime.fingerprint, __version__))
+    return [
+        hashlib.sha256(
+            ascii(
+                (shared, task.digest, program.code, program.follows_prompt, program.fallback)
+            ).encode()
+        ).digest()[:20]
+        for task, program in work
+    ]

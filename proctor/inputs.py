@@ -1,0 +1,84 @@
+"""What the Python API takes as samples or problems: paths, open files, or rows."""
+
+import io
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+from proctor.errors import InputError, shown
+from proctor.files import source
+from proctor.files.source import Source
+
+File = str | os.PathLike[str] | IO[bytes]
+Input = File | Iterable[File] | Iterable[Mapping[str, Any]] | Mapping[str, Any]
+
+
+def sources_of(given: Input, what: str, stack: ExitStack) -> list[Source]:
+    """The sources stay open until `stack` is closed."""
+    found = []
+    for one in _sources(given, what):
+        stack.enter_context(one.file)
+        found.append(one)
+    return found
+
+
+def problems_of(given: Input | None, stack: ExitStack) -> Source | None:
+    if given is None:
+        return None
+    # human-eval's read_problems gives them by id.
+    found = sources_of(given.values() if isinstance(given, Mapping) else given, "problems", stack)
+    if len(found) > 1:
+        raise InputError("Give the problems as one file.")
+    return found[0]
+
+
+def _sources(given: Any, what: str) -> Iterable[Source]:
+    if hasattr(given, "to_dict") and hasattr(given, "columns"):  # A pandas table.
+        given = given.to_dict("records")
+    if isinstance(given, Mapping):
+        return [source.from_rows(what, [given])]
+    if _is_file(given):
+        given = [given]
+    if not isinstance(given, Iterable):
+        raise InputError(f"{what} should be a path or a list of rows, not {shown(given)}.")
+    items = iter(given)
+    first = next(items, None)
+    if first is None:
+        raise InputError(f"There are no {what}.")
+    if isinstance(first, list):  # By task position, which only one document can say.
+        return [source.from_rows(what, [[first, *items]])]
+    if not _is_file(first):
+        return [source.from_rows(what, chain([first], items))]
+    files = [first, *items]
+    paths = [Path(file).resolve() for file in files if isinstance(file, str | os.PathLike)]
+    if len(set(paths)) < len(paths):
+        twice = next(path for path in paths if paths.count(path) > 1)
+        raise InputError(f"{twice} is given twice, which would count each of its samples twice.")
+    return map(_open, files)
+
+
+def _is_file(given: object) -> bool:
+    return isinstance(given, str | os.PathLike | io.IOBase)
+
+
+def _open(file: Any) -> Source:
+    if isinstance(file, str | os.PathLike):
+        return source.open_path(Path(file).expanduser())
+    if isinstance(file, io.StringIO):
+        file = io.BytesIO(file.read().encode("utf-8", "surrogatepass"))
+    if not _is_file(file):
+        raise InputError(f"{shown(file)} is not a file. Give either files or rows.")
+    return source.from_stream(
+        str(getattr(file, "name", "the stream")), getattr(file, "buffer", file)
+    )
+
+
+def write_lines(path: str | os.PathLike[str], lines: Iterable[str]) -> None:
+    try:
+        with open(path, "w", encoding="utf-8", newline="") as file:
+            file.writelines(lines)
+    except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None

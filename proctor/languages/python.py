@@ -1,0 +1,38 @@
+"""Python, in HumanEval's format."""
+
+from functools import lru_cache
+
+from proctor.model import Judge, Task, Terms
+from proctor.sandbox.guest import wire
+from proctor.sandbox.jobs import Job
+
+STOP_WORDS = ("\nclass", "\ndef", "\n#", "\nif", "\nprint")
+_MAX_CHECK_LINES, _MAX_CHECK_CHARS = 6, 300
+
+
+@lru_cache(maxsize=256)
+def _tests(test: str, entry_point: str) -> str:
+    return f"{test}\ncheck({entry_point})"
+
+
+def job_for(task: Task, source: str, terms: Terms) -> Job:
+    tests = _tests(task.test, task.entry_point)
+    seconds = terms.limits.seconds
+    if terms.judge is Judge.STRICT:
+        return Job(wire.STRICT, seconds, terms.seed, source, tests, task.prompt, task.entry_point)
+    return Job(wire.STANDARD, seconds, terms.seed, source, tests)
+
+
+@lru_cache(maxsize=256)
+def statement_at(source: str, line: int) -> str:
+    """The statement that starts on a line, shortened. Found by its brackets, without parsing."""
+    if not 0 < line <= len(source):
+        return ""
+    lines = source.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    statement = ""
+    for text in lines[line - 1 : line - 1 + _MAX_CHECK_LINES]:
+        statement += text.strip() + " "
+        if sum(map(statement.count, "([{")) <= sum(map(statement.count, ")]}")):
+            break
+    statement = statement.strip()
+    return statement if len(statement) <= _MAX_CHECK_CHARS else statement[:_MAX_CHECK_CHARS] + "…"

@@ -1,0 +1,118 @@
+"""Grading, and looking at runs, with no server."""
+
+import json
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from typing import Any
+
+from proctor.inputs import Input, problems_of, sources_of, write_lines
+from proctor.model import Status
+from proctor.options import RunOptions
+from proctor.report import Report
+from proctor.runs import reporting
+from proctor.runs.embedded import grade_here, pool_for
+from proctor.runs.intake import Intake
+from proctor.runs.plan import Plan
+from proctor.runs.upkeep import tidy_store
+from proctor.settings import Settings
+from proctor.store import runs
+from proctor.store.opening import open_store
+from proctor.store.teams import DEFAULT_TEAM
+
+log = logging.getLogger("proctor")
+
+OnProgress = Callable[[Report], None]
+
+
+class Local:
+    """The local store, with the methods of `Client`, so that commands can use either."""
+
+    def __init__(self, settings: Settings, notify: Callable[[str], None] = log.info) -> None:
+        self.settings, self._notify = settings, notify
+        self.db = open_store(settings, notify)
+
+    def __enter__(self) -> "Local":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.db.close()
+
+    def evaluate(
+        self,
+        samples: Input,
+        *,
+        problems: Input | None = None,
+        on_progress: OnProgress | None = None,
+        **options: Any,
+    ) -> Report:
+        checked = RunOptions.parse(options)
+        with ExitStack() as stack:
+            sources, tasks = sources_of(samples, "samples", stack), problems_of(problems, stack)
+            intake = stack.enter_context(
+                Intake(sources, tasks, checked, self.settings, self._notify)
+            )
+            pool = pool_for(intake.plan, DEFAULT_TEAM, self.settings, self._notify)
+            stack.callback(pool.close)
+            tidy_store(self.db, self.settings)
+            run = intake.store(self.db, DEFAULT_TEAM, embedded=True)
+            return grade_here(self.db, self.settings, pool, run, on_progress)
+
+    def report(self, run_id: str) -> Report:
+        return reporting.report_of(self.db, runs.find(self.db, None, run_id))
+
+    def runs(self) -> Iterator[Report]:
+        page = runs.newest(self.db, None, 50)
+        while page:
+            yield from (reporting.report_of(self.db, run) for run in page)
+            page = runs.newest(self.db, None, 50, before=page[-1].id)
+
+    def results(
+        self, run_id: str, *, status: str | None = None, task_id: str | None = None
+    ) -> Iterator[dict[str, Any]]:
+        run = runs.find(self.db, None, run_id)
+        return reporting.result_rows(self.db, run, Status(status) if status else None, task_id)
+
+    def cancel(self, run_id: str) -> Report:
+        runs.cancel(self.db, runs.find(self.db, None, run_id).id)
+        return self.report(run_id)
+
+    def retry(self, run_id: str, on_progress: OnProgress | None = None) -> Report:
+        """Unlike the client's, this grades here, and so returns when the run has ended."""
+        run = runs.find(self.db, None, run_id)
+        pool = pool_for(Plan(**run.plan), run.team_id, self.settings, self._notify)
+        try:
+            runs.reopen(self.db, run.id, embedded=True)
+            run = runs.find(self.db, None, run_id)
+            return grade_here(self.db, self.settings, pool, run, on_progress)
+        finally:
+            pool.close()
+
+    def delete(self, run_id: str) -> None:
+        runs.delete(self.db, runs.find(self.db, None, run_id).id)
+
+
+def evaluate(
+    samples: Input,
+    *,
+    problems: Input | None = None,
+    out: str | os.PathLike[str] | None = None,
+    sandbox: str | None = None,
+    workers: int | None = None,
+    on_progress: OnProgress | None = None,
+    **options: Any,
+) -> Report:
+    """Grade samples in a sandbox on this machine, and return the report.
+
+    `samples` is a path, several paths, or rows such as {"task_id": ..., "completion": ...}.
+    `options` are those of a run: benchmark, k, timeout, memory, judge, cache, extract, field,
+    expect_samples, name, series and labels. `out` gets the result rows, as JSON Lines.
+
+    Raises InputError for bad input, and Unavailable where nothing can be graded.
+    """
+    with Local(Settings.load(sandbox=sandbox, workers=workers)) as local:
+        report = local.evaluate(samples, problems=problems, on_progress=on_progress, **options)
+        if out is not None:
+            write_lines(out, (json.dumps(row) + "\n" for row in local.results(report.id)))
+        return report

@@ -1,0 +1,99 @@
+"""What a user may ask of a run. The command line, the API and the client all check it here."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+from proctor.errors import InputError, shown
+from proctor.model import Extraction, Judge
+
+MAX_SAMPLES = 2_000_000
+_MAX_TEXT = 200
+
+
+def _short(value: object) -> object:
+    # Not pydantic's max_length, which refuses a lone surrogate.
+    if isinstance(value, str) and len(value) > _MAX_TEXT:
+        raise ValueError(f"should have at most {_MAX_TEXT} characters")
+    return value
+
+
+def _no_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+Text = Annotated[str, BeforeValidator(_short)]
+Count = Annotated[int, Field(ge=1, le=MAX_SAMPLES), BeforeValidator(_no_boolean)]
+
+
+class RunOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    benchmark: Text | None = Field(None, description="Default: inferred from the task ids.")
+    k: list[Count] | None = Field(
+        None, max_length=100, description="Default: those of 1, 10 and 100 that can be computed."
+    )
+    timeout: Annotated[float, Field(gt=0, le=300), BeforeValidator(_no_boolean)] | None = Field(
+        None, description="Seconds for each sample. Default: the benchmark's."
+    )
+    memory: int | None = Field(None, ge=64, le=65536, description="MiB for each sample.")
+    judge: Judge = Field(Judge.STANDARD, description="`strict` keeps the tests from the sample.")
+    cache: bool = Field(True, description="Reuse verdicts on programs that were graded before.")
+    extract: Extraction = Field(Extraction.AUTO, description="How code is found in a sample.")
+    field: Text | None = Field(None, description="The field that holds a sample's text.")
+    expect_samples: Count | None = Field(
+        None, description="Refuse the run unless every task has this many samples."
+    )
+    name: Text | None = Field(None, description="A name to know the run by.")
+    series: Text | None = Field(None, description="The history that the run belongs to.")
+    labels: dict[Text, Text] = Field(
+        default_factory=dict, max_length=50, description="Free labels, such as the model's name."
+    )
+
+    @field_validator("k", mode="before")
+    @classmethod
+    def _k_as_list(cls, value: object) -> object:
+        items = value if isinstance(value, list | tuple) else [value]
+        parts = [item.split(",") if isinstance(item, str) else [item] for item in items]
+        return None if value is None else [k for part in parts for k in part] or None
+
+    @field_validator("k")
+    @classmethod
+    def _k_in_order(cls, value: list[int] | None) -> list[int] | None:
+        return value and sorted(set(value))
+
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _labels_as_text(cls, value: object) -> object:
+        if isinstance(value, list):
+            if not all(isinstance(item, str) and item.find("=") > 0 for item in value):
+                raise ValueError("each label should be KEY=VALUE")
+            return dict(item.split("=", 1) for item in value)
+        if isinstance(value, dict):
+            return {key: str(v) if isinstance(v, int | float) else v for key, v in value.items()}
+        return value
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> "RunOptions":
+        """The options in `values`, where None means the default."""
+        if unknown := [name for name in values if name not in cls.model_fields]:
+            raise InputError(*map(_unknown_option, unknown[:10]))
+        try:
+            return cls(**{name: value for name, value in values.items() if value is not None})
+        except ValidationError as error:
+            raise InputError(*map(_bad_option, error.errors()[:10])) from None
+
+
+def _unknown_option(name: str) -> str:
+    near = difflib.get_close_matches(name[:_MAX_TEXT], RunOptions.model_fields, n=1)
+    hint = f"Did you mean {near[0]}?" if near else f"Use {', '.join(RunOptions.model_fields)}."
+    return f"There is no option {shown(name)}. {hint}"
+
+
+def _bad_option(fault: Mapping[str, Any]) -> str:
+    message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return f"Option {fault['loc'][0]} is {shown(fault['input'])}: {message}."

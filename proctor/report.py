@@ -1,0 +1,83 @@
+"""A run's report, as the library, the API and `--json` give it."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from proctor.model import State
+
+
+def _absent(value: object) -> bool:
+    return value is None
+
+
+class Metric(BaseModel):
+    value: float | None = Field(description="A fraction, not rounded; null if it has no value.")
+    ci95: tuple[float, float] | None = Field(
+        None, exclude_if=_absent, description="The 95% interval, over tasks."
+    )
+    reason: str | None = Field(None, exclude_if=_absent, description="Why there is no value.")
+
+
+class SampleCounts(BaseModel):
+    total: int
+    graded: int
+    passed: int
+
+
+class TaskCounts(BaseModel):
+    attempted: int
+    total: int
+
+
+class Slice(BaseModel):
+    samples: SampleCounts
+    tasks: TaskCounts
+    metrics: dict[str, Metric]
+
+
+class Provenance(BaseModel):
+    """What it takes to repeat the run."""
+
+    benchmark_sha256: str
+    proctor_version: str
+    runtime: str | None = None
+    image: str | None = None
+    sandbox: str | None = None
+    judge: str | None = None
+    extract: str | None = None
+    limits: dict[str, float | int] = Field(default_factory=dict)
+    seed: int | None = None
+    extracted: int = Field(0, description="Samples whose code was taken out of their text.")
+    deduplicated: int = Field(0, description="Samples that repeat an earlier one of the run.")
+    cached: int = Field(0, description="Samples whose verdict came from an earlier run.")
+
+
+class Report(BaseModel):
+    id: str
+    name: str | None
+    benchmark: str
+    state: State
+    samples: SampleCounts
+    tasks: TaskCounts
+    complete: bool = Field(description="Whether every task of the benchmark has a sample.")
+    metrics: dict[str, Metric]
+    slices: dict[str, Slice] = Field(default_factory=dict)
+    statuses: dict[str, int]
+    warnings: list[str]
+    error: str | None = Field(None, description="Why a failed run could not be graded.")
+    series: str | None = None
+    labels: dict[str, str] = Field(default_factory=dict)
+    created_at: str = Field(description="ISO 8601, in UTC.")
+    seconds: float | None = Field(None, description="From the run's start to its end.")
+    provenance: Provenance
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report as plain JSON data."""
+        data: dict[str, Any] = json.loads(self.to_json())
+        return data
+
+    def to_json(self, indent: int | None = None) -> str:
+        # Not model_dump_json, which cannot write a lone surrogate.
+        return json.dumps(self.model_dump(), indent=indent)

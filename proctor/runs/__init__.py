@@ -1,0 +1,1 @@
+"""A run's life: taken in, dispatched, worked on, reported, and recovered when something dies."""

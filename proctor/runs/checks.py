@@ -1,0 +1,145 @@
+"""Signs of a broken pipeline, caught before a wrong number is published."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from proctor.benchmarks.benchmark import Benchmark
+from proctor.errors import InputError
+from proctor.model import Extraction, Sample, Status
+from proctor.samples.extraction import Sign
+from proctor.store.results import Tally
+
+_DEFAULT_KS = (1, 10, 100)
+# Every model makes a few such mistakes by itself. More than this share points to the pipeline.
+_NOTABLE = 0.05
+
+
+class Counts:
+    def __init__(self) -> None:
+        self.by_task: Counter[int] = Counter()
+        self.null = 0
+
+    def add(self, sample: Sample) -> None:
+        self.by_task[sample.task] += 1
+        self.null += sample.text is None
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+
+
+def expect_samples(benchmark: Benchmark, counts: Counts, expected: int) -> None:
+    wrong = [
+        f"{task.task_id} has {counts.by_task[position]}"
+        for position, task in enumerate(benchmark.tasks)
+        if counts.by_task[position] != expected
+    ]
+    if wrong:
+        raise InputError(
+            f"Each task should have {counted(expected, 'sample')}, but {_some(wrong)}. "
+            "Is a shard missing, or given twice?"
+        )
+
+
+def ks_to_report(
+    benchmark: Benchmark, counts: Counts, asked: list[int] | None
+) -> list[tuple[int, str | None]]:
+    task, fewest = min(counts.by_task.items(), key=lambda item: (item[1], item[0]))
+    has = f"{benchmark.tasks[task].task_id} has {counted(fewest, 'sample')}"
+    ks = asked or [k for k in _DEFAULT_KS if k <= fewest]
+    return [(k, f"{has}; needs {k}" if k > fewest else None) for k in ks]
+
+
+def warnings_on_input(
+    benchmark: Benchmark,
+    counts: Counts,
+    programs_by_task: Mapping[int, int],
+    failed_requests: int,
+    ks: list[tuple[int, str | None]],
+) -> list[str]:
+    warnings = []
+    sizes = counts.by_task
+    if missing := [task.task_id for n, task in enumerate(benchmark.tasks) if n not in sizes]:
+        warnings.append(
+            f"Samples are missing for {len(missing):,} of {len(benchmark.tasks):,} tasks "
+            f"({_some(missing)}), so the score covers only the others. Is a shard missing?"
+        )
+    if len(set(sizes.values())) > 1:
+        fewest, most = min(sizes, key=sizes.__getitem__), max(sizes, key=sizes.__getitem__)
+        warnings.append(
+            f"Samples per task are uneven: {benchmark.tasks[fewest].task_id} has {sizes[fewest]:,} "
+            f"and {benchmark.tasks[most].task_id} has {sizes[most]:,}. "
+            "Did generation stop early? --expect-samples refuses such a run."
+        )
+    if failed_requests:
+        warnings.append(
+            f"{counted(failed_requests, 'request')} of the batch ended in an error, and "
+            "did not count as samples. Send those requests again."
+        )
+    if counts.null:
+        warnings.append(
+            f"The completion is null in {counted(counts.null, 'sample')}, which count as no_code. "
+            "If generation failed there, generate them again."
+        )
+    if any(k > 1 and not reason for k, reason in ks) and max(programs_by_task.values()) == 1:
+        warnings.append(
+            "All samples of each task are identical, so pass@k is only pass@1. "
+            "Sample at a temperature above 0, with a different seed for each."
+        )
+    return warnings
+
+
+def warnings_on_verdicts(
+    tallies: Sequence[Tally], mode: Extraction, missing_modules: Sequence[tuple[str, int]]
+) -> list[str]:
+    total = sum(tally.samples for tally in tallies)
+
+    def failed(sign: Sign, *statuses: Status, extracted_too: bool = False) -> int:
+        return sum(
+            tally.samples
+            for tally in tallies
+            if tally.signs & sign == sign
+            and tally.status in statuses
+            and (extracted_too or not tally.extracted)
+        )
+
+    broken = (Status.COMPILE_ERROR, Status.NO_CODE)
+    warnings = []
+    if (count := failed(Sign(0), Status.COMPILE_ERROR, extracted_too=True)) > total / 2:
+        warnings.append(
+            f"Most samples do not compile ({count:,} of {total:,}). Look at one in the results: "
+            "is it the right field (--field), and the right kind of text (--extract)?"
+        )
+    if (count := failed(Sign.CHAT, Status.COMPILE_ERROR)) > total * _NOTABLE:
+        warnings.append(
+            f"Chat replies were graded as they are in {counted(count, 'sample')}, and do not "
+            "compile. Use --extract auto or chat."
+        )
+    if (count := failed(Sign.LOST_INDENT, Status.COMPILE_ERROR)) > total * _NOTABLE:
+        warnings.append(
+            f"The body has lost its indentation in {counted(count, 'sample')}. "
+            "Do not strip completions, or use --extract chat."
+        )
+    count = failed(Sign.RUNS_ON, Status.COMPILE_ERROR, Status.RUNTIME_ERROR, Status.EARLY_EXIT)
+    if count > total * _NOTABLE and mode is not Extraction.BASE:
+        warnings.append(
+            f"The model ran on past its function, and failed, in {counted(count, 'sample')}. "
+            "Generate with stop words, or use --extract base."
+        )
+    if count := failed(Sign.CUT_OFF, *broken, Status.WRONG_ANSWER, extracted_too=True):
+        warnings.append(
+            "The reply was cut off in mid-code or mid-thought in "
+            f"{counted(count, 'failed sample')}. Allow the model more tokens."
+        )
+    if missing_modules:
+        names = [message.removeprefix("No module named ")[:60] for message, _ in missing_modules]
+        count = sum(samples for _, samples in missing_modules)
+        warnings.append(
+            f"A module that the sandbox lacks failed {counted(count, 'sample')}: {_some(names)}. "
+            "It has the standard library and numpy; ask the model to use only those."
+        )
+    return warnings

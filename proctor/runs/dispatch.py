@@ -1,0 +1,53 @@
+"""Keeps the queue shallow and fair: a little more than the slots can take, in turns."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Protocol
+
+from proctor.errors import Unavailable
+from proctor.settings import Settings
+from proctor.store import chunks, workers
+from proctor.store.database import Database
+
+
+class Publisher(Protocol):
+    """Carries a chunk's id to a slot. It may lose or repeat one; the store is the truth."""
+
+    def publish(self, chunk: int, language: str) -> None:
+        """Raises Unavailable, and does not hang."""
+
+    def check(self) -> None:
+        """Raises Unavailable if nothing could be published now."""
+
+
+class Dispatcher:
+    """For the service's runs; or, given `embedded` and its `slots`, for that one run."""
+
+    def __init__(
+        self,
+        db: Database,
+        settings: Settings,
+        publisher: Publisher,
+        embedded: int | None = None,
+        slots: Mapping[str, int] | None = None,
+    ) -> None:
+        self._db, self._settings, self.publisher = db, settings, publisher
+        self.embedded, self._slots = embedded, slots
+
+    def top_up(self) -> None:
+        slots = self._slots or self._live_slots()
+        # What is queued beyond the slots keeps them busy, and is all that a newcomer waits behind.
+        depths = {language: count + 1 + count // 4 for language, count in slots.items()}
+        sent = chunks.send(self._db, depths, self._settings.lease_seconds / 2, self.embedded)
+        for position, (chunk, language) in enumerate(sent):
+            try:
+                self.publisher.publish(chunk, language)
+            except Unavailable:
+                chunks.unsend(self._db, [chunk for chunk, _ in sent[position:]])
+                raise
+
+    def _live_slots(self) -> Counter[str]:
+        slots: Counter[str] = Counter()
+        for worker in workers.alive(self._db):
+            slots.update(dict.fromkeys(worker.languages if worker.slots else (), worker.slots))
+        return slots

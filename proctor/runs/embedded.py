@@ -1,0 +1,69 @@
+"""Grades one run in this process, as `proctor eval` does."""
+
+import threading
+from collections.abc import Callable
+
+from proctor.grading.grader import spec_for
+from proctor.report import Report
+from proctor.runs.dispatch import Dispatcher
+from proctor.runs.plan import Plan
+from proctor.runs.reporting import report_of
+from proctor.runs.slots import Slots
+from proctor.runs.upkeep import Upkeep
+from proctor.runs.working import Worker
+from proctor.sandbox.backend import Notify
+from proctor.sandbox.choice import open_pool
+from proctor.sandbox.pool import Pool
+from proctor.settings import Settings
+from proctor.store import runs
+from proctor.store.database import Database
+from proctor.store.runs import Run
+
+_PROGRESS_SECONDS = 0.25
+
+
+def pool_for(plan: Plan, team: int, settings: Settings, notify: Notify) -> Pool:
+    first = spec_for(plan.terms(team), plan.languages[0])
+    return open_pool(settings, first, notify, prefer_docker=False)
+
+
+def grade_here(
+    db: Database,
+    settings: Settings,
+    pool: Pool,
+    run: Run,
+    on_progress: Callable[[Report], None] | None,
+) -> Report:
+    """Any exception, Ctrl-C too, cancels the run. The pool is closed either way."""
+    languages = run.plan["languages"]
+    slots, woken = Slots(), threading.Event()
+    dispatcher = Dispatcher(db, settings, slots, run.id, dict.fromkeys(languages, settings.workers))
+    worker = Worker(db, settings, pool, dispatcher, languages, woken.set)
+    upkeep = Upkeep(db, settings, dispatcher, worker)
+    errors: list[Exception] = []
+
+    def work(chunk: int) -> None:
+        try:
+            worker.work(chunk)
+        except Exception as error:
+            errors.append(error)
+            woken.set()
+
+    try:
+        slots.start(settings.workers, work)
+        dispatcher.top_up()
+        upkeep.start()
+        while not run.state.ended:
+            if on_progress:
+                on_progress(report_of(db, run))
+            woken.wait(_PROGRESS_SECONDS)
+            woken.clear()
+            if errors:
+                raise errors[0]
+            run = runs.find(db, None, run.public_id)
+        return report_of(db, run)
+    finally:
+        slots.stop(worker.stop)
+        upkeep.stop()
+        if not run.state.ended:
+            runs.cancel(db, run.id)

@@ -1,0 +1,182 @@
+"""Takes in a run: checks all of it, and only then writes any of it."""
+
+import hashlib
+import json
+import pickle
+import tempfile
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import IO
+
+from proctor.benchmarks import catalogue
+from proctor.benchmarks.benchmark import Benchmark
+from proctor.benchmarks.problems import read_problems
+from proctor.errors import InputError
+from proctor.files.source import Source, plain
+from proctor.model import SEED, Program, Sample
+from proctor.options import RunOptions
+from proctor.runs import checks
+from proctor.runs.plan import Plan
+from proctor.samples.extraction import extract
+from proctor.samples.reader import SampleReader
+from proctor.settings import Settings
+from proctor.store import chunks, runs
+from proctor.store.database import Database
+from proctor.store.runs import NewProgram, RequestKey, Run
+from proctor.version import __version__
+
+_BATCH_ROWS, _BATCH_CHARS = 2000, 4 << 20
+_CHUNK_PROGRAMS, _CHUNK_CHARS = 128, 2 << 20
+_FEWEST_CHUNKS = 12
+
+_to_json = json.JSONEncoder(default=plain, check_circular=False).encode
+Batch = tuple[list[tuple[int, int, int, str]], list[tuple[int, NewProgram]]]
+
+
+class Intake:
+    """A checked run, spooled to a temporary file. Use it as a context manager."""
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        problems: Source | None,
+        options: RunOptions,
+        settings: Settings,
+        notify: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        def load_inferred(entry: catalogue.Entry) -> Benchmark:
+            notify(f"The task ids are those of {entry.name}.")
+            return catalogue.load(entry, settings, notify)
+
+        if problems and options.benchmark:
+            raise InputError("Give either a benchmark or your own problems, not both.")
+        named = read_problems(problems) if problems else None
+        if options.benchmark:
+            named = catalogue.load(catalogue.entry_named(options.benchmark), settings, notify)
+        reader = SampleReader(sources, options.field, named, load_inferred)
+
+        self.total = 0
+        self._counts = checks.Counts()
+        self._copies = array("I")
+        self._sizes = array("I")
+        self._tasks = array("I")
+        self._spool: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115
+        try:
+            self._read(reader, options)
+            self.benchmark = reader.benchmark
+            self.plan = self._plan(reader, options)
+        except BaseException:
+            self._spool.close()
+            raise
+
+    def __enter__(self) -> "Intake":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._spool.close()
+
+    def _read(self, reader: SampleReader, options: RunOptions) -> None:
+        numbers: dict[bytes, int] = {}
+        batch: Batch = ([], [])
+        chars = 0
+        for sample in reader:
+            program, signs = extract(sample, reader.benchmark.tasks[sample.task], options.extract)
+            number = numbers.setdefault(_identity(sample, program, signs), len(numbers))
+            if number == len(self._copies):
+                self._copies.append(0)
+                self._sizes.append(len(program.code) + len(program.fallback or ""))
+                self._tasks.append(sample.task)
+                batch[1].append((number, NewProgram(sample.task, program, int(signs))))
+            self._copies[number] += 1
+            self._counts.add(sample)
+            fields = _to_json(sample.fields)
+            batch[0].append((self.total, sample.task, number, fields))
+            self.total += 1
+            chars += len(fields)
+            if len(batch[0]) == _BATCH_ROWS or chars > _BATCH_CHARS:
+                pickle.dump(batch, self._spool)
+                batch, chars = ([], []), 0
+        pickle.dump(batch, self._spool)
+
+    def _plan(self, reader: SampleReader, options: RunOptions) -> Plan:
+        benchmark, counts = self.benchmark, self._counts
+        if options.expect_samples:
+            checks.expect_samples(benchmark, counts, options.expect_samples)
+        ks = checks.ks_to_report(benchmark, counts, options.k)
+        warnings = checks.warnings_on_input(
+            benchmark, counts, Counter(self._tasks), reader.failed_requests, ks
+        )
+        limits = benchmark.limits
+        return Plan(
+            benchmark=benchmark.name,
+            benchmark_sha256=benchmark.sha256,
+            proctor_version=__version__,
+            options=options,
+            limits=replace(
+                limits,
+                seconds=options.timeout or limits.seconds,
+                memory_mb=options.memory or limits.memory_mb,
+            ),
+            seed=SEED,
+            languages=sorted({benchmark.tasks[task].language for task in counts.by_task}),
+            tasks_attempted=len(counts.by_task),
+            tasks_total=len(benchmark.tasks),
+            deduplicated=self.total - len(self._copies),
+            warnings=[*reader.warnings, *warnings],
+            ks=ks,
+        )
+
+    def store(
+        self, db: Database, team: int, *, embedded: bool = False, request: RequestKey | None = None
+    ) -> Run:
+        """In short transactions while the run is hidden, and then one that publishes it."""
+        if not embedded:
+            runs.check_quota(db, team, self.total)
+        run = runs.begin(db, team, self.plan.model_dump(), self.total, embedded=embedded)
+        published = None
+        try:
+            self._write(db, run)
+            published = runs.publish(db, run, request)
+            return published
+        finally:
+            if published is None or published.id != run:
+                runs.delete(db, run)
+
+    def _write(self, db: Database, run: int) -> None:
+        tasks = [(task, self.benchmark.tasks[task]) for task in sorted(self._counts.by_task)]
+        for start in range(0, len(tasks), _BATCH_ROWS // 4):
+            runs.add_tasks(db, run, tasks[start : start + _BATCH_ROWS // 4])
+        for samples, programs in self._batches():
+            runs.add_samples(db, run, samples, [(n, self._copies[n], new) for n, new in programs])
+        for language in self.plan.languages:
+            groups = list(self._chunks(language))
+            for start in range(0, len(groups), _BATCH_ROWS):
+                chunks.add(db, run, language, groups[start : start + _BATCH_ROWS])
+
+    def _batches(self) -> Iterator[Batch]:
+        end = self._spool.tell()
+        self._spool.seek(0)
+        while self._spool.tell() < end:
+            yield pickle.load(self._spool)  # Our own nameless file.
+
+    def _chunks(self, language: str) -> Iterator[Sequence[int]]:
+        """A small run is cut finer, so that it too is spread over the slots."""
+        most = min(_CHUNK_PROGRAMS, -(-len(self._copies) // _FEWEST_CHUNKS))
+        group, chars = array("I"), 0
+        for number, task in enumerate(self._tasks):
+            if self.benchmark.tasks[task].language != language:
+                continue
+            group.append(number)
+            chars += self._sizes[number]
+            if len(group) == most or chars > _CHUNK_CHARS:
+                yield group
+                group, chars = array("I"), 0
+        yield group
+
+
+def _identity(sample: Sample, program: Program, signs: int) -> bytes:
+    code, follows_prompt, extracted, fallback = program
+    text = f"{sample.task} {follows_prompt} {extracted} {signs:d} {len(code)} {code}{fallback}"
+    return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=15).digest()

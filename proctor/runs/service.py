@@ -1,0 +1,60 @@
+"""A process of the shared service: the API, a worker, or both in one."""
+
+from collections.abc import Sequence
+
+from proctor.model import Limits
+from proctor.runs.dispatch import Dispatcher, Publisher
+from proctor.runs.slots import Slots
+from proctor.runs.upkeep import Upkeep, attempt
+from proctor.runs.working import Worker
+from proctor.sandbox.backend import Notify, Spec
+from proctor.sandbox.choice import open_pool
+from proctor.settings import Settings
+from proctor.store.database import Database
+from proctor.store.teams import DEFAULT_TEAM
+
+
+class Service:
+    """With no `publisher` it grades by itself. With one, it grades only if given `languages`."""
+
+    def __init__(
+        self,
+        db: Database,
+        settings: Settings,
+        notify: Notify,
+        publisher: Publisher | None = None,
+        languages: Sequence[str] = (),
+    ) -> None:
+        self.db, self.settings = db, settings
+        self._slots = Slots()
+        self._grades_alone = publisher is None
+        self.dispatcher = Dispatcher(db, settings, publisher or self._slots)
+        self.worker: Worker | None = None
+        if languages or self._grades_alone:
+            languages = languages or ["python"]
+            first = Spec(DEFAULT_TEAM, languages[0], Limits.memory_mb, Limits.scratch_mb)
+            pool = open_pool(settings, first, notify, prefer_docker=not self._grades_alone)
+            for language in languages[1:]:
+                pool.backend.prepare(language, notify)
+            self.worker = Worker(db, settings, pool, self.dispatcher, languages)
+        self._upkeep = Upkeep(db, settings, self.dispatcher, self.worker)
+
+    def __enter__(self) -> "Service":
+        self._upkeep.start()
+        if self._grades_alone:
+            self._slots.start(self.settings.workers, self.work)
+        return self
+
+    def work(self, chunk: int) -> None:
+        worker = self.worker
+        assert worker
+        attempt(lambda: worker.work(chunk))
+
+    def hurry(self) -> None:
+        """Dispatch now. If that fails nothing is lost: upkeep does the same within a second."""
+        attempt(self.dispatcher.top_up)
+
+    def __exit__(self, *_: object) -> None:
+        if self.worker:
+            self._slots.stop(self.worker.stop)
+        self._upkeep.stop()

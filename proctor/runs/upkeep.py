@@ -1,0 +1,93 @@
+"""The periodic work that makes runs finish whatever dies. Every service process does all of it."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from proctor.errors import Unavailable
+from proctor.runs.dispatch import Dispatcher
+from proctor.runs.reporting import complete_graded_runs
+from proctor.runs.working import Worker
+from proctor.settings import Settings
+from proctor.store import cache, chunks, runs, workers
+from proctor.store.database import Database
+
+log = logging.getLogger(__name__)
+
+_DAY = 86400
+
+
+class Upkeep:
+    """Each duty has its own thread, so that a slow one cannot make a lease run out."""
+
+    def __init__(
+        self, db: Database, settings: Settings, dispatcher: Dispatcher, worker: Worker | None
+    ) -> None:
+        self._db, self._settings, self._dispatcher, self._worker = db, settings, dispatcher, worker
+        self._stopping = threading.Event()
+        beat = settings.lease_seconds / 5
+        duties = [(self._reconcile, min(1.0, beat)), (self._beat, beat)]
+        if dispatcher.embedded is None:
+            duties.append((self._tidy, 60.0))
+        self._threads = [
+            threading.Thread(target=self._repeat, args=duty, daemon=True) for duty in duties
+        ]
+
+    def start(self) -> None:
+        self._beat()
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        for thread in self._threads:
+            thread.join(timeout=5)
+        if self._worker and self._dispatcher.embedded is None:
+            attempt(lambda: workers.retire(self._db, self._worker.info.name))  # type: ignore[union-attr]
+
+    def _repeat(self, duty: Callable[[], None], seconds: float) -> None:
+        while not self._stopping.wait(seconds):
+            attempt(duty)
+
+    def _beat(self) -> None:
+        if self._worker is None:
+            return
+        self._worker.renew_leases()
+        if self._dispatcher.embedded is None:
+            self._worker.announce()
+        else:
+            runs.keep_alive(self._db, self._dispatcher.embedded)
+
+    def _reconcile(self) -> None:
+        if released := chunks.release_expired(self._db):
+            log.info("chunks with no live worker went back to waiting", extra={"chunks": released})
+        complete_graded_runs(self._db, self._dispatcher.embedded)
+        self._dispatcher.top_up()
+
+    def _tidy(self) -> None:
+        tidy_store(self._db, self._settings)
+        if self._worker:
+            self._worker.pool.end_idle()
+            self._worker.pool.backend.reap()
+
+
+def tidy_store(db: Database, settings: Settings) -> None:
+    """Clear away what dead processes have left, and what is past its time."""
+    half_written, unattended = runs.abandoned(db)
+    for run in unattended:
+        runs.cancel(db, run)
+    days = settings.keep_runs_days
+    for run in (*half_written, *(runs.ended_before(db, days * _DAY, 100) if days else ())):
+        runs.delete(db, run)
+    runs.forget_unused_tasks(db)
+    cache.forget_older_than(db, settings.keep_cache_days * _DAY)
+
+
+def attempt(duty: Callable[[], None]) -> None:
+    """For work that will be tried again anyway."""
+    try:
+        duty()
+    except Unavailable as error:
+        log.warning("%s", error)
+    except Exception:
+        log.exception("unexpected error")

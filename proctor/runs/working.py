@@ -1,0 +1,134 @@
+"""What a slot does with a chunk, in a Celery worker and in a process that grades by itself."""
+
+import json
+import logging
+import os
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+from proctor.errors import Unavailable
+from proctor.grading.caching import grade_with_cache
+from proctor.grading.grader import Grader, Work
+from proctor.grading.verdicts import JudgeCannotApply
+from proctor.model import Status, Task, Terms
+from proctor.runs.dispatch import Dispatcher
+from proctor.runs.plan import Plan
+from proctor.runs.reporting import complete_graded_runs
+from proctor.sandbox.pool import Pool
+from proctor.settings import Settings
+from proctor.store import chunks, workers
+from proctor.store.chunks import Assigned, Graded, Lease
+from proctor.store.database import Database
+
+log = logging.getLogger(__name__)
+
+# After this long a slot starts no more of a chunk's samples, and hands them back.
+_CHUNK_SECONDS = 1.0
+# A slot whose sandboxes are broken rests, or it would take every chunk from the sound ones.
+_REST_SECONDS = 2.0
+_MOST_TASKS_KEPT = 4096
+
+
+class Worker:
+    def __init__(
+        self,
+        db: Database,
+        settings: Settings,
+        pool: Pool,
+        dispatcher: Dispatcher,
+        languages: Sequence[str],
+        on_run_graded: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._db, self._settings, self._dispatcher = db, settings, dispatcher
+        self.pool = pool
+        self._on_run_graded = on_run_graded
+        name = f"{socket.gethostname()[:100]}-{os.getpid()}-{secrets.token_hex(2)}"
+        self.info = workers.WorkerInfo(name, settings.workers, list(languages), pool.backend.name)
+        self._leases: dict[int, Lease] = {}
+        self._tasks: dict[str, Task] = {}
+        self._draining = False
+        self._stopping = threading.Event()
+
+    def work(self, chunk: int) -> None:
+        """Safe to call twice, or late. If it raises, the chunk comes back when its lease ends."""
+        lease = chunks.claim(self._db, chunk, self._settings.lease_seconds)
+        if lease is None:
+            return
+        self._leases[id(lease)] = lease
+        try:
+            graded = self._grade(lease)
+            if self._stopping.is_set():  # We ended its sandbox ourselves.
+                graded = graded._replace(fault=None)
+            over = chunks.finish(self._db, lease, graded, self._settings.patience_seconds)
+        finally:
+            del self._leases[id(lease)]
+        context = {"run": lease.public_id, "chunk": lease.chunk}
+        if over is None:
+            log.info("verdicts dropped: the lease had ended", extra=context)
+        if graded.fault:
+            log.warning("our fault: %s", graded.fault, extra=context)
+        if over:
+            complete_graded_runs(self._db, lease.run)
+            self._on_run_graded()
+        if graded.fault and not over:
+            self._stopping.wait(_REST_SECONDS)
+        if not self._stopping.is_set():
+            self._dispatcher.top_up()
+
+    def _grade(self, lease: Lease) -> Graded:
+        started = time.monotonic()
+        assigned = chunks.assigned(self._db, lease)
+        work = self._with_tasks(assigned)
+        terms = _terms(lease.plan, lease.team)
+        grader = Grader(self.pool, terms, lease.language)
+        try:
+            verdicts = grade_with_cache(self._db, grader, terms, work, _CHUNK_SECONDS)
+        except Unavailable as error:
+            hopeless = isinstance(error, JudgeCannotApply)
+            return Graded([], [], time.monotonic() - started, str(error), hopeless)
+        faults = [v.detail for v in verdicts.values() if v.status is Status.UNGRADED]
+        return Graded(
+            [(assigned[n], v) for n, v in verdicts.items() if v.status is not Status.UNGRADED],
+            grader.runtimes,
+            time.monotonic() - started,
+            faults[0] if faults else None,
+        )
+
+    def _with_tasks(self, assigned: list[Assigned]) -> list[Work]:
+        tasks = self._tasks
+        if len(tasks) > _MOST_TASKS_KEPT:
+            tasks = self._tasks = {}
+        if missing := {one.task_digest for one in assigned} - tasks.keys():
+            tasks.update(chunks.tasks_by_digest(self._db, missing))
+        return [Work(tasks[one.task_digest], one.program) for one in assigned]
+
+    def renew_leases(self) -> None:
+        if leases := list(self._leases.values()):
+            chunks.renew(self._db, leases, self._settings.lease_seconds)
+
+    def announce(self) -> None:
+        """A worker that cannot grade just now offers no slots, so that nobody counts on it."""
+        try:
+            self.pool.backend.check()
+            able = not self._draining
+        except Unavailable:
+            able = False
+        info = self.info if able else self.info._replace(slots=0)
+        workers.announce(self._db, info, self._settings.lease_seconds)
+
+    def drain(self) -> None:
+        self._draining = True
+
+    def stop(self) -> None:
+        """End the sandboxes now. Chunks in hand go back to waiting."""
+        self._stopping.set()
+        self.pool.close()
+
+
+@lru_cache(maxsize=64)
+def _terms(plan: str, team: int) -> Terms:
+    return Plan(**json.loads(plan)).terms(team)

@@ -1,0 +1,177 @@
+"""The program in a chat reply."""
+
+import re
+from functools import lru_cache
+
+from proctor.model import Task
+from proctor.samples import statements
+from proctor.samples.markdown import Block, Reply
+from proctor.samples.statements import Line, Statement
+
+_OTHER_LANGUAGES = re.compile(
+    r"(?:ba|z)?sh|shell|console|cmd|powershell|output|json|ya?ml|toml|sql|diff|html|java|c|cpp"
+    r"|c\+\+|c#|csharp|js|javascript|ts|typescript|go|rust|ruby|php|mermaid|latex|math"
+)
+_SIGNS_OF_AN_EXAMPLE = {"assert", "print", "input", "exit", "unittest", "pytest", "__name__"}
+
+
+def program_in(reply: Reply, task: Task, *, repair: bool) -> str:
+    """The whole program, prompt and all; empty if the reply holds no code.
+
+    To `repair` is to restore a body's indent and to drop the reply's own examples.
+    """
+    blocks = [
+        b for b in reply.blocks if b.code.strip() and not _OTHER_LANGUAGES.fullmatch(b.language)
+    ]
+    parts = [_statements(block.code, task, among_prose=False) for block in blocks]
+    parts.append(_statements(reply.prose, task, among_prose=True))
+    chosen = _best(parts, [*blocks, Block("", "", closed=True)], task.entry_point)
+    code = parts[chosen]
+    if not any(statement.code.strip() for statement in code):
+        return ""
+    borrowed = _borrowed(code, parts[:chosen], parts[chosen + 1 :], task.entry_point)
+    if defines(code, task.entry_point):
+        code = _without_examples(code, task.entry_point) if repair else code
+        return after_prompt(task, borrowed + code)
+    if repair:
+        code = _without_examples(_indented(code, task), task.entry_point)
+    return task.prompt + statements.joined(code + borrowed)
+
+
+def defines(code: list[Statement], name: str) -> bool:
+    return any(name in statement.binds and not statement.is_import for statement in code)
+
+
+def after_prompt(task: Task, code: list[Statement]) -> str:
+    """A program that defines the entry point anew, and keeps the prompt's imports and helpers."""
+    futures = [s for s in code if s.code.startswith("from __future__")]
+    rest = [s for s in code if not s.code.startswith("from __future__")]
+    indent, has_body = _body_of(task.prompt)
+    prompt = task.prompt if has_body else f"{task.prompt.rstrip()}\n{indent}pass"
+    return f"{statements.joined(futures)}{prompt}\n{statements.joined(rest)}"
+
+
+@lru_cache(maxsize=256)
+def _body_of(prompt: str) -> tuple[str, bool]:
+    """The indent of the body that the prompt leaves to be written, and whether it has begun."""
+    last = statements.split(prompt, among_prose=False)[-1:]
+    lines = [line for statement in last for line in statement.lines if line.is_statement]
+    first = next((line for line in lines if line.indent), None)
+    open_ended = bool(last) and last[0].code.rstrip().endswith(":")
+    return (first.text[: first.indent] if first else "    "), not open_ended
+
+
+def _statements(text: str, task: Task, *, among_prose: bool) -> list[Statement]:
+    # A whole function that was indented as a piece, as in a list or a quotation.
+    nested = re.search(rf"^([ \t]++)def {task.entry_point}\b", text, re.MULTILINE)
+    if nested and not re.search(rf"^(?:def|class) |^{nested[1]}return\b", text, re.MULTILINE):
+        text = "\n".join(line.removeprefix(nested[1]) for line in text.split("\n"))
+    return [s for s in statements.split(text, among_prose=among_prose) if not s.is_prose]
+
+
+def _best(parts: list[list[Statement]], blocks: list[Block], entry_point: str) -> int:
+    """The last part that defines the entry point in full; failing that, the likeliest body."""
+
+    def merit(index: int) -> tuple[int, bool, int]:
+        code = parts[index]
+        fenced = index < len(parts) - 1
+        own = [s for s in code if entry_point in s.binds and not s.is_import]
+        if own and not own[-1].is_stub:
+            lines = [line for line in own[-1].lines if line.is_statement]
+            ends_well = not own[-1].unfinished and lines[-1].code.lstrip().startswith("return")
+            finished = blocks[index].closed or ends_well or own[-1] is not code[-1]
+            return (4 if finished else 3), fenced, index
+        if any("return" in s.uses and not s.definition for s in code):
+            return 2, fenced, index
+        return int(any(s.definition for s in code)), fenced, -index
+
+    return max(range(len(parts)), key=merit)
+
+
+def _borrowed(
+    code: list[Statement], before: list[list[Statement]], after: list[list[Statement]], entry: str
+) -> list[Statement]:
+    """The imports, helpers and constants of other parts that the code needs, in their order."""
+    others = [statement for part in (*before, *after) for statement in part]
+    earlier = sum(map(len, before))
+    providers: dict[str, int] = {}
+    for index, statement in enumerate(others):
+        # An example's variable may share its name with one of the code's own.
+        is_example = not statement.definition and (
+            entry in statement.uses or "input" in statement.uses
+        )
+        if statement.unfinished or is_example or (statement.definition and statement.is_stub):
+            continue
+        for name in statement.binds:
+            if index < earlier or name not in providers:
+                providers[name] = index
+    taken = {n for n, s in enumerate(others[:earlier]) if s.is_import and "*" in s.code}
+    known = {entry, *(name for statement in code for name in statement.binds)}
+    local = _local_names(code)
+    wanted = [name for statement in code for name in statement.uses - local]
+    while wanted:
+        name = wanted.pop()
+        if name not in known and name in providers and providers[name] not in taken:
+            taken.add(providers[name])
+            wanted += others[providers[name]].uses
+    return [others[index] for index in sorted(taken)]
+
+
+def _local_names(code: list[Statement]) -> set[str]:
+    """Parameters and variables of the code, which no other part has to provide."""
+    names: set[str] = set()
+    for line in (line for statement in code for line in statement.lines):
+        head = line.code.lstrip()[:400]
+        if head.startswith("def "):
+            names.update(re.findall(r"[(,]\s*+\**+(\w++)", head))
+        elif found := re.match(r"for (\w++)|(\w++)\s*+=(?!=)", head):
+            names.add(found[1] or found[2])
+    return names
+
+
+def _without_examples(code: list[Statement], entry_point: str) -> list[Statement]:
+    kept = []
+    tainted = {entry_point, *_SIGNS_OF_AN_EXAMPLE}
+    start = next((n for n, s in enumerate(code) if entry_point in s.binds), 0)
+    for index, statement in enumerate(code):
+        if statement.definition:
+            if statement.uses & {entry_point, "input"}:
+                tainted.add(statement.definition)
+        elif statement.is_import and "pytest" in statement.uses:
+            continue
+        elif index > start and entry_point not in statement.binds and not statement.is_import:
+            is_code = statements.looks_like_code(statement.lines[0].text)
+            if statement.uses & tainted or statement.unfinished or not is_code:
+                tainted |= statement.binds
+                continue
+        kept.append(statement)
+    return kept
+
+
+def _indented(code: list[Statement], task: Task) -> list[Statement]:
+    """A function's body, at the indent that the prompt calls for."""
+    indent = _body_of(task.prompt)[0]
+    lines = statements.scan(statements.joined(code))
+    starts = [line for line in lines if line.is_statement]
+    first = starts[0]
+    margin = first.text[: first.indent]
+    if margin == indent:
+        return code
+    opens_a_block = len(starts) > 1 and code[0].lines[0].code.rstrip().endswith(":")
+    returns = [n for n, s in enumerate(code) if "return" in s.uses and not s.definition]
+    rest_is_in_place = (
+        len(starts) > 1
+        and starts[1].indent >= len(indent) + opens_a_block
+        and (starts[1].indent == len(indent) or opens_a_block)
+        and returns in ([], [0])
+    )
+
+    def moved(line: Line) -> str:
+        return line.text if line.in_string else indent + line.text.removeprefix(margin)
+
+    if rest_is_in_place and first.indent < len(indent):
+        texts = [moved(line) if line is first else line.text for line in lines]
+    else:
+        body_lines = sum(len(s.lines) for s in code[: (returns or [0])[-1] + 1])
+        texts = [moved(line) if n < body_lines else line.text for n, line in enumerate(lines)]
+    return statements.split("\n".join(texts), among_prose=False)

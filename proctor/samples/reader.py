@@ -1,0 +1,100 @@
+"""Reads the files of one run, and finds each sample's task."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from proctor.benchmarks import catalogue
+from proctor.benchmarks.benchmark import Benchmark
+from proctor.errors import InputError, TooLarge, shown
+from proctor.files.records import read_records
+from proctor.files.source import Faults, Source
+from proctor.model import Sample
+from proctor.options import MAX_SAMPLES
+from proctor.samples.shapes import BadRow, BadShape, Naming, Row, read_row
+
+
+class SampleReader:
+    """Iterate once. With no `benchmark`, the first sample's id decides, and `load` loads it."""
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        field: str | None,
+        benchmark: Benchmark | None,
+        load: Callable[[catalogue.Entry], Benchmark],
+    ) -> None:
+        self._sources, self._field, self._benchmark, self._load = sources, field, benchmark, load
+        self.warnings: list[str] = []
+        self.failed_requests = 0
+
+    @property
+    def benchmark(self) -> Benchmark:
+        assert self._benchmark, "no sample has been read yet"
+        return self._benchmark
+
+    def __iter__(self) -> Iterator[Sample]:
+        faults = Faults()
+        total = 0
+        with faults.gathered():
+            for source in self._sources:
+                before = (total, self.failed_requests, len(faults))
+                for sample in self._read(source, faults):
+                    total += 1
+                    if total > MAX_SAMPLES:
+                        raise TooLarge(f"A run may have {MAX_SAMPLES:,} samples. Split it.")
+                    yield sample
+                if before == (total, self.failed_requests, len(faults)):
+                    faults.add(f"{source.name} holds no samples.")
+        if not total:
+            raise InputError("Every request of this batch failed, so there is nothing to grade.")
+
+    def _read(self, source: Source, faults: Faults) -> Iterator[Sample]:
+        for record in read_records(source, faults, self.warnings.append):
+            if record.path[:1] == ("problems",):
+                continue
+            try:
+                row = read_row(record, self._field)
+                self.failed_requests += row.failed_request
+                if not row.entries:
+                    continue
+                task = self._find_task(row)
+            except BadRow as error:
+                faults.add(f"{source.place(record)}: {error}")
+                continue
+            except BadShape as error:
+                raise InputError(f"{source.place(record)}: {error}") from None
+            task_id = self.benchmark.tasks[task].task_id
+            for text, fields, whole, cut_off in row.entries:
+                named = fields if "task_id" in fields else {"task_id": task_id, **fields}
+                yield Sample(task, text, named, whole, cut_off)
+
+    def _find_task(self, row: Row) -> int:
+        if self._benchmark is None:
+            try:
+                entry = catalogue.infer(row.task)
+            except ValueError as error:
+                raise BadShape(str(error)) from None
+            self._benchmark = self._load(entry)
+        benchmark = self._benchmark
+        if row.naming is Naming.POSITION:
+            return self._task_by_prompt(row)
+        find = benchmark.find if row.naming is Naming.ID else benchmark.find_at_start
+        task = find(row.task)
+        if task is None:
+            first, last = benchmark.tasks[0].task_id, benchmark.tasks[-1].task_id
+            raise BadRow(
+                f"{benchmark.name} has no task {shown(row.task)}. "
+                f"Its tasks go from {shown(first)} to {shown(last)}."
+            )
+        return task
+
+    def _task_by_prompt(self, row: Row) -> int:
+        """The prompt that the text starts with outranks its position, which a shard has shifted."""
+        tasks, position = self.benchmark.tasks, int(row.task)
+        text = (row.entries[0].text or "").lstrip()
+        in_range = [position] if position < len(tasks) else []
+        for task in (*in_range, *range(len(tasks))):
+            if text.startswith(tasks[task].prompt.strip() or "\0"):
+                return task
+        if not in_range:
+            raise BadRow(f"there are more lists than {self.benchmark.name} has tasks.")
+        return position

@@ -1,0 +1,108 @@
+"""What a back end provides, and what every back end sends to a new supervisor."""
+
+import hashlib
+import importlib.util
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Protocol
+
+from proctor.errors import Unavailable
+from proctor.sandbox.guest import wire
+
+# In an order in which each imports only earlier ones.
+_GUEST_MODULES = (
+    *("wire", "kernel", "landlock", "syscalls", "runtime", "jail", "scratch", "clock"),
+    *("findings", "standard", "codec", "calls", "candidate", "tester", "channel", "supervisor"),
+)
+PYTHON_FLAGS = ("-S", "-s", "-P", "-B")
+
+Notify = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Sandboxes with the same spec are interchangeable."""
+
+    team: int
+    language: str
+    memory_mb: int
+    scratch_mb: int
+
+
+class Link(Protocol):
+    """A started guest's stdin and stdout."""
+
+    config: dict[str, Any]  # The back end's part of the supervisor's configuration.
+    image: str | None
+    build: str  # Tells apart runtimes that describe themselves alike.
+
+    def send(self, data: bytes, timeout: float) -> None: ...
+
+    def receive(self, size: int, timeout: float) -> bytes:
+        """Up to `size` bytes; none at the end of the stream."""
+
+    def interrupt(self) -> None:
+        """Make a `receive` on another thread return."""
+
+    def close(self) -> None:
+        """End the guest, and remove all that it had."""
+
+
+class Backend(Protocol):
+    name: str
+
+    def prepare(self, language: str, notify: Notify) -> None:
+        """Fetch or build what the language needs. Raises Unavailable, with the fix."""
+
+    def start(self, spec: Spec) -> Link: ...
+
+    def check(self) -> None:
+        """Raises Unavailable if the back end itself is down."""
+
+    def reap(self) -> int:
+        """Remove what killed processes have left behind, and say how much there was."""
+
+
+def environment(scratch: str, seed: int) -> dict[str, str]:
+    """All that a sample finds in its environment."""
+    return {
+        "PATH": "/usr/local/bin:/usr/bin:/bin",
+        "HOME": scratch,
+        "TMPDIR": scratch,
+        "LANG": "C.UTF-8",
+        "TZ": "UTC",
+        "PYTHONHASHSEED": str(seed),
+        # Each extra arena or BLAS thread would take its share of RLIMIT_AS.
+        "MALLOC_ARENA_MAX": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+        "OMP_NUM_THREADS": "1",
+        "MKL_NUM_THREADS": "1",
+    }
+
+
+@cache
+def guest_source(module: str) -> str:
+    return Path(wire.__file__).with_name(f"{module}.py").read_text(encoding="utf-8")
+
+
+@cache
+def guest_hash() -> str:
+    return hashlib.sha256("".join(map(guest_source, _GUEST_MODULES)).encode()).hexdigest()
+
+
+def boot_frame(config: dict[str, Any]) -> bytes:
+    # As source, since importing it needs Linux and the engine may be on another machine.
+    pyseccomp = importlib.util.find_spec("pyseccomp")
+    if pyseccomp is None or pyseccomp.origin is None:
+        raise Unavailable("pyseccomp is missing. Install proctor again.")
+    payload = json.dumps(
+        {
+            **config,
+            "modules": [(name, guest_source(name)) for name in _GUEST_MODULES],
+            "pyseccomp": Path(pyseccomp.origin).read_text(encoding="utf-8"),
+        }
+    ).encode()
+    return wire.LENGTH.pack(len(payload)) + payload

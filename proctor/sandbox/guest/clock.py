@@ -1,0 +1,72 @@
+"""The time that a sample is charged, which does not grow when the machine is busy.
+
+It is the greater of the sample's CPU time and its wall time less its waits for a CPU. The kernel
+counts a wait only once it is over, and forgets those of threads that have ended. So the wall part
+is also capped by the CPU time plus the time for which every thread was seen to be asleep.
+"""
+
+import os
+import time
+
+# How long the supervisor itself may be kept from looking before we assume that all was frozen.
+_LONGEST_GLANCE = 0.5
+
+
+def _read(path: str) -> bytes:
+    fd = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(fd, 1024)
+    finally:
+        os.close(fd)
+
+
+class Clock:
+    def __init__(self) -> None:
+        self._started = self._last_glance = time.monotonic()
+        self._cpu: dict[int, float] = {}
+        self._thread_waits: dict[str, float] = {}
+        self._waited = 0.0
+        self._asleep = 0.0
+        self.threads = 0
+
+    @property
+    def wall(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def charged(self) -> float:
+        cpu = sum(self._cpu.values())
+        unexcused = self._last_glance - self._started - self._waited
+        return max(cpu, min(unexcused, cpu + self._asleep))
+
+    def process_ended(self, pid: int, cpu_seconds: float) -> None:
+        self._cpu[pid] = cpu_seconds
+
+    def glance(self, pids: list[int]) -> None:
+        awake = False
+        self.threads = 0
+        for pid in pids:
+            # The id that clock_getcpuclockid(3) gives: all threads, ended ones too.
+            self._cpu[pid] = time.clock_gettime(~pid << 3 | 2)
+            threads = os.listdir(f"/proc/{pid}/task")
+            self.threads += len(threads)
+            for thread in threads:
+                awake |= self._glance_at(f"/proc/{pid}/task/{thread}")
+        now = time.monotonic()
+        if not awake:
+            self._asleep += min(now - self._last_glance, _LONGEST_GLANCE)
+        # Threads that wait for each other must not earn more time than has passed.
+        self._waited = min(self._waited, now - self._started)
+        self._last_glance = now
+
+    def _glance_at(self, thread: str) -> bool:
+        """Note the thread's waits. True if it is running, or waiting for a CPU or the disk."""
+        awake = True
+        try:
+            awake = _read(f"{thread}/stat").rpartition(b") ")[2][:1] in (b"R", b"D")
+            waited = int(_read(f"{thread}/schedstat").split()[1]) / 1e9
+        except (OSError, IndexError):  # It has just ended, or this kernel keeps no such figure.
+            return awake
+        self._waited += max(0.0, waited - self._thread_waits.get(thread, 0.0))
+        self._thread_waits[thread] = waited
+        return awake

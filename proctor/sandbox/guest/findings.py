@@ -1,0 +1,76 @@
+"""How a child tells what became of the tests."""
+
+import errno
+import mmap
+from os import _exit
+from typing import NoReturn
+
+from . import wire
+
+PROGRAM_FILE, TESTS_FILE = "<string>", "<tests>"
+# EAGAIN is the jail's answer to a new process.
+_LIMIT_ERRORS = (errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.EAGAIN)
+
+# Finding, line in the tests, line in the program, the exception's name, its message.
+Finding = tuple[int, int, int, str, str]
+PASSED: Finding = (wire.PASSED, 0, 0, "", "")
+
+
+def write(page: mmap.mmap, kind: int, lines: tuple[int, int], name: bytes, body: bytes) -> NoReturn:
+    report = wire.REPORT.pack(kind, *lines, len(name), len(body)) + name + body
+    page[: len(report)] = report
+    _exit(0)
+
+
+def report(page: mmap.mmap, finding: Finding) -> NoReturn:
+    """Leave the finding for the supervisor, and end the process at once."""
+    kind, test_line, program_line, name, message = finding
+    write(page, kind, (test_line, program_line), _encode(name), _encode(message))
+
+
+def _encode(text: str) -> bytes:
+    return text[: wire.MAX_MESSAGE_CHARS].encode("utf-8", "backslashreplace")
+
+
+def message_of(error: BaseException) -> str:
+    try:
+        return str.__str__(str(error))[: wire.MAX_MESSAGE_CHARS]
+    except BaseException:
+        return "(its message cannot be printed)"
+
+
+def not_compiled(error: BaseException) -> Finding:
+    return (wire.NOT_COMPILED, 0, 0, type(error).__name__, message_of(error))
+
+
+def of_exception(error: BaseException, program_lines: int = 0) -> Finding:
+    """`program_lines` is given where the tests follow the program in one source."""
+    test_line = program_line = 0
+    raised_by_tests = False
+    trace = error.__traceback__
+    while trace is not None:
+        file, line = trace.tb_frame.f_code.co_filename, max(trace.tb_lineno or 0, 0)
+        if file == TESTS_FILE:
+            test_line, raised_by_tests = line, True
+        elif file == PROGRAM_FILE and 0 < program_lines < line:
+            test_line, raised_by_tests = line - program_lines, True
+        elif file == PROGRAM_FILE:
+            program_line, raised_by_tests = line, False
+        trace = trace.tb_next
+    # Frees what the sample's frames hold, which matters when it has used up its memory.
+    error.__traceback__ = None
+
+    message = message_of(error)
+    if isinstance(error, AssertionError) and raised_by_tests:
+        kind = wire.CHECK_FAILED
+    elif isinstance(error, SystemExit):
+        kind = wire.CALLED_EXIT
+    elif (
+        isinstance(error, MemoryError)
+        or (isinstance(error, OSError) and error.errno in _LIMIT_ERRORS)
+        or (isinstance(error, RuntimeError) and message == "can't start new thread")
+    ):
+        kind = wire.EXHAUSTED
+    else:
+        kind = wire.RAISED
+    return (kind, test_line, program_line, type(error).__name__, message)

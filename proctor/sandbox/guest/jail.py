@@ -1,0 +1,48 @@
+"""What stands between a sample and the machine."""
+
+import os
+import resource
+from collections.abc import Iterable
+
+from . import kernel, landlock
+
+MAX_OPEN_FILES = 128
+_STACK_BYTES = 8 << 20
+
+
+def limit_resources(memory_bytes: int, scratch_bytes: int) -> None:
+    """Set on the supervisor, which is small, so that each child inherits them at no cost."""
+    for name, value in (
+        ("RLIMIT_AS", memory_bytes),
+        ("RLIMIT_FSIZE", scratch_bytes),
+        ("RLIMIT_NOFILE", MAX_OPEN_FILES),
+        ("RLIMIT_STACK", _STACK_BYTES),
+    ):
+        try:
+            resource.setrlimit(getattr(resource, name), (value, value))
+        except ValueError:
+            raise RuntimeError(f"the hard {name} is below {value}; raise it with ulimit") from None
+    # One byte is the kernel's sign to skip even a crash handler, which zero is not.
+    core = 1 if resource.getrlimit(resource.RLIMIT_CORE)[1] else 0
+    resource.setrlimit(resource.RLIMIT_CORE, (core, core))
+
+
+class Jail:
+    def __init__(self, bpf: bytes, landlock_abi: int, grants: Iterable[tuple[str, int]]) -> None:
+        self._syscalls = kernel.SeccompProgram(bpf)
+        self._files = landlock.Ruleset(landlock_abi, grants) if landlock_abi else None
+        self._supervisor = os.getpid()
+
+    def enter(self, keep_fd: int | None) -> None:
+        """Lock this process in, leaving it /dev/null as its standard streams and `keep_fd`."""
+        kernel.die_with_parent()
+        if os.getppid() != self._supervisor:
+            os._exit(1)
+        if self._files:
+            self._files.enter()
+        self._syscalls.load()
+        if keep_fd is None:
+            os.closerange(3, MAX_OPEN_FILES)
+        else:
+            os.closerange(3, keep_fd)
+            os.closerange(keep_fd + 1, MAX_OPEN_FILES)

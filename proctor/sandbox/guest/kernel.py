@@ -1,0 +1,58 @@
+"""The few Linux calls that the standard library does not wrap."""
+
+import ctypes
+import os
+
+_PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 4, 22, 38
+_SECCOMP_MODE_FILTER = 2
+_CAPABILITY_VERSION_3 = 0x20080522
+_SIGKILL = 9
+
+_libc = ctypes.CDLL(None, use_errno=True)
+# Both are variadic, so without these ctypes would pass pointers as 32-bit ints.
+_libc.prctl.argtypes = [ctypes.c_int] + [ctypes.c_ulong] * 4
+_libc.syscall.argtypes = [ctypes.c_long] * 5
+_libc.syscall.restype = ctypes.c_long
+
+
+def _checked(result: int, call: str) -> int:
+    if result < 0:
+        number = ctypes.get_errno()
+        raise OSError(number, f"{call}: {os.strerror(number)}")
+    return result
+
+
+def syscall(number: int, a: int = 0, b: int = 0, c: int = 0, d: int = 0) -> int:
+    return _checked(_libc.syscall(number, a, b, c, d), f"system call {number}")
+
+
+def _prctl(option: int, a: int, b: int = 0) -> None:
+    _checked(_libc.prctl(option, a, b, 0, 0), f"prctl {option}")
+
+
+def drop_privileges() -> None:
+    """Give up every capability, for good. Root keeps its uid, so that it can read its Python."""
+    _prctl(_PR_SET_NO_NEW_PRIVS, 1)
+    header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)
+    _checked(_libc.capset(header, (ctypes.c_uint32 * 6)()), "capset")
+
+
+def hide_memory() -> None:
+    """Close /proc/PID/mem, environ and fd to other processes of the same user."""
+    _prctl(_PR_SET_DUMPABLE, 0)
+
+
+def die_with_parent() -> None:
+    _prctl(_PR_SET_PDEATHSIG, _SIGKILL)
+
+
+class SeccompProgram(ctypes.Structure):
+    """A `struct sock_fprog`, laid out once so that each child makes a single call."""
+
+    _fields_ = (("length", ctypes.c_ushort), ("instructions", ctypes.c_char_p))
+
+    def __init__(self, bpf: bytes) -> None:
+        super().__init__(len(bpf) // 8, bpf)
+
+    def load(self) -> None:
+        _prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, ctypes.addressof(self))

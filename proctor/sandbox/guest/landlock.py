@@ -1,0 +1,59 @@
+"""The file jail: a Landlock ruleset, built once and entered by each child."""
+
+import ctypes
+import os
+import stat
+import struct
+from collections.abc import Iterable
+
+from .kernel import syscall
+
+# The same numbers on every architecture.
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+_ASK_VERSION = _PATH_BENEATH = 1
+
+_WRITE_FILE, _READ_FILE, _READ_DIR, _REMOVE_DIR, _REMOVE_FILE = (1 << bit for bit in range(1, 6))
+_MAKE_DIR, _MAKE_FILE, _REFER, _TRUNCATE = 1 << 7, 1 << 8, 1 << 13, 1 << 14
+_FILE_RIGHTS = _WRITE_FILE | _READ_FILE | _TRUNCATE
+
+LIST = _READ_DIR
+READ = _READ_FILE | _READ_DIR
+WRITE = READ | _FILE_RIGHTS | _REMOVE_DIR | _REMOVE_FILE | _MAKE_DIR | _MAKE_FILE | _REFER
+
+
+def abi() -> int:
+    """The kernel's Landlock version, or 0 where there is none."""
+    try:
+        return syscall(_CREATE_RULESET, 0, 0, _ASK_VERSION)
+    except OSError:
+        return 0
+
+
+class Ruleset:
+    """Denies all that `version` of Landlock can deny, but for the given rights on given paths."""
+
+    def __init__(self, version: int, grants: Iterable[tuple[str, int]]) -> None:
+        file_bits = {1: 13, 2: 14, 3: 15, 4: 15}.get(version, 16)
+        self._handled = (1 << file_bits) - 1
+        tcp = 0b11 if version >= 4 else 0
+        signals_and_abstract_sockets = 0b11 if version >= 6 else 0
+        attributes = (ctypes.c_uint64 * 3)(self._handled, tcp, signals_and_abstract_sockets)
+        self._fd = syscall(_CREATE_RULESET, ctypes.addressof(attributes), ctypes.sizeof(attributes))
+        for path, rights in grants:
+            self._grant(path, rights)
+
+    def _grant(self, path: str, rights: int) -> None:
+        try:
+            fd = os.open(path, os.O_PATH)
+        except (FileNotFoundError, PermissionError):
+            return
+        try:
+            if not stat.S_ISDIR(os.fstat(fd).st_mode):
+                rights &= _FILE_RIGHTS
+            rule = ctypes.create_string_buffer(struct.pack("=Qi", rights & self._handled, fd))
+            syscall(_ADD_RULE, self._fd, _PATH_BENEATH, ctypes.addressof(rule))
+        finally:
+            os.close(fd)
+
+    def enter(self) -> None:
+        syscall(_RESTRICT_SELF, self._fd)

@@ -1,0 +1,53 @@
+"""The standard judge: program and tests in one process, as human-eval runs them."""
+
+import marshal
+import mmap
+from types import CodeType
+from typing import NoReturn
+
+from . import findings, wire
+
+
+def compile_source(source: bytes, file: str) -> CodeType:
+    # As text, so that a coding comment means nothing and a lone surrogate is an error.
+    return compile(source.decode("utf-8", "surrogatepass"), file, "exec", dont_inherit=True)
+
+
+def load_tests(source: bytes, compiled: bytes) -> CodeType:
+    code: CodeType = (
+        marshal.loads(compiled) if compiled else compile_source(source, findings.TESTS_FILE)
+    )
+    return code
+
+
+def compile_tests(page: mmap.mmap, tests: bytes) -> NoReturn:
+    """Compile a task's tests once, for the host to send with each later sample."""
+    try:
+        compiled = marshal.dumps(compile_source(tests, findings.TESTS_FILE))
+    except Exception:
+        compiled = b""
+    fits = len(compiled) <= wire.MAX_REPORT_BYTES - wire.REPORT.size
+    findings.write(page, wire.TESTS_COMPILED, (0, 0), b"", compiled if fits else b"")
+
+
+def judge(page: mmap.mmap, program: bytes, tests: bytes, compiled_tests: bytes) -> NoReturn:
+    program += b"\n"
+    program_lines = 0
+    try:
+        steps = [compile_source(program, findings.PROGRAM_FILE), load_tests(tests, compiled_tests)]
+    except Exception:
+        # human-eval compiles the two as one source, and that can succeed where a part does not.
+        program_lines = len(program.splitlines())
+        try:
+            steps = [compile_source(program + tests, findings.PROGRAM_FILE)]
+        except Exception as error:
+            findings.report(page, findings.not_compiled(error))
+
+    namespace: dict[str, object] = {}
+    run = exec  # A sample may rebind the builtin.
+    try:
+        for step in steps:
+            run(step, namespace)
+    except BaseException as error:
+        findings.report(page, findings.of_exception(error, program_lines))
+    findings.report(page, findings.PASSED)

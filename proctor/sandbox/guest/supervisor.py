@@ -1,0 +1,211 @@
+"""Takes batches from the host, and forks, watches and cleans up after each job."""
+
+import _socket
+import gc
+import json
+import mmap
+import os
+import signal
+import time
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from . import candidate, kernel, landlock, standard, syscalls, wire
+from .channel import Channel, HostGone
+from .clock import Clock
+from .jail import Jail, limit_resources
+from .runtime import Runtime
+from .scratch import Scratch
+from .tester import Tester
+
+MAX_THREADS = 64
+_GLANCE_SECONDS = 0.02
+_CHILD_ENDED = (int(signal.SIGCHLD),)
+_CODE, _PROMPT, _ENTRY_POINT, _TESTS, _COMPILED_TESTS = range(3, 13, 2)
+
+Job = tuple[Any, ...]
+
+
+class Supervisor:
+    def __init__(self, channel: Channel, config: dict[str, Any]) -> None:
+        self._channel = channel
+        self._backstop: list[float] = config["backstop"]
+        kernel.drop_privileges()
+        self.scratch = Scratch(config["scratch"], config["scratch_bytes"], config["container"])
+        os.chdir(self.scratch.path)
+        self.runtime = Runtime(config["numpy_folder"])
+
+        self.landlock_abi = min(landlock.abi(), config["max_landlock_abi"])
+        if config["container"]:
+            # The container may be the only file jail, and it has a /proc.
+            kernel.hide_memory()
+        elif not self.landlock_abi:
+            raise RuntimeError("this kernel has no Landlock (it needs Linux 5.13, with it enabled)")
+        grants = [*self.runtime.grants(config["hidden"]), (self.scratch.path, landlock.WRITE)]
+        self._jail = Jail(syscalls.compile_filter(config["pyseccomp"]), self.landlock_abi, grants)
+        limit_resources(config["memory_bytes"], config["scratch_bytes"])
+
+        self._batch, self._outcomes = os.memfd_create("batch"), os.memfd_create("outcomes")
+        self._jail_errors, self._jail_errors_in = os.pipe2(os.O_NONBLOCK)
+        self._page = mmap.mmap(-1, wire.MAX_REPORT_BYTES)
+        self._children: list[int] = []
+
+    def serve(self) -> NoReturn:
+        self.runtime.install()
+        signal.pthread_sigmask(signal.SIG_BLOCK, _CHILD_ENDED)
+        # Otherwise a child's first collection would touch, and so copy, every inherited object.
+        gc.collect()
+        gc.freeze()
+        while True:
+            self._channel.receive_into(self._batch)
+            count, budget = wire.BATCH.unpack(os.pread(self._batch, wire.BATCH.size, 0))
+            deadline = time.monotonic() + budget
+            sent = 0
+            for number in range(count):
+                header = os.pread(
+                    self._batch, wire.JOB.size, wire.BATCH.size + number * wire.JOB.size
+                )
+                sent += self._run(wire.JOB.unpack(header))
+                full = sent + 2 * wire.MAX_REPORT_BYTES > wire.MAX_OUTCOMES_BYTES
+                if full or time.monotonic() > deadline:
+                    break
+            self._channel.send_from(self._outcomes)
+
+    def _run(self, job: Job) -> int:
+        """Run one job and record its outcome, whose size is returned."""
+        clock = Clock()
+        if job[0] == wire.STRICT:
+            tester_end, sample_end = (end.detach() for end in _socket.socketpair())
+            self._fork(self._be_tester, job, tester_end)
+            self._fork(self._be_candidate, job, sample_end)
+            os.close(tester_end)
+            os.close(sample_end)
+        else:
+            self._fork(self._be_judge, job, -1)
+        ending, status = self._watch(clock, job[2])
+        self.kill_children(clock)
+
+        if ending <= wire.SIGNALLED and clock.charged > job[2]:
+            ending = wire.OUT_OF_TIME
+        if not self.scratch.is_empty():
+            if ending <= wire.SIGNALLED and self.scratch.is_over_limit([]):
+                ending = wire.TOO_MUCH_SCRATCH
+            self.scratch.empty()
+        if self._page[0] != wire.PASSED and self.scratch.host_disk_is_full():
+            ending = wire.DISK_FULL
+
+        report: bytes | memoryview = b""
+        if ending == wire.REPORTED:
+            size = wire.REPORT.size + sum(wire.REPORT.unpack_from(self._page)[-2:])
+            report = memoryview(self._page)[:size]
+        elif report := self._jail_error():
+            ending = wire.JAIL_FAILED
+        outcome = wire.OUTCOME.pack(ending, status, clock.charged, len(report))
+        written = os.writev(self._outcomes, [outcome, report])
+        del report
+        self._page.madvise(mmap.MADV_REMOVE)
+        return written
+
+    def _watch(self, clock: Clock, limit: float) -> tuple[int, int]:
+        """Wait for a report, the sample's end or a limit. Returns the ending and its status."""
+        reporter, sample = self._children[0], self._children[-1]
+        backstop = self._backstop[0] + self._backstop[1] * limit
+        status = 0
+        while True:
+            signal.sigtimedwait(_CHILD_ENDED, _GLANCE_SECONDS)
+            for pid in tuple(self._children):
+                ended = self._reap(pid, os.WNOHANG, clock)
+                if ended is not None and (pid == sample or ended):
+                    status = status or ended
+            if reporter not in self._children and self._page[0]:
+                return wire.REPORTED, 0
+            if not self._children:
+                return (wire.EXITED, status) if status >= 0 else (wire.SIGNALLED, -status)
+
+            self._channel.check_open()
+            clock.glance(self._children)
+            if clock.charged > limit:
+                return wire.OUT_OF_TIME, 0
+            if clock.threads > MAX_THREADS:
+                return wire.TOO_MANY_THREADS, 0
+            if self.scratch.is_over_limit(self._children):
+                return wire.TOO_MUCH_SCRATCH, 0
+            if clock.wall > backstop:
+                return wire.STARVED, 0
+
+    def _reap(self, pid: int, flags: int, clock: Clock) -> int | None:
+        ended, status, usage = os.wait4(pid, flags)
+        if not ended:
+            return None
+        self._children.remove(pid)
+        clock.process_ended(pid, usage.ru_utime + usage.ru_stime)
+        return os.waitstatus_to_exitcode(status)
+
+    def kill_children(self, clock: Clock) -> None:
+        for pid in tuple(self._children):
+            os.kill(pid, signal.SIGKILL)
+            self._reap(pid, 0, clock)
+
+    def _jail_error(self) -> bytes:
+        try:
+            return os.read(self._jail_errors, 4096)
+        except BlockingIOError:
+            return b""
+
+    def _fork(self, role: Callable[[Job, int], NoReturn], job: Job, fd: int) -> None:
+        if pid := os.fork():
+            self._children.append(pid)
+            return
+        try:
+            role(job, fd)
+        finally:
+            os._exit(1)
+
+    # The rest runs in a child.
+
+    def _enter_jail(self, job: Job, parts: tuple[int, ...], keep_fd: int | None) -> list[bytes]:
+        try:
+            contents = [os.pread(self._batch, job[part + 1], job[part]) for part in parts]
+            self.runtime.seed(job[1])
+            self._jail.enter(keep_fd)
+        except BaseException as error:
+            os.write(self._jail_errors_in, repr(error).encode())
+            raise
+        return contents
+
+    def _be_judge(self, job: Job, _: int) -> NoReturn:
+        code, tests, compiled = self._enter_jail(job, (_CODE, _TESTS, _COMPILED_TESTS), None)
+        if job[0] == wire.COMPILE_TESTS:
+            standard.compile_tests(self._page, tests)
+        standard.judge(self._page, code, tests, compiled)
+
+    def _be_tester(self, job: Job, fd: int) -> NoReturn:
+        parts = (_PROMPT, _ENTRY_POINT, _TESTS, _COMPILED_TESTS)
+        prompt, entry_point, tests, compiled = self._enter_jail(job, parts, fd)
+        Tester(self._page, fd).judge(prompt, entry_point.decode(), tests, compiled)
+
+    def _be_candidate(self, job: Job, fd: int) -> NoReturn:
+        self._page.close()
+        code, entry_point = self._enter_jail(job, (_CODE, _ENTRY_POINT), fd)
+        candidate.serve(fd, code, entry_point.decode())
+
+
+def main(config: dict[str, Any]) -> NoReturn:
+    channel = Channel()
+    try:
+        supervisor = Supervisor(channel, config)
+    except Exception as error:
+        channel.send(json.dumps({"error": str(error)}).encode())
+        os._exit(1)
+    try:
+        hello = {"runtime": supervisor.runtime.describe(), "landlock": supervisor.landlock_abi}
+        channel.send(json.dumps(hello).encode())
+        config.clear()
+        supervisor.serve()
+    except (HostGone, OSError):
+        supervisor.kill_children(Clock())
+        # The host may have been killed, and then nobody else is left to do this.
+        supervisor.scratch.empty()
+        os.rmdir(supervisor.scratch.path)
+    finally:
+        os._exit(0)

@@ -1,0 +1,110 @@
+"""The system calls that a Python sample may make. Every other one fails with EPERM.
+
+The list must hold by itself whatever Landlock does not cover on an older kernel: sockets,
+signals, truncation, and changes to a file's mode, owner, times or attributes.
+"""
+
+import errno
+import os
+from typing import Any
+
+_ALLOWED = """
+    read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 lseek sendfile
+    close close_range dup dup2 dup3 pipe pipe2 ftruncate fsync fdatasync
+    stat lstat fstat newfstatat statx access faccessat faccessat2 readlink readlinkat
+    getdents64 getcwd chdir fchdir umask mkdir mkdirat rmdir unlink unlinkat
+    rename renameat renameat2
+    brk munmap mremap mprotect madvise msync
+    futex set_robust_list set_tid_address rseq sched_yield sched_getaffinity getcpu membarrier
+    rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigsuspend rt_sigtimedwait
+    sigaltstack restart_syscall pause alarm setitimer getitimer
+    clock_gettime clock_getres clock_nanosleep nanosleep gettimeofday time times getrusage
+    poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2
+    recvfrom getsockname getpeername getsockopt shutdown
+    getpid gettid getppid getuid geteuid getgid getegid getrlimit uname sysinfo getrandom
+    exit exit_group
+"""
+
+_CLONE_THREAD = 0x10000
+_THREAD_FLAGS = 0x100 | 0x200 | 0x400 | 0x800 | _CLONE_THREAD  # VM, FS, FILES, SIGHAND
+_NAMESPACE_FLAGS = 0x7E020000
+_MAP_SHARED, _MAP_ANONYMOUS = 0x01, 0x20
+_AF_UNIX, _SOCK_STREAM, _SOCK_TYPE_MASK = 1, 1, 0xF
+# Duplicating, flags and record locks; not F_SETOWN or leases, which signal other processes.
+_FCNTL_COMMANDS = (0, 1, 2, 3, 4, 5, 6, 7, 1030)
+# TCGETS, TIOCGWINSZ, FIONREAD, FIONBIO, FIONCLEX, FIOCLEX
+_IOCTL_REQUESTS = (0x5401, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451)
+
+
+def build_filter(seccomp: Any) -> Any:
+    rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
+
+    def masked(argument: int, mask: int, value: int) -> Any:
+        return seccomp.Arg(argument, seccomp.MASKED_EQ, mask, value)
+
+    def equal(argument: int, value: int) -> Any:
+        return seccomp.Arg(argument, seccomp.EQ, value)
+
+    def allow(name: str, *conditions: Any) -> None:
+        rules.add_rule(seccomp.ALLOW, name, *conditions)
+
+    for name in _ALLOWED.split():
+        # An older libseccomp does not know the newest names.
+        if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) != -1:
+            allow(name)
+
+    # Before its third version Landlock lets a read-only open truncate, and in any version it
+    # checks nothing for access mode 3.
+    for name, flags in (("open", 1), ("openat", 2)):
+        allow(name, masked(flags, 3 | os.O_TRUNC, os.O_RDONLY))
+        allow(name, masked(flags, 3, os.O_WRONLY))
+        allow(name, masked(flags, 3, os.O_RDWR))
+
+    # Shared anonymous memory outlives its mapping, and so would slip past RLIMIT_AS.
+    allow("mmap", masked(3, _MAP_SHARED, 0))
+    allow("mmap", masked(3, _MAP_ANONYMOUS, 0))
+
+    allow("clone", masked(0, _THREAD_FLAGS | _NAMESPACE_FLAGS, _THREAD_FLAGS))
+    no_more_processes = seccomp.ERRNO(errno.EAGAIN)
+    rules.add_rule(no_more_processes, "clone", masked(0, _CLONE_THREAD, 0))
+    rules.add_rule(no_more_processes, "fork")
+    rules.add_rule(no_more_processes, "vfork")
+    # Its flags are out of seccomp's sight. This error makes libc fall back to clone.
+    rules.add_rule(seccomp.ERRNO(errno.ENOSYS), "clone3")
+
+    # asyncio needs a connected pair. A stream pair, unlike a datagram one, reaches nobody else.
+    allow("socketpair", equal(0, _AF_UNIX), masked(1, _SOCK_TYPE_MASK, _SOCK_STREAM))
+    allow("sendto", equal(4, 0))
+
+    allow("prlimit64", equal(0, 0), equal(2, 0))
+    for command in _FCNTL_COMMANDS:
+        allow("fcntl", equal(1, command))
+    for request in _IOCTL_REQUESTS:
+        allow("ioctl", equal(1, request))
+    return rules
+
+
+def compile_filter(pyseccomp_source: str) -> bytes:
+    """The filter as BPF. A throwaway process makes it, since all that we load slows each fork."""
+    read_end, write_end = os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        status = 1
+        try:
+            seccomp = type(os)("pyseccomp")
+            exec(pyseccomp_source, seccomp.__dict__)
+            with open(write_end, "wb", closefd=False) as pipe:
+                build_filter(seccomp).export_bpf(pipe)
+            status = 0
+        except Exception as error:
+            os.write(write_end, str(error).encode())
+        finally:
+            os._exit(status)
+    os.close(write_end)
+    with open(read_end, "rb") as answer:
+        output = answer.read()
+    if os.waitpid(pid, 0)[1]:
+        raise RuntimeError(
+            f"no seccomp filter ({output.decode(errors='replace')}); is libseccomp2 installed?"
+        )
+    return output

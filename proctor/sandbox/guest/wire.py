@@ -1,0 +1,54 @@
+"""The bytes that host and guest exchange. Both sides import this module.
+
+Every frame is a LENGTH and that many bytes. The guest's first frame is JSON that describes its
+runtime. After that the host sends batches, and the guest answers each with outcomes.
+
+    batch:    BATCH, a JOB for each job, then the parts that the jobs point into
+    outcomes: for each job that ran, an OUTCOME and the child's report
+    report:   REPORT, then the exception's name and its message (or the compiled tests)
+"""
+
+import struct
+
+LENGTH = struct.Struct("<I")
+# How many jobs, and the seconds after which no further one is started.
+BATCH = struct.Struct("<Id")
+# Mode, seed, time limit, then offset and size of: code, prompt, entry point, tests, compiled tests.
+JOB = struct.Struct("<BId10I")
+# Ending, exit status or signal, seconds charged, size of the report.
+OUTCOME = struct.Struct("<BidI")
+# Finding, line in the tests, line in the program, size of the name, size of the message.
+REPORT = struct.Struct("<BIIII")
+
+MAX_REPORT_BYTES = 1 << 20
+MAX_OUTCOMES_BYTES = 4 << 20
+MAX_MESSAGE_CHARS = 2000
+
+# Modes of a job.
+STANDARD, STRICT, COMPILE_TESTS = range(3)
+
+# Endings: what the supervisor saw. A sample cannot forge these.
+(
+    REPORTED,
+    EXITED,
+    SIGNALLED,
+    OUT_OF_TIME,
+    TOO_MANY_THREADS,
+    TOO_MUCH_SCRATCH,
+    STARVED,
+    DISK_FULL,
+    JAIL_FAILED,
+) = range(9)
+
+# Findings: what the process that ran the tests says. Zero is a page that nobody wrote.
+(
+    PASSED,
+    CHECK_FAILED,
+    NOT_COMPILED,
+    RAISED,
+    EXHAUSTED,
+    CALLED_EXIT,
+    NOT_PLAIN,
+    INAPPLICABLE,
+    TESTS_COMPILED,
+) = range(1, 10)

@@ -1,0 +1,85 @@
+"""What goes into a sandbox and what comes out, and their form as bytes.
+
+Nothing that comes out is trusted: a sample may have written any of it.
+"""
+
+import math
+import struct
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from proctor.sandbox.guest import wire
+
+
+class SandboxDied(Exception):
+    """The sandbox ended, or answered nonsense. The sample that was running may be the cause."""
+
+
+class Job(NamedTuple):
+    mode: int
+    seconds: float
+    seed: int
+    code: str
+    tests: str
+    prompt: str = ""
+    entry_point: str = ""
+
+
+class Outcome(NamedTuple):
+    ending: int
+    status: int
+    seconds: float
+    finding: int = 0
+    test_line: int = 0
+    program_line: int = 0
+    name: bytes = b""
+    body: bytes = b""
+
+    @property
+    def message(self) -> str:
+        return self.body[: 4 * wire.MAX_MESSAGE_CHARS].decode("utf-8", "replace")
+
+
+def encode_batch(jobs: Sequence[Job], compiled_tests: Sequence[bytes], budget: float) -> bytes:
+    headers = [wire.BATCH.pack(len(jobs), budget)]
+    parts: list[bytes] = []
+    places: dict[str | bytes, tuple[int, int]] = {}
+    end = wire.BATCH.size + len(jobs) * wire.JOB.size
+    for job, compiled in zip(jobs, compiled_tests, strict=True):
+        spans: list[int] = []
+        for part in (job.code, job.prompt, job.entry_point, job.tests, compiled or ""):
+            if part not in places:
+                data = part.encode("utf-8", "surrogatepass") if isinstance(part, str) else part
+                places[part] = (end, len(data))
+                parts.append(data)
+                end += len(data)
+            spans += places[part]
+        headers.append(wire.JOB.pack(job.mode, job.seed, job.seconds, *spans))
+    return b"".join([wire.LENGTH.pack(end), *headers, *parts])
+
+
+def decode_outcomes(frame: bytes, jobs: int) -> list[Outcome]:
+    """The outcomes of the first one or more of `jobs` jobs."""
+    outcomes: list[Outcome] = []
+    position = 0
+    while position < len(frame) or not outcomes:
+        try:
+            ending, status, seconds, size = wire.OUTCOME.unpack_from(frame, position)
+        except struct.error:
+            raise SandboxDied("its answer was cut short") from None
+        start = position + wire.OUTCOME.size
+        position = start + size
+        sane = ending <= wire.JAIL_FAILED and 0 <= seconds < math.inf
+        if not sane or position > len(frame) or len(outcomes) == jobs:
+            raise SandboxDied("its answer made no sense")
+        report = frame[start:position]
+        if ending != wire.REPORTED or size < wire.REPORT.size:
+            outcomes.append(Outcome(ending, status, seconds, body=report))
+            continue
+        finding, test_line, program_line, name_size, _ = wire.REPORT.unpack_from(report)
+        name_end = wire.REPORT.size + name_size
+        name, body = report[wire.REPORT.size : name_end][:200], report[name_end:]
+        outcomes.append(
+            Outcome(ending, status, seconds, finding, test_line, program_line, name, body)
+        )
+    return outcomes

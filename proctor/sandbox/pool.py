@@ -1,0 +1,92 @@
+"""A bounded set of warm sandboxes, shared by a process's slots."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from proctor.errors import Unavailable
+from proctor.sandbox.backend import Backend, Spec
+from proctor.sandbox.sandbox import Sandbox
+from proctor.settings import Settings
+
+_IDLE_SECONDS = 600
+
+
+class Pool:
+    def __init__(self, backend: Backend, settings: Settings) -> None:
+        self.backend = backend
+        self.single_use = settings.isolation == "container"
+        self._max_idle = 2 * settings.workers + 2
+        self._max_landlock_abi = settings.max_landlock_abi
+        self._lock = threading.Condition()
+        self._idle: dict[Sandbox, float] = {}
+        self._busy: set[Sandbox] = set()
+        self._borrowers = 0
+        self._closed = False
+
+    @contextmanager
+    def borrow(self, spec: Spec, *, fresh: bool = False) -> Iterator[Sandbox]:
+        """A proven sandbox. After any exception its state is in doubt, and it is ended."""
+        with self._lock:
+            self._refuse_if_closed()
+            self._borrowers += 1
+            warm = next((idle for idle in reversed(self._idle) if idle.spec == spec), None)
+            sandbox = None if fresh else warm
+            if sandbox:
+                del self._idle[sandbox]
+        reusable = False
+        try:
+            is_new = sandbox is None
+            sandbox = sandbox or Sandbox(self.backend, spec, self._max_landlock_abi)
+            with self._lock:
+                self._busy.add(sandbox)
+                self._refuse_if_closed()
+            if is_new:
+                sandbox.boot()
+            yield sandbox
+            reusable = not self.single_use
+        finally:
+            self._take_back(sandbox, reusable)
+
+    def _refuse_if_closed(self) -> None:
+        if self._closed:
+            raise Unavailable("The worker is stopping.")
+
+    def _take_back(self, sandbox: Sandbox | None, reusable: bool) -> None:
+        surplus = sandbox
+        with self._lock:
+            if sandbox:
+                self._busy.discard(sandbox)
+            if sandbox and reusable and not self._closed:
+                self._idle[sandbox] = time.monotonic()
+                surplus = next(iter(self._idle)) if len(self._idle) > self._max_idle else None
+                if surplus:
+                    del self._idle[surplus]
+        try:
+            if surplus:
+                surplus.close()
+        finally:
+            with self._lock:
+                self._borrowers -= 1
+                self._lock.notify_all()
+
+    def end_idle(self, older_than: float = _IDLE_SECONDS) -> None:
+        with self._lock:
+            cutoff = time.monotonic() - older_than
+            stale = [sandbox for sandbox, since in self._idle.items() if since <= cutoff]
+            for sandbox in stale:
+                del self._idle[sandbox]
+                sandbox.interrupt()
+        for sandbox in stale:
+            sandbox.close()
+
+    def close(self) -> None:
+        """End every sandbox, those at work too, and wait until they are gone."""
+        with self._lock:
+            self._closed = True
+            for sandbox in self._busy:
+                sandbox.interrupt()
+        self.end_idle(older_than=0)
+        with self._lock:
+            self._lock.wait_for(lambda: not self._borrowers, timeout=30)

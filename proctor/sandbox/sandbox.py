@@ -1,0 +1,158 @@
+"""One warm supervisor, on either back end."""
+
+import hashlib
+import json
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+from proctor.errors import Unavailable
+from proctor.model import SEED, Runtime
+from proctor.sandbox.backend import Backend, Spec, boot_frame, guest_hash
+from proctor.sandbox.guest import wire
+from proctor.sandbox.jobs import Job, Outcome, SandboxDied, decode_outcomes, encode_batch
+
+# A sample that gets no CPU is given up on after 60 s and 40 times its limit, as our fault.
+BACKSTOP = (60.0, 40.0)
+_START_SECONDS = 120.0
+_MAX_BATCH_CHARS = 4 << 20
+_MAX_COMPILED_BYTES = 32 << 20
+# Compiling tests apart costs a fork, which pays only if they are used again.
+_USES_WORTH_COMPILING = 3
+
+_BLOCKED_ACTIONS = """
+import _socket, os
+def refused(action):
+    try:
+        action()
+    except OSError:
+        return True
+assert refused(_socket.socket), "it can open a socket"
+assert refused(lambda: os.kill(os.getppid(), 0)), "it can signal its supervisor"
+assert refused(lambda: open(f"/proc/{os.getppid()}/environ")), "it can read its supervisor"
+assert refused(lambda: open("../canary", "w")), "it can write outside its scratch folder"
+"""
+_PROOFS = (
+    (Job(wire.STANDARD, 10, SEED, "two = 1 + 1", "assert two == 2"), wire.PASSED),
+    (Job(wire.STANDARD, 10, SEED, "two = 1 + 2", "assert two == 2"), wire.CHECK_FAILED),
+    (Job(wire.STANDARD, 10, SEED, "", _BLOCKED_ACTIONS), wire.PASSED),
+)
+
+
+class Sandbox:
+    """Not for two threads at once, but for `interrupt`."""
+
+    def __init__(self, backend: Backend, spec: Spec, max_landlock_abi: int) -> None:
+        self.spec = spec
+        self._backend = backend
+        self._max_landlock_abi = max_landlock_abi
+        self._link = backend.start(spec)
+        self._compiled: dict[str, bytes] = {}
+        self._uses: Counter[int] = Counter()
+
+    def boot(self) -> None:
+        """Start the supervisor, and have it prove itself. Raises Unavailable."""
+        config = {
+            **self._link.config,
+            "memory_bytes": self.spec.memory_mb << 20,
+            "scratch_bytes": self.spec.scratch_mb << 20,
+            "max_landlock_abi": self._max_landlock_abi,
+            "backstop": BACKSTOP,
+        }
+        try:
+            hello = json.loads(self._exchange(boot_frame(config), _START_SECONDS))
+            fault = hello.get("error") or self._failed_proof()
+        except (SandboxDied, ValueError) as error:
+            fault = str(error)
+        if fault:
+            raise Unavailable(f"The {self._backend.name} sandbox does not work here: {fault}.")
+        self.landlock_abi = int(hello["landlock"])
+        identity = json.dumps([guest_hash(), hello["runtime"], self._link.build])
+        self.runtime = Runtime(
+            language=self.spec.language,
+            sandbox=self._backend.name,
+            description=str(hello["runtime"]),
+            image=self._link.image,
+            fingerprint=hashlib.sha256(identity.encode()).hexdigest()[:16],
+        )
+
+    def _failed_proof(self) -> str | None:
+        outcomes = self._send([job for job, _ in _PROOFS], _START_SECONDS)
+        for outcome, (_, expected) in zip(outcomes, _PROOFS, strict=True):
+            if outcome.ending == wire.DISK_FULL:
+                return "the disk that holds its scratch folder is full (set TMPDIR to another)"
+            if outcome.finding != expected:
+                return f"it failed its self-test ({outcome.message or outcome})"
+        return None
+
+    def run(self, jobs: Sequence[Job], budget: float) -> list[Outcome]:
+        """Run jobs in order, starting none after `budget` seconds. At least the first one runs.
+
+        Raises SandboxDied, or Unavailable where the fault cannot be a sample's.
+        """
+        jobs = _first_batch(jobs)
+        self._compile_tests([job.tests for job in jobs])
+        return self._send(jobs, budget)
+
+    def _compile_tests(self, used: list[str]) -> None:
+        if len(self._uses) > 50_000 or self._compiled_bytes() > _MAX_COMPILED_BYTES:
+            self._compiled.clear()
+            self._uses.clear()
+        self._uses.update(map(hash, used))
+        wanted = [
+            tests
+            for tests in dict.fromkeys(used)
+            if tests not in self._compiled and self._uses[hash(tests)] >= _USES_WORTH_COMPILING
+        ]
+        if wanted:
+            jobs = [Job(wire.COMPILE_TESTS, 10, SEED, "", tests) for tests in wanted]
+            for tests, outcome in zip(wanted, self._send(jobs, 1.0), strict=False):
+                # Opaque to us: only this sandbox, which made them, ever loads these bytes.
+                compiled = outcome.finding == wire.TESTS_COMPILED
+                self._compiled[tests] = outcome.body if compiled else b""
+
+    def _compiled_bytes(self) -> int:
+        return sum(map(len, self._compiled)) + sum(map(len, self._compiled.values()))
+
+    def _send(self, jobs: Sequence[Job], budget: float) -> list[Outcome]:
+        batch = encode_batch(jobs, [self._compiled.get(job.tests, b"") for job in jobs], budget)
+        longest = BACKSTOP[0] + BACKSTOP[1] * max(job.seconds for job in jobs)
+        return decode_outcomes(self._exchange(batch, budget + longest + 30), len(jobs))
+
+    def _exchange(self, request: bytes, timeout: float) -> bytes:
+        deadline = time.monotonic() + timeout
+        try:
+            self._link.send(request, timeout)
+            (size,) = wire.LENGTH.unpack(self._receive(wire.LENGTH.size, deadline))
+            if size > wire.MAX_OUTCOMES_BYTES:
+                raise SandboxDied("its answer was too long")
+            return self._receive(size, deadline)
+        except TimeoutError:
+            raise Unavailable(f"A {self._backend.name} sandbox stopped answering.") from None
+        except OSError as error:
+            raise SandboxDied(f"its connection broke ({error})") from None
+
+    def _receive(self, size: int, deadline: float) -> bytes:
+        data = bytearray()
+        while len(data) < size:
+            piece = self._link.receive(size - len(data), max(deadline - time.monotonic(), 0.001))
+            if not piece:
+                raise SandboxDied("it ended without an answer")
+            data += piece
+        return bytes(data)
+
+    def interrupt(self) -> None:
+        self._link.interrupt()
+
+    def close(self) -> None:
+        self._link.close()
+
+
+def _first_batch(jobs: Sequence[Job]) -> Sequence[Job]:
+    """A batch is held in the sandbox's memory, so its size is bounded."""
+    size = 0
+    for count, job in enumerate(jobs):
+        size += len(job.code) + len(job.tests) + len(job.prompt)
+        if count and size > _MAX_BATCH_CHARS:
+            return jobs[:count]
+    return jobs

@@ -1,0 +1,42 @@
+"""pass@k, and the interval of a mean over tasks."""
+
+import math
+import operator
+from collections.abc import Sequence
+from functools import lru_cache
+
+_Z95 = 1.959963984540054
+
+
+@lru_cache(maxsize=4096)
+def pass_at_k(n: int, c: int, k: int) -> float:
+    """The chance that at least one of k samples passes, when c of n did.
+
+    This is the unbiased estimator of Chen et al. (2021), 1 - C(n-c, k) / C(n, k).
+    """
+    n, c, k = map(operator.index, (n, c, k))
+    if not (0 <= c <= n and 1 <= k <= n):
+        raise ValueError(f"pass@k needs 0 <= c <= n and 1 <= k <= n, not n={n}, c={c}, k={k}")
+    if n - c < k:
+        return 1.0
+    # The ratio is symmetric in c and k, so take the shorter product.
+    few, many = sorted((c, k))
+    if few == 1:
+        return many / n
+    return 1.0 - math.prod(1.0 - many / (n - i) for i in range(few))
+
+
+def mean_with_interval(scores: Sequence[float]) -> tuple[float, tuple[float, float]]:
+    """The mean of per-task scores in [0, 1], and its 95% interval.
+
+    It is Wilson's interval, at the number of coin flips that would have the scores' variance.
+    So it stays within [0, 1], and is not empty when every task passes or none does.
+    """
+    tasks = len(scores)
+    mean = math.fsum(scores) / tasks
+    variance = math.fsum((score - mean) ** 2 for score in scores) / tasks
+    flips = tasks * mean * (1 - mean) / variance if variance > 1e-18 else tasks
+    pull = _Z95**2 / flips
+    centre = (mean + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
+    return mean, (min(mean, max(0.0, centre - half)), max(mean, min(1.0, centre + half)))

@@ -1,0 +1,287 @@
+"""What happens to a chunk: waiting, sent, leased, and gone once its verdicts are in.
+
+Each claim raises the chunk's epoch, and each write checks it. So a worker that wakes after its
+lease has run out changes nothing.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from proctor.model import Program, Runtime, State, Task, Verdict
+from proctor.store import runs as run_queries
+from proctor.store import tables
+from proctor.store.database import Database, as_bytes
+from proctor.store.tables import chunks, programs, run_tasks, runs, teams
+
+WAITING, SENT, LEASED = "waiting", "sent", "leased"
+# Charged when a chunk is sent, so that teams take turns before any time is known.
+_TURN_SECONDS = 0.05
+_RETRY_SECONDS = 1.0
+
+
+class Lease(NamedTuple):
+    chunk: int
+    epoch: int
+    run: int
+    public_id: str
+    team: int
+    language: str
+    programs: list[int]
+    plan: str
+
+
+class Assigned(NamedTuple):
+    number: int
+    copies: int
+    task_digest: str
+    program: Program
+
+
+class Graded(NamedTuple):
+    """What a slot made of a chunk. Its programs with no verdict go back to waiting."""
+
+    verdicts: Sequence[tuple[Assigned, Verdict]]
+    runtimes: Collection[Runtime]
+    seconds: float
+    fault: str | None = None
+    hopeless: bool = False  # Trying again cannot mend the fault.
+
+
+def add(db: Database, run: int, language: str, groups: Sequence[Sequence[int]]) -> None:
+    with db.write() as connection:
+        _add(connection, run, language, groups, 0.0)
+
+
+def _add(
+    connection: sa.Connection, run: int, language: str, groups: Sequence[Sequence[int]], due: Any
+) -> None:
+    if rows := [{"programs": json.dumps(list(group))} for group in groups if group]:
+        values = {"run_id": run, "language": language, "state": WAITING, "epoch": 0, "due_at": due}
+        connection.execute(chunks.insert().values(**values), rows)
+
+
+def send(
+    db: Database, depths: Mapping[str, int], patience: float, only: int | None = None
+) -> list[tuple[int, str]]:
+    """Top up each language's sent and leased chunks to its depth; returns ids and languages.
+
+    The least served team goes first, and within it the least served run. `only` is an embedded run.
+    """
+    scope = ~runs.c.embedded if only is None else runs.c.id == only
+    out = (
+        sa.select(chunks.c.language, sa.func.count())
+        .join(runs, runs.c.id == chunks.c.run_id)
+        .where(chunks.c.state.in_([SENT, LEASED]), scope)
+        .group_by(chunks.c.language)
+    )
+    sent: list[tuple[int, str]] = []
+    with db.schedule() as connection:
+        room = Counter(depths) - Counter(dict(connection.execute(out).tuples().all()))
+        for language, places in room.items():
+            for _ in range(places):
+                turn = connection.execute(_next_turn(db, language).where(scope)).first()
+                if turn is None:
+                    break
+                connection.execute(
+                    chunks.update()
+                    .where(chunks.c.id == turn.chunk)
+                    .values(state=SENT, due_at=db.now + patience)
+                )
+                if only is None:
+                    _charge_run(connection, turn.id, _TURN_SECONDS)
+                    _charge_team(connection, turn.team_id, _TURN_SECONDS)
+                sent.append((turn.chunk, language))
+    return sent
+
+
+def _next_turn(db: Database, language: str) -> sa.Select[Any]:
+    first_ready = (
+        sa.select(chunks.c.id)
+        .where(chunks.c.run_id == runs.c.id, chunks.c.state == WAITING)
+        # Adding 0 keeps the planner off the index by time, which has no order by id.
+        .where(chunks.c.language == language, chunks.c.due_at + 0 <= db.now)
+        .order_by(chunks.c.id)
+        .limit(1)
+        .scalar_subquery()
+    )
+    return (
+        sa.select(runs.c.id, runs.c.team_id, first_ready.label("chunk"))
+        .join(teams, teams.c.id == runs.c.team_id)
+        .where(run_queries.IS_ACTIVE, first_ready.is_not(None))
+        .order_by(teams.c.served, runs.c.served, runs.c.total - runs.c.graded)
+        .limit(1)
+    )
+
+
+def _charge_run(connection: sa.Connection, run: int, seconds: float, **values: Any) -> None:
+    connection.execute(
+        runs.update().where(runs.c.id == run).values(served=runs.c.served + seconds, **values)
+    )
+
+
+def _charge_team(
+    connection: sa.Connection, team: int, seconds: float, graded: int = 0, faults: int = 0
+) -> None:
+    connection.execute(
+        teams.update()
+        .where(teams.c.id == team)
+        .values(served=teams.c.served + seconds / teams.c.weight)
+        .values(graded=teams.c.graded + graded, faults=teams.c.faults + faults)
+    )
+
+
+def unsend(db: Database, ids: Sequence[int]) -> None:
+    """For chunks whose message could not be published."""
+    with db.schedule() as connection:
+        still_sent = chunks.update().where(chunks.c.id.in_(ids), chunks.c.state == SENT)
+        connection.execute(still_sent.values(state=WAITING, due_at=0))
+
+
+def claim(db: Database, chunk: int, lease_seconds: float) -> Lease | None:
+    """None for a message that is late or repeated."""
+    with db.schedule() as connection:
+        row = connection.execute(
+            chunks.update()
+            .where(chunks.c.id == chunk, chunks.c.state == SENT)
+            .values(state=LEASED, epoch=chunks.c.epoch + 1, due_at=db.now + lease_seconds)
+            .returning(chunks.c.epoch, chunks.c.run_id, chunks.c.language, chunks.c.programs)
+        ).first()
+        if row is None:
+            return None
+        run = connection.execute(
+            runs.update()
+            .where(runs.c.id == row.run_id)
+            .values(state=State.RUNNING.value)
+            .returning(runs.c.public_id, runs.c.team_id, runs.c.plan)
+        ).one()
+    numbers = json.loads(row.programs)
+    return Lease(
+        chunk, row.epoch, row.run_id, run.public_id, run.team_id, row.language, numbers, run.plan
+    )
+
+
+def _is_held(lease: Lease) -> sa.ColumnElement[bool]:
+    # Ending or deleting a run takes its chunks out of this state in the same transaction.
+    return sa.and_(
+        chunks.c.id == lease.chunk, chunks.c.epoch == lease.epoch, chunks.c.state == LEASED
+    )
+
+
+def renew(db: Database, leases: Collection[Lease], lease_seconds: float) -> None:
+    with db.schedule() as connection:
+        for lease in leases:
+            held = chunks.update().where(_is_held(lease))
+            connection.execute(held.values(due_at=db.now + lease_seconds))
+
+
+def release_expired(db: Database) -> int:
+    """Chunks whose message was lost or whose worker died go back to waiting, at no cost to them."""
+    expired = sa.and_(chunks.c.state.in_([SENT, LEASED]), chunks.c.due_at < db.now)
+    with db.read() as connection:
+        if not connection.scalar(sa.select(sa.exists().where(expired))):
+            return 0
+    with db.schedule() as connection:
+        return connection.execute(chunks.update().where(expired).values(state=WAITING)).rowcount
+
+
+def assigned(db: Database, lease: Lease) -> list[Assigned]:
+    same_task = sa.and_(
+        run_tasks.c.run_id == programs.c.run_id, run_tasks.c.number == programs.c.task
+    )
+    program = [programs.c[name] for name in Program._fields]
+    query = (
+        sa.select(programs.c.number, programs.c.copies, run_tasks.c.digest, *program)
+        .join(run_tasks, same_task)
+        .where(programs.c.run_id == lease.run, programs.c.number.in_(lease.programs))
+        .order_by(programs.c.number)
+    )
+    with db.read() as connection:
+        return [
+            Assigned(row[0], row[1], row[2], Program(*row[3:])) for row in connection.execute(query)
+        ]
+
+
+def tasks_by_digest(db: Database, digests: Collection[str]) -> dict[str, Task]:
+    query = sa.select(tables.tasks.c.digest, tables.tasks.c.content)
+    with db.read() as connection:
+        rows = connection.execute(query.where(tables.tasks.c.digest.in_(digests)))
+        return {digest: Task.from_json(content) for digest, content in rows}
+
+
+def finish(db: Database, lease: Lease, graded: Graded, patience: float) -> bool | None:
+    """Record the verdicts and hand back the rest.
+
+    Returns whether the run has nothing more to grade, or None if the lease was lost. A run that
+    has had only faults for `patience` seconds fails.
+    """
+    rows = [(lease.run, one.number, *verdict_values(v), v.cached) for one, v in graded.verdicts]
+    counts: Counter[str] = Counter()
+    for one, verdict in graded.verdicts:
+        counts[verdict.status.value] += one.copies
+    done = {one.number for one, _ in graded.verdicts}
+    rest = [number for number in lease.programs if number not in done]
+
+    with db.schedule() as connection:
+        if not connection.execute(chunks.delete().where(_is_held(lease))).rowcount:
+            return None
+        db.insert_many(connection, tables.verdicts, rows)
+        columns = (runs.c.progress, runs.c.total, runs.c.graded, runs.c.stuck_since)
+        run = connection.execute(
+            sa.select(*columns, db.now.label("now")).where(runs.c.id == lease.run)
+        ).one()
+        if graded.fault:
+            _add(connection, lease.run, lease.language, [rest], run.now + _RETRY_SECONDS)
+        else:
+            # In two, so that another slot can share a stretch of slow samples.
+            _add(connection, lease.run, lease.language, [rest[::2], rest[1::2]], 0.0)
+
+        stuck_since = None if done else run.stuck_since or (run.now if graded.fault else None)
+        _charge_team(
+            connection, lease.team, graded.seconds, counts.total(), int(bool(graded.fault))
+        )
+        _charge_run(
+            connection,
+            lease.run,
+            graded.seconds,
+            graded=run.graded + counts.total(),
+            progress=_progress(run.progress, counts, graded.runtimes),
+            stuck_since=stuck_since,
+            **({"fault": graded.fault} if graded.fault or done else {}),
+        )
+        out_of_patience = graded.fault and stuck_since and run.now - stuck_since >= patience
+        if graded.hopeless or out_of_patience:
+            return run_queries.end(db, connection, lease.run, State.FAILED)
+        return bool(run.graded + counts.total() == run.total)
+
+
+def verdict_values(verdict: Verdict) -> tuple[Any, ...]:
+    """In the order of the columns that `verdicts` and `cache` share."""
+    status, detail, seconds, error, message, used_fallback, _ = verdict
+    return (
+        status.value,
+        as_bytes(detail),
+        seconds,
+        as_bytes(error),
+        as_bytes(message),
+        used_fallback,
+    )
+
+
+def _progress(stored: str, counts: Counter[str], runtimes: Collection[Runtime]) -> str:
+    progress = json.loads(stored)
+    progress["statuses"] = counts + Counter(progress["statuses"])
+    progress["runtimes"] += [
+        new for new in map(asdict, runtimes) if new not in progress["runtimes"]
+    ]
+    return json.dumps(progress)
+
+
+def languages_waiting(db: Database, run: int) -> set[str]:
+    query = sa.select(chunks.c.language).where(chunks.c.run_id == run).distinct()
+    with db.read() as connection:
+        return set(connection.scalars(query))

@@ -1,0 +1,171 @@
+"""Connections, transactions and the clock, on SQLite and PostgreSQL."""
+
+import importlib
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
+
+from proctor.errors import InputError, Unavailable
+
+_BUSY_SECONDS = 120
+_SCHEDULE_LOCK = 0x70726F63  # Any number that no other user of the database takes.
+_NOW = {
+    "sqlite": "((julianday('now') - 2440587.5) * 86400.0)",
+    "postgresql": "CAST(extract(epoch FROM statement_timestamp()) AS double precision)",
+}
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self._engine = _engine(url)
+        self.is_sqlite = self._engine.dialect.name == "sqlite"
+        # The database's clock, since the hosts' own may disagree.
+        self.now = sa.literal_column(_NOW[self._engine.dialect.name], sa.Double)
+        # Threads queue here, which is quicker and fairer than SQLite's sleep and retry.
+        self._writer: AbstractContextManager[Any] = (
+            threading.Lock() if self.is_sqlite else nullcontext()
+        )
+
+    @property
+    def name(self) -> str:
+        return str(self._engine.url.database if self.is_sqlite else self._engine.url)
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except (IntegrityError, ProgrammingError):
+            raise
+        except DBAPIError as error:
+            cause = str(error.orig).strip().partition("\n")[0]
+            raise Unavailable(f"The store at {self.name} cannot be used: {cause}.") from error
+        except sa.exc.TimeoutError as error:
+            raise Unavailable(f"The store at {self.name} has no free connection.") from error
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """A transaction. Keep it short: on SQLite every other writer waits."""
+        with self._writer, self.read() as connection, connection.begin():
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    @contextmanager
+    def schedule(self) -> Iterator[sa.Connection]:
+        """A transaction that changes the state of a run or a chunk.
+
+        These take turns, on PostgreSQL as on SQLite. So what one reads holds until it commits,
+        and no two can deadlock.
+        """
+        with self.write() as connection:
+            if not self.is_sqlite:
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_SCHEDULE_LOCK})")
+            yield connection
+
+    def insert(self, table: sa.Table) -> Any:
+        """An insert that has the `on_conflict_do_*` methods."""
+        dialect = importlib.import_module(f"sqlalchemy.dialects.{self._engine.dialect.name}")
+        return dialect.insert(table)
+
+    def insert_many(
+        self,
+        connection: sa.Connection,
+        table: sa.Table,
+        rows: Sequence[tuple[Any, ...]],
+    ) -> None:
+        """Rows in the table's column order, with UserText already as bytes.
+
+        Straight to the driver: SQLAlchemy's handling of each value would take most of the time.
+        """
+        columns = ", ".join(column.name for column in table.columns)
+        if rows and self.is_sqlite:
+            places = ", ".join("?" * len(table.columns))
+            statement = f"INSERT INTO {table.name} ({columns}) VALUES ({places})"
+            connection.exec_driver_sql(statement, list(rows))
+        elif rows:
+            _copy(connection, f"COPY {table.name} ({columns}) FROM STDIN", rows)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def as_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def _copy(connection: sa.Connection, statement: str, rows: Sequence[tuple[Any, ...]]) -> None:
+    import psycopg
+
+    cursor: Any = connection.connection.cursor()
+    try:
+        with cursor, cursor.copy(statement) as copy:
+            for row in rows:
+                copy.write_row(row)
+    except psycopg.OperationalError as error:
+        connection.invalidate()
+        raise DBAPIError(statement, None, error) from error
+
+
+def _engine(url: str) -> sa.Engine:
+    try:
+        parsed = sa.make_url(url)
+    except (ArgumentError, ValueError):
+        parsed = None
+    kind = parsed.get_backend_name() if parsed else None
+    if parsed and kind == "sqlite" and parsed.database not in (None, "", ":memory:"):
+        connect = {"timeout": _BUSY_SECONDS, "isolation_level": None}
+        engine = sa.create_engine(
+            parsed, connect_args=connect, pool_size=8, max_overflow=-1, hide_parameters=True
+        )
+        sa.event.listen(engine, "connect", _prepare_sqlite)
+        return engine
+    if parsed and kind in ("postgres", "postgresql"):
+        return _postgresql(parsed)
+    raise InputError(
+        "PROCTOR_DATABASE_URL should be like postgresql://user:password@host/name "
+        "or sqlite:////path/to/store.db."
+    )
+
+
+def _postgresql(url: sa.URL) -> sa.Engine:
+    try:
+        engine = sa.create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            connect_args={"connect_timeout": 10, "tcp_user_timeout": 30_000, "keepalives_idle": 20},
+            hide_parameters=True,  # They hold samples, which must stay out of the log.
+            pool_pre_ping=True,
+            pool_size=8,
+            max_overflow=8,
+        )
+    except ImportError:
+        raise Unavailable("PostgreSQL needs psycopg: install proctor's `postgres` extra.") from None
+    sa.event.listen(engine, "connect", _prepare_postgresql)
+    return engine
+
+
+def _prepare_postgresql(connection: Any, _: object) -> None:
+    # A process that freezes in mid-transaction must not hold up all the others.
+    connection.execute("SET idle_in_transaction_session_timeout = '15s'")
+    connection.commit()
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            # The switch to WAL does not wait for other processes by itself.
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+    connection.execute("PRAGMA synchronous = NORMAL")
+    connection.execute("PRAGMA journal_size_limit = 67108864")

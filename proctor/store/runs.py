@@ -1,0 +1,302 @@
+"""What happens to a run: it is written while hidden, published, ended, reopened and deleted."""
+
+import json
+import secrets
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from proctor.errors import Conflict, NotFound, OverQuota, Unavailable, shown
+from proctor.model import Program, State, Task
+from proctor.store import tables
+from proctor.store.database import Database, as_bytes
+from proctor.store.tables import chunks, runs, teams
+
+HIDDEN = "hidden"
+PARKED = "parked"  # A chunk of a run that ended early. A retry wakes it.
+IS_ACTIVE = runs.c.state.in_([State.QUEUED.value, State.RUNNING.value])
+# How long a process may be silent before its hidden or embedded run is cleared away.
+ABANDONED_AFTER = 600.0
+_DELETE_BATCH = 5000
+
+
+class RequestKey(NamedTuple):
+    """A client's name for a request, and a digest of the request itself."""
+
+    key: str
+    digest: str
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    public_id: str
+    team_id: int
+    state: State
+    embedded: bool
+    plan: dict[str, Any]
+    total: int
+    graded: int
+    progress: dict[str, Any]
+    fault: str | None
+    summary: dict[str, Any] | None
+    created_at: float
+    ended_at: float | None
+
+    @classmethod
+    def of(cls, row: sa.Row[Any]) -> "Run":
+        values = {name: getattr(row, name) for name in cls.__dataclass_fields__}
+        for name in ("plan", "progress", "summary"):
+            values[name] = json.loads(values[name] or "null")
+        values["state"] = State(row.state)
+        return cls(**values)
+
+
+class NewProgram(NamedTuple):
+    task: int
+    program: Program
+    signs: int
+
+
+def begin(db: Database, team: int, plan: dict[str, Any], total: int, *, embedded: bool) -> int:
+    series = plan["options"].get("series")
+    with db.write() as connection:
+        run: int = connection.scalar(
+            runs.insert()
+            .values(public_id=secrets.token_hex(6), team_id=team, state=HIDDEN, embedded=embedded)
+            .values(plan=json.dumps(plan), series=series, total=total, graded=0, served=0)
+            .values(progress=json.dumps({"statuses": {}, "runtimes": []}))
+            .values(created_at=db.now, expires_at=db.now + ABANDONED_AFTER)
+            .returning(runs.c.id)
+        )
+    return run
+
+
+def add_tasks(db: Database, run: int, tasks: Sequence[tuple[int, Task]]) -> None:
+    """`tasks` come with their numbers. Their content is shared between runs."""
+    rows = [(run, number, as_bytes(task.task_id), task.part, task.digest) for number, task in tasks]
+    contents = [{"digest": task.digest, "content": task.to_json()} for _, task in tasks]
+    upsert = db.insert(tables.tasks).values(used_at=db.now)
+    with db.write() as connection:
+        connection.execute(
+            upsert.on_conflict_do_update(index_elements=["digest"], set_={"used_at": db.now}),
+            sorted(contents, key=lambda row: row["digest"]),  # One order, so no deadlock.
+        )
+        db.insert_many(connection, tables.run_tasks, rows)
+
+
+def add_samples(
+    db: Database,
+    run: int,
+    samples: Iterable[tuple[int, int, int, str]],
+    programs: Iterable[tuple[int, int, NewProgram]],
+) -> None:
+    """A sample is its number, task, program and fields; a program its number, copies and self."""
+    sample_rows = [(run, *sample) for sample in samples]
+    program_rows = [
+        (run, number, task, copies, signs, follows, extracted, as_bytes(code), _maybe(fallback))
+        for number, copies, (task, (code, follows, extracted, fallback), signs) in programs
+    ]
+    with db.write() as connection:
+        db.insert_many(connection, tables.samples, sample_rows)
+        db.insert_many(connection, tables.programs, program_rows)
+        _keep_alive(db, connection, run)
+
+
+def _maybe(text: str | None) -> bytes | None:
+    return None if text is None else as_bytes(text)
+
+
+def keep_alive(db: Database, run: int) -> None:
+    with db.write() as connection:
+        _keep_alive(db, connection, run)
+
+
+def _keep_alive(db: Database, connection: sa.Connection, run: int) -> None:
+    connection.execute(
+        runs.update().where(runs.c.id == run).values(expires_at=db.now + ABANDONED_AFTER)
+    )
+
+
+def publish(db: Database, run: int, request: RequestKey | None) -> Run:
+    """Make a hidden run real. If an earlier run answers the same request, that one is returned."""
+    with db.schedule() as connection:
+        row = connection.execute(
+            runs.select().where(runs.c.id == run, runs.c.expires_at > 0)
+        ).first()
+        if row is None:
+            raise Unavailable("Storing the run took so long that it was cleared away. Try again.")
+        if request and (earlier := _answer_to(connection, row.team_id, request)):
+            return earlier
+        if not row.embedded:
+            _check_quota(connection, row.team_id, row.total)
+        key, digest = request or (None, None)
+        _activate(connection, row, request_key=key, request_digest=digest, created_at=db.now)
+        return _get(connection, run)
+
+
+def _activate(connection: sa.Connection, run: sa.Row[Any], **values: Any) -> None:
+    """A newcomer starts level with the least served: no credit for idling, and no old debts."""
+    sharing = sa.and_(IS_ACTIVE, ~runs.c.embedded)
+    least = sa.select(sa.func.min(runs.c.served)).where(sharing, runs.c.team_id == run.team_id)
+    served = connection.scalar(least)
+    if served is None:
+        busy = teams.c.id.in_(sa.select(runs.c.team_id).where(sharing))
+        level = connection.scalar(sa.select(sa.func.min(teams.c.served)).where(busy))
+        connection.execute(
+            teams.update().where(teams.c.id == run.team_id).values(served=level or 0)
+        )
+    connection.execute(
+        runs.update()
+        .where(runs.c.id == run.id)
+        .values(state=State.QUEUED.value, served=served or 0, **values)
+    )
+
+
+def check_quota(db: Database, team: int, samples: int) -> None:
+    with db.read() as connection:
+        _check_quota(connection, team, samples)
+
+
+def _check_quota(connection: sa.Connection, team: int, samples: int) -> None:
+    quota = connection.scalar(sa.select(teams.c.quota).where(teams.c.id == team))
+    if quota is None:
+        return
+    waiting = connection.scalar(
+        sa.select(sa.func.coalesce(sa.func.sum(runs.c.total - runs.c.graded), 0)).where(
+            IS_ACTIVE, ~runs.c.embedded, runs.c.team_id == team
+        )
+    )
+    if waiting + samples > quota:
+        raise OverQuota.of(samples, waiting or 0, quota)
+
+
+def answer_to(db: Database, team: int, request: RequestKey) -> Run | None:
+    with db.read() as connection:
+        return _answer_to(connection, team, request)
+
+
+def _answer_to(connection: sa.Connection, team: int, request: RequestKey) -> Run | None:
+    same_key = runs.select().where(runs.c.team_id == team, runs.c.request_key == request.key)
+    row = connection.execute(same_key).first()
+    if row and row.request_digest != request.digest:
+        raise Conflict(f"That Idempotency-Key named another request, run {row.public_id}.")
+    return Run.of(row) if row else None
+
+
+def _get(connection: sa.Connection, run: int) -> Run:
+    return Run.of(connection.execute(runs.select().where(runs.c.id == run)).one())
+
+
+def find(db: Database, team: int | None, public_id: str) -> Run:
+    """`team` is None for a caller who has the store itself, and so every team's runs."""
+    query = _visible(team).where(runs.c.public_id == public_id)
+    with db.read() as connection:
+        plausible = public_id.isascii() and public_id.isalnum()
+        row = connection.execute(query).first() if plausible else None
+    if row is None:
+        raise NotFound(f"There is no run {shown(public_id)}. `proctor runs list` shows the ids.")
+    return Run.of(row)
+
+
+def newest(db: Database, team: int | None, limit: int, before: int | None = None) -> list[Run]:
+    query = _visible(team).order_by(runs.c.id.desc()).limit(limit)
+    with db.read() as connection:
+        rows = connection.execute(query if before is None else query.where(runs.c.id < before))
+        return [Run.of(row) for row in rows]
+
+
+def _visible(team: int | None) -> sa.Select[Any]:
+    query = runs.select().where(runs.c.state != HIDDEN)
+    return query if team is None else query.where(runs.c.team_id == team)
+
+
+def fully_graded(db: Database, only: int | None = None) -> list[Run]:
+    """Runs that have every verdict, and no report yet."""
+    query = runs.select().where(IS_ACTIVE, runs.c.graded == runs.c.total)
+    with db.read() as connection:
+        rows = connection.execute(query if only is None else query.where(runs.c.id == only))
+        return [Run.of(row) for row in rows]
+
+
+def complete(db: Database, run: int, summary: dict[str, Any]) -> bool:
+    with db.schedule() as connection:
+        return end(db, connection, run, State.COMPLETED, summary=json.dumps(summary), fault=None)
+
+
+def cancel(db: Database, run: int) -> None:
+    with db.schedule() as connection:
+        end(db, connection, run, State.CANCELLED)
+
+
+def end(db: Database, connection: sa.Connection, run: int, state: State, **values: Any) -> bool:
+    """False if it had ended already."""
+    ended = connection.execute(
+        runs.update()
+        .where(runs.c.id == run, IS_ACTIVE)
+        .values(state=state.value, ended_at=db.now, **values)
+    )
+    connection.execute(chunks.update().where(chunks.c.run_id == run).values(state=PARKED))
+    return bool(ended.rowcount)
+
+
+def reopen(db: Database, run: int, *, embedded: bool) -> None:
+    """Queue what a failed or cancelled run left ungraded."""
+    with db.schedule() as connection:
+        row = connection.execute(runs.select().where(runs.c.id == run)).one()
+        if row.state not in (State.FAILED, State.CANCELLED):
+            raise Conflict(f"Run {row.public_id} is {row.state}, so there is nothing to retry.")
+        if not embedded:
+            _check_quota(connection, row.team_id, row.total - row.graded)
+        cleared = {"stuck_since": None, "fault": None, "ended_at": None}
+        _activate(connection, row, embedded=embedded, **cleared)
+        _keep_alive(db, connection, run)
+        connection.execute(
+            chunks.update().where(chunks.c.run_id == run).values(state="waiting", due_at=0)
+        )
+
+
+def delete(db: Database, run: int) -> None:
+    """Hidden at once, then removed in batches. If we die first, `abandoned` finds the rest."""
+    with db.schedule() as connection:
+        connection.execute(
+            runs.update()
+            .where(runs.c.id == run)
+            .values(state=HIDDEN, expires_at=0, request_key=None)
+        )
+        connection.execute(chunks.delete().where(chunks.c.run_id == run))
+    for table in (tables.verdicts, tables.samples, tables.programs, tables.run_tasks):
+        of_run = table.c.run_id == run
+        batch = sa.select(table.c.number).where(of_run).limit(_DELETE_BATCH)
+        removed = _DELETE_BATCH
+        while removed == _DELETE_BATCH:
+            with db.write() as connection:
+                statement = table.delete().where(of_run, table.c.number.in_(batch))
+                removed = connection.execute(statement).rowcount
+    with db.write() as connection:
+        connection.execute(runs.delete().where(runs.c.id == run))
+
+
+def abandoned(db: Database) -> tuple[list[int], list[int]]:
+    """Hidden runs, and embedded ones, whose process has gone."""
+    query = sa.select(runs.c.id).where(runs.c.expires_at < db.now)
+    with db.read() as connection:
+        hidden = list(connection.scalars(query.where(runs.c.state == HIDDEN)))
+        return hidden, list(connection.scalars(query.where(IS_ACTIVE, runs.c.embedded)))
+
+
+def ended_before(db: Database, age_seconds: float, limit: int) -> list[int]:
+    query = sa.select(runs.c.id).where(runs.c.ended_at < db.now - age_seconds).limit(limit)
+    with db.read() as connection:
+        return list(connection.scalars(query))
+
+
+def forget_unused_tasks(db: Database, age_seconds: float = 3600) -> None:
+    """The age keeps a task that a run is just about to refer to."""
+    in_use = sa.exists().where(tables.run_tasks.c.digest == tables.tasks.c.digest)
+    stale = tables.tasks.c.used_at < db.now - age_seconds
+    batch = sa.select(tables.tasks.c.digest).where(stale, ~in_use).limit(_DELETE_BATCH)
+    with db.write() as connection:
+        connection.execute(tables.tasks.delete().where(stale, tables.tasks.c.digest.in_(batch)))

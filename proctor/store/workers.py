@@ -1,0 +1,80 @@
+"""The workers that are alive, and the work that waits for them."""
+
+import json
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from proctor.model import State
+from proctor.store.chunks import LEASED
+from proctor.store.database import Database
+from proctor.store.runs import IS_ACTIVE
+from proctor.store.tables import chunks, runs, teams, workers
+
+
+class WorkerInfo(NamedTuple):
+    name: str
+    slots: int
+    languages: list[str]
+    sandbox: str
+
+
+class Backlog(NamedTuple):
+    team: str
+    runs: int
+    samples: int
+    longest_wait: float  # Of a run that has not started, in seconds.
+
+
+def announce(db: Database, worker: WorkerInfo, alive_seconds: float) -> None:
+    values = worker._asdict() | {
+        "languages": json.dumps(worker.languages),
+        "expires_at": db.now + alive_seconds,
+    }
+    with db.write() as connection:
+        insert = db.insert(workers).values(**values)
+        connection.execute(insert.on_conflict_do_update(index_elements=["name"], set_=values))
+
+
+def retire(db: Database, name: str) -> None:
+    with db.write() as connection:
+        long_dead = workers.c.expires_at < db.now - 3600
+        connection.execute(workers.delete().where(sa.or_(workers.c.name == name, long_dead)))
+
+
+def alive(db: Database) -> list[WorkerInfo]:
+    query = workers.select().where(workers.c.expires_at > db.now).order_by(workers.c.name)
+    with db.read() as connection:
+        return [
+            WorkerInfo(row.name, row.slots, json.loads(row.languages), row.sandbox)
+            for row in connection.execute(query)
+        ]
+
+
+def backlog(db: Database) -> list[Backlog]:
+    waited = sa.case((runs.c.state == State.QUEUED.value, db.now - runs.c.created_at), else_=0.0)
+    query = (
+        sa.select(
+            teams.c.name,
+            sa.func.count(),
+            sa.func.sum(runs.c.total - runs.c.graded),
+            sa.func.max(waited),
+        )
+        .join_from(runs, teams, teams.c.id == runs.c.team_id)
+        .where(IS_ACTIVE, ~runs.c.embedded)
+        .group_by(teams.c.name)
+    )
+    with db.read() as connection:
+        return [
+            Backlog(name, n, int(left), wait) for name, n, left, wait in connection.execute(query)
+        ]
+
+
+def busy_slots(db: Database) -> int:
+    query = (
+        sa.select(sa.func.count())
+        .join_from(chunks, runs, runs.c.id == chunks.c.run_id)
+        .where(chunks.c.state == LEASED, ~runs.c.embedded)
+    )
+    with db.read() as connection:
+        return connection.scalar(query) or 0

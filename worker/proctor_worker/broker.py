@@ -1,0 +1,77 @@
+"""The Celery app, and the Publisher that sends through it."""
+
+from urllib.parse import urlsplit
+
+from celery import Celery
+from kombu.exceptions import KombuError
+from redis import RedisError
+
+from proctor.errors import InputError, Unavailable
+
+TASK = "proctor.grade"
+_SOCKET_SECONDS = 3
+
+
+def queue_for(language: str) -> str:
+    return f"proctor.{language}"
+
+
+def make_app(redis_url: str) -> Celery:
+    try:
+        parts = urlsplit(redis_url)
+        valid = parts.scheme in ("redis", "rediss", "redis+socket") and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise InputError("PROCTOR_REDIS_URL should be like redis://host:6379/0.")
+    app = Celery("proctor", broker=redis_url, set_as_current=False)
+    app.conf.update(
+        accept_content=["json"],
+        task_ignore_result=True,
+        task_publish_retry=False,  # The dispatcher sends it again.
+        # Together: a worker takes a message only when it has a free slot.
+        task_acks_late=True,
+        worker_prefetch_multiplier=1,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        worker_enable_prefetch_count_reduction=False,
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+        worker_redirect_stdouts=False,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_channel_error_retry=True,
+        broker_transport_options={
+            "socket_timeout": _SOCKET_SECONDS,
+            "socket_connect_timeout": _SOCKET_SECONDS,
+            "socket_keepalive": True,
+        },
+    )
+    return app
+
+
+class RedisPublisher:
+    def __init__(self, app: Celery) -> None:
+        self._app = app
+
+    def publish(self, chunk: int, language: str) -> None:
+        try:
+            with self._app.producer_or_acquire() as producer:
+                # By itself kombu would go on trying to connect for ever.
+                producer.connection.ensure_connection(max_retries=0)
+                self._app.send_task(TASK, (chunk,), queue=queue_for(language), producer=producer)
+        except (KombuError, RedisError, OSError) as error:
+            raise _unavailable(error) from None
+
+    def check(self) -> None:
+        try:
+            with self._app.connection_for_write() as connection:
+                connection.ensure_connection(max_retries=0)
+        except (KombuError, RedisError, OSError) as error:
+            raise _unavailable(error) from None
+
+
+def _unavailable(error: Exception) -> Unavailable:
+    return Unavailable(
+        f"Redis does not answer ({type(error.__cause__ or error).__name__}). "
+        "Start it, or check PROCTOR_REDIS_URL."
+    )

@@ -1,0 +1,39 @@
+"""Runs a Celery worker whose one task is to work on a chunk."""
+
+import threading
+
+from celery import Celery, signals
+
+from proctor.runs.service import Service
+from proctor_worker.broker import TASK, queue_for
+
+
+def consume(app: Celery, service: Service) -> None:
+    """Until SIGTERM, which lets the chunks in hand finish, or Ctrl-C, which hands them back."""
+    worker = service.worker
+    assert worker
+
+    def grade(chunk: int) -> None:
+        service.work(chunk)
+
+    def shutting_down(sig: str, **_: object) -> None:
+        worker.drain()
+        if sig != "SIGTERM":
+            threading.Thread(target=worker.stop).start()  # Not inside a signal handler.
+
+    app.task(name=TASK)(grade)
+    signals.worker_shutting_down.connect(shutting_down, weak=False)
+    signals.worker_ready.connect(lambda **_: service.hurry(), weak=False)
+    # Having a receiver is what keeps Celery from setting up logging its own way.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    # Threads, since a slot only waits on its sandbox and the slots share one pool.
+    app.Worker(
+        hostname=worker.info.name,
+        pool="threads",
+        concurrency=service.settings.workers,
+        queues=[queue_for(language) for language in worker.info.languages],
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    ).start()
