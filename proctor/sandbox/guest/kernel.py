@@ -13,6 +13,8 @@ _libc = ctypes.CDLL(None, use_errno=True)
 _libc.prctl.argtypes = [ctypes.c_int] + [ctypes.c_ulong] * 4
 _libc.syscall.argtypes = [ctypes.c_long] * 5
 _libc.syscall.restype = ctypes.c_long
+# Through PyDLL, which keeps the GIL.
+_fork = ctypes.PyDLL(None, use_errno=True).fork
 
 
 def _checked(result: int, call: str) -> int:
@@ -24,6 +26,11 @@ def _checked(result: int, call: str) -> int:
 
 def syscall(number: int, a: int = 0, b: int = 0, c: int = 0, d: int = 0) -> int:
     return _checked(_libc.syscall(number, a, b, c, d), f"system call {number}")
+
+
+def fork() -> int:
+    """For a process with one thread. `os.fork` also renews locks and reseeds `random`, slowly."""
+    return _checked(_fork(), "fork")
 
 
 def _prctl(option: int, a: int, b: int = 0) -> None:

@@ -41,7 +41,7 @@ class NumpyFinder:
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
-        self.seed = 0
+        self.seed: int | None = None
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> Any:
         if name == "numpy":
@@ -91,8 +91,9 @@ class Runtime:
         sys.modules["__main__"] = ModuleType("__main__")
 
     def seed(self, seed: int) -> None:
-        self._seed_random(seed)
-        self._finder.seed = seed
+        if seed != self._finder.seed:
+            self._seed_random(seed)
+            self._finder.seed = seed
 
     def grants(self, hidden: Sequence[str]) -> Iterator[tuple[str, int]]:
         """The runtime's own files: not other installed packages, nor anything `hidden`."""

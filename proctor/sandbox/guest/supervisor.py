@@ -42,13 +42,15 @@ class Supervisor:
         elif not self.landlock_abi:
             raise RuntimeError("this kernel has no Landlock (it needs Linux 5.13, with it enabled)")
         grants = [*self.runtime.grants(config["hidden"]), (self.scratch.path, landlock.WRITE)]
-        self._jail = Jail(syscalls.compile_filter(config["pyseccomp"]), self.landlock_abi, grants)
+        shared_filter, child_filter = syscalls.compile_filters(config["pyseccomp"])
+        self._jail = Jail(child_filter, self.landlock_abi, grants)
         limit_resources(config["memory_bytes"], config["scratch_bytes"])
 
         self._batch, self._outcomes = os.memfd_create("batch"), os.memfd_create("outcomes")
         self._jail_errors, self._jail_errors_in = os.pipe2(os.O_NONBLOCK)
         self._page = mmap.mmap(-1, wire.MAX_REPORT_BYTES)
         self._children: list[int] = []
+        kernel.SeccompProgram(shared_filter).load()
 
     def serve(self) -> NoReturn:
         self.runtime.install()
@@ -74,6 +76,7 @@ class Supervisor:
     def _run(self, job: Job) -> int:
         """Run one job and record its outcome, whose size is returned."""
         clock = Clock()
+        self.runtime.seed(job[1])
         if job[0] == wire.STRICT:
             tester_end, sample_end = (end.detach() for end in _socket.socketpair())
             self._fork(self._be_tester, job, tester_end)
@@ -153,7 +156,7 @@ class Supervisor:
             return b""
 
     def _fork(self, role: Callable[[Job, int], NoReturn], job: Job, fd: int) -> None:
-        if pid := os.fork():
+        if pid := kernel.fork():
             self._children.append(pid)
             return
         try:
@@ -166,7 +169,6 @@ class Supervisor:
     def _enter_jail(self, job: Job, parts: tuple[int, ...], keep_fd: int | None) -> list[bytes]:
         try:
             contents = [os.pread(self._batch, job[part + 1], job[part]) for part in parts]
-            self.runtime.seed(job[1])
             self._jail.enter(keep_fd)
         except BaseException as error:
             os.write(self._jail_errors_in, repr(error).encode())

@@ -2,6 +2,9 @@
 
 The list must hold by itself whatever Landlock does not cover on an older kernel: sockets,
 signals, truncation, and changes to a file's mode, owner, times or attributes.
+
+Loading a filter this long takes a fifth of a sample's time. So the supervisor loads it once, with
+the few calls added that only it needs, and each child loads a short one that takes those away.
 """
 
 import errno
@@ -25,6 +28,10 @@ _ALLOWED = """
     exit exit_group
 """
 
+_SUPERVISORS_OWN = ("kill", "chmod", "fchmodat", "prctl")
+# The supervisor's too, but of no use or harm to a sample.
+_ALLOWED += "wait4 statfs landlock_restrict_self"
+
 _CLONE_THREAD = 0x10000
 _THREAD_FLAGS = 0x100 | 0x200 | 0x400 | 0x800 | _CLONE_THREAD  # VM, FS, FILES, SIGHAND
 _NAMESPACE_FLAGS = 0x7E020000
@@ -34,9 +41,10 @@ _AF_UNIX, _SOCK_STREAM, _SOCK_TYPE_MASK = 1, 1, 0xF
 _FCNTL_COMMANDS = (0, 1, 2, 3, 4, 5, 6, 7, 1030)
 # TCGETS, TIOCGWINSZ, FIONREAD, FIONBIO, FIONCLEX, FIOCLEX
 _IOCTL_REQUESTS = (0x5401, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451)
+_SEPARATOR = b"not a BPF instruction"
 
 
-def build_filter(seccomp: Any) -> Any:
+def shared_filter(seccomp: Any) -> Any:
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
 
     def masked(argument: int, mask: int, value: int) -> Any:
@@ -48,7 +56,7 @@ def build_filter(seccomp: Any) -> Any:
     def allow(name: str, *conditions: Any) -> None:
         rules.add_rule(seccomp.ALLOW, name, *conditions)
 
-    for name in _ALLOWED.split():
+    for name in (*_ALLOWED.split(), *_SUPERVISORS_OWN):
         # An older libseccomp does not know the newest names.
         if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) != -1:
             allow(name)
@@ -65,10 +73,9 @@ def build_filter(seccomp: Any) -> Any:
     allow("mmap", masked(3, _MAP_ANONYMOUS, 0))
 
     allow("clone", masked(0, _THREAD_FLAGS | _NAMESPACE_FLAGS, _THREAD_FLAGS))
-    no_more_processes = seccomp.ERRNO(errno.EAGAIN)
-    rules.add_rule(no_more_processes, "clone", masked(0, _CLONE_THREAD, 0))
-    rules.add_rule(no_more_processes, "fork")
-    rules.add_rule(no_more_processes, "vfork")
+    allow("clone", masked(0, _CLONE_THREAD | _NAMESPACE_FLAGS, 0))
+    rules.add_rule(seccomp.ERRNO(errno.EAGAIN), "fork")
+    rules.add_rule(seccomp.ERRNO(errno.EAGAIN), "vfork")
     # Its flags are out of seccomp's sight. This error makes libc fall back to clone.
     rules.add_rule(seccomp.ERRNO(errno.ENOSYS), "clone3")
 
@@ -84,8 +91,17 @@ def build_filter(seccomp: Any) -> Any:
     return rules
 
 
-def compile_filter(pyseccomp_source: str) -> bytes:
-    """The filter as BPF. A throwaway process makes it, since all that we load slows each fork."""
+def child_filter(seccomp: Any) -> Any:
+    rules = seccomp.SyscallFilter(seccomp.ALLOW)
+    for name in _SUPERVISORS_OWN:
+        rules.add_rule(seccomp.ERRNO(errno.EPERM), name)
+    not_a_thread = seccomp.Arg(0, seccomp.MASKED_EQ, _CLONE_THREAD, 0)
+    rules.add_rule(seccomp.ERRNO(errno.EAGAIN), "clone", not_a_thread)
+    return rules
+
+
+def compile_filters(pyseccomp_source: str) -> tuple[bytes, bytes]:
+    """Both filters, as BPF. A throwaway process makes them: all that we load slows each fork."""
     read_end, write_end = os.pipe()
     pid = os.fork()
     if pid == 0:
@@ -94,7 +110,9 @@ def compile_filter(pyseccomp_source: str) -> bytes:
             seccomp = type(os)("pyseccomp")
             exec(pyseccomp_source, seccomp.__dict__)
             with open(write_end, "wb", closefd=False) as pipe:
-                build_filter(seccomp).export_bpf(pipe)
+                shared_filter(seccomp).export_bpf(pipe)
+                os.write(write_end, _SEPARATOR)
+                child_filter(seccomp).export_bpf(pipe)
             status = 0
         except Exception as error:
             os.write(write_end, str(error).encode())
@@ -107,4 +125,5 @@ def compile_filter(pyseccomp_source: str) -> bytes:
         raise RuntimeError(
             f"no seccomp filter ({output.decode(errors='replace')}); is libseccomp2 installed?"
         )
-    return output
+    shared, child = output.split(_SEPARATOR)
+    return shared, child

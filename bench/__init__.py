@@ -1,0 +1,1 @@
+"""Benchmarks. Each prints ratios within one run; see docs/performance.md."""
