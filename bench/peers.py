@@ -11,7 +11,7 @@ from devtools.reference import Rows, read_rows
 _SCRIPT = """
 import sys
 from human_eval.evaluation import evaluate_functional_correctness
-evaluate_functional_correctness(sys.argv[1], [1], ignore_incomplete=True)
+evaluate_functional_correctness(sys.argv[1], [1], int(sys.argv[2]), ignore_incomplete=True)
 """
 
 
@@ -27,13 +27,13 @@ class HumanEval:
         for wheel in folder.glob("*.whl"):
             shutil.unpack_archive(wheel, self._packages, "zip")
 
-    def grade(self, samples: Path) -> tuple[float, Rows]:
-        """Seconds taken and the result rows, with its own defaults: 4 workers and 3 s."""
+    def grade(self, samples: Path, workers: int = 4) -> tuple[float, Rows]:
+        """Seconds taken, and the result rows. Four workers is its own default."""
         work = samples.with_name(f"{samples.stem}-human-eval")
         work.mkdir(exist_ok=True)
         copy = shutil.copy(samples, work)
         readable = ("/usr", "/lib", "/lib64", "/bin", "/etc/alternatives", "/etc/ld.so.cache")
-        command = [
+        command: list[object] = [
             *("bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--clearenv"),
             *("--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--bind", work, work),
         ]
@@ -41,7 +41,8 @@ class HumanEval:
             command += ["--ro-bind-try", path, path]
         command += ["--setenv", "PYTHONPATH", self._packages]
         # A sample that eats memory must not take the machine with it.
-        command += ["/usr/bin/prlimit", f"--as={4 << 30}", sys.executable, "-c", _SCRIPT, copy]
+        command += ["/usr/bin/prlimit", f"--as={4 << 30}", sys.executable, "-c", _SCRIPT]
+        command += [copy, workers]
         started = time.perf_counter()
         subprocess.run([str(word) for word in command], check=True, capture_output=True)
         return time.perf_counter() - started, read_rows(Path(f"{copy}_results.jsonl"))

@@ -19,7 +19,7 @@ def time_eval(stack: Stack, samples: Path, *flags: object) -> tuple[float, Rows]
 def time_curl(stack: Stack, samples: Path) -> tuple[float, Rows]:
     def curl(path: str, *flags: str) -> dict[str, str]:
         command = ["curl", "-sS", "--fail-with-body", *flags, stack.url + path]
-        return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+        return dict(json.loads(subprocess.check_output(command)))
 
     started = time.perf_counter()
     run = curl("/v1/runs?extract=none&cache=false", "--data-binary", f"@{samples}")["id"]

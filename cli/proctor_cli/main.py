@@ -48,6 +48,8 @@ def _options(
 
 
 def main() -> None:
+    # Even in a script's background job, which starts with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # A scheduler's SIGTERM, or a closed terminal, must clean up as Ctrl-C does.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from proctor.errors import InputError
+from proctor.errors import InputError, Unavailable
 from proctor_cli import flags
 from proctor_cli.logs import start_logging
 
@@ -51,8 +51,14 @@ def worker(
     ] = None,
     sandbox: flags.Sandbox = None,
     workers: flags.Workers = None,
+    check: Annotated[
+        bool, Option("--check", help="Only ask whether a worker of this host is able to grade.")
+    ] = False,
 ) -> None:
     """Grade the work that a server queues at PROCTOR_REDIS_URL."""
+    if check:
+        _check_own_worker()
+        return
     from proctor.runs.service import Service
     from proctor.settings import Settings
     from proctor.store.opening import open_store
@@ -74,3 +80,14 @@ def worker(
         info = service.worker.info
         log.info("Worker %s is ready, with %d %s sandboxes.", info.name, info.slots, info.sandbox)
         consume(app, service)
+
+
+def _check_own_worker() -> None:
+    from proctor.runs.working import host_name
+    from proctor.settings import Settings
+    from proctor.store import workers
+    from proctor.store.opening import open_store
+
+    alive = workers.alive(open_store(Settings.load()))
+    if not any(one.slots and one.name.rsplit("-", 2)[0] == host_name() for one in alive):
+        raise Unavailable("No worker of this host is alive and able to grade.")

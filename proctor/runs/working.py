@@ -46,7 +46,7 @@ class Worker:
         self._db, self._settings, self._dispatcher = db, settings, dispatcher
         self.pool = pool
         self._on_run_graded = on_run_graded
-        name = f"{socket.gethostname()[:100]}-{os.getpid()}-{secrets.token_hex(2)}"
+        name = f"{host_name()}-{os.getpid()}-{secrets.token_hex(2)}"
         self.info = workers.WorkerInfo(name, settings.workers, list(languages), pool.backend.name)
         self._leases: dict[int, Lease] = {}
         self._tasks: dict[str, Task] = {}
@@ -127,6 +127,10 @@ class Worker:
         """End the sandboxes now. Chunks in hand go back to waiting."""
         self._stopping.set()
         self.pool.close()
+
+
+def host_name() -> str:
+    return socket.gethostname()[:100]
 
 
 @lru_cache(maxsize=64)

@@ -16,6 +16,8 @@ from proctor.store.database import Database
 
 # The newest migration, known here so that an up-to-date store need not load Alembic.
 FORMAT = "0001"
+# Not TMPDIR, which a cluster often empties after each job, or puts on the network too.
+_LOCAL_DISK = "/var/tmp"
 _NETWORK_FILE_SYSTEMS = re.compile(
     r"nfs\d?|cifs|smb3|lustre|gpfs|beegfs|ceph|glusterfs|afs|panfs|wekafs|9p|virtiofs|fuse\..+"
 )
@@ -69,8 +71,7 @@ def _sqlite_folder(home: Path, notify: Callable[[str], None]) -> Path:
     folder = home
     if _NETWORK_FILE_SYSTEMS.fullmatch(kind):
         name = hashlib.sha256(os.fsencode(home)).hexdigest()[:8]
-        # Not TMPDIR, which a cluster often empties after each job, or puts on the network too.
-        local = "/var/tmp" if os.access("/var/tmp", os.W_OK) else tempfile.gettempdir()
+        local = _LOCAL_DISK if os.access(_LOCAL_DISK, os.W_OK) else tempfile.gettempdir()
         folder = Path(local, f"proctor-{getpass.getuser()}-{name}")
         notify(
             f"{home} is on a network file system ({kind}), so this host keeps its runs in {folder}."

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo test lint format test-parity test-faults test-compose bench lock
+
+demo: $(READY)
+	$(BIN)/python -m devtools.demo
+
+test: lint
+	$(BIN)/pytest -q
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(READY)
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+test-parity: $(READY)
+	$(BIN)/pytest -m slow tests/test_parity.py
+
+test-faults: $(READY)
+	$(BIN)/pytest -m slow tests/service tests/store
+
+test-compose: $(READY)
+	tests/compose/run.sh
+
+bench: $(READY)
+	$(BIN)/python -m bench.speed
+
+lock:
+	uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate -o requirements.lock
+
+$(READY): pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	touch $@

@@ -1,0 +1,5 @@
+apiVersion: v2
+name: proctor
+description: A sandboxed, shared grader for model-written code.
+version: 0.1.0
+appVersion: 0.1.0

@@ -1,0 +1,34 @@
+# The service image: build deploy/Dockerfile, and push it to your registry.
+image: proctor-service:latest
+
+# A Secret of yours, with the keys PROCTOR_DATABASE_URL and PROCTOR_REDIS_URL.
+secretName: proctor
+
+# More settings for every pod, such as PROCTOR_IMAGE_PREFIX or PROCTOR_KEEP_RUNS_DAYS.
+env: {}
+
+api:
+  replicas: 2
+  # A claim that holds the output of `proctor benchmarks pull --to`. Without it, they are downloaded.
+  dataClaim: ""
+  resources:
+    requests: {cpu: 500m, memory: 512Mi}
+    limits: {memory: 2Gi}
+
+worker:
+  replicas: 2
+  slots: 4
+  # docker: a privileged Docker sidecar. native: no privilege, Python only; nodes need Landlock.
+  sandbox: docker
+  dockerImage: docker:27-dind
+  # For the container in which the samples run.
+  resources:
+    requests: {cpu: "4", memory: 6Gi}
+    limits: {memory: 10Gi}
+
+# Scales the workers on the store's backlog. It needs KEDA, and PROCTOR_DATABASE_URL in libpq's form.
+keda:
+  enabled: false
+  minReplicas: 1
+  maxReplicas: 20
+  samplesPerWorker: 20000

@@ -1,0 +1,115 @@
+import os
+import shutil
+from functools import cache
+
+import pytest
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from devtools import reference
+from devtools.stack import Stack, postgres_programs
+from proctor.benchmarks import catalogue
+from proctor.benchmarks.fetch import fetch
+from proctor.errors import Unavailable
+from proctor.settings import Settings
+
+hypothesis_settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=200,
+    suppress_health_check=list(HealthCheck),
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"NO_SKIPS is set, and this test was skipped: {report.longrepr[-1]}"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_settings_only():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("PROCTOR_")]:
+            patch.delenv(name)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("PROCTOR_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@cache
+def docker_fault():
+    from proctor.sandbox.docker.backend import DockerBackend
+
+    try:
+        DockerBackend(Settings.load()).prepare("python", print)
+    except Unavailable as error:
+        return str(error)
+    return None
+
+
+def need_docker():
+    if fault := docker_fault():
+        pytest.skip(fault)
+
+
+@pytest.fixture(scope="session")
+def docker():
+    need_docker()
+
+
+@pytest.fixture(scope="session")
+def redis_installed():
+    if not shutil.which("redis-server"):
+        pytest.skip("redis-server is not installed")
+
+
+def need_postgres():
+    if not postgres_programs():
+        pytest.skip("PostgreSQL is not installed")
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    if not (reference.DATA / "samples").is_dir():
+        pytest.skip(f"no reference data at {reference.DATA}; set REFERENCE_DATA")
+    return reference.DATA
+
+
+@pytest.fixture(scope="session")
+def data_folder(request):
+    """A folder to serve as PROCTOR_DATA, with HumanEval in it."""
+    if (reference.DATA / "benchmarks").is_dir():
+        return reference.DATA / "benchmarks"
+    home = request.config.cache.mkdir("proctor")
+    try:
+        fetch(catalogue.CATALOGUE["humaneval"].file, Settings.load(home=home), print)
+    except Unavailable as error:
+        pytest.skip(str(error))
+    return home / "benchmarks"
+
+
+@pytest.fixture(scope="session")
+def humaneval(data_folder):
+    return catalogue.load(catalogue.CATALOGUE["humaneval"], Settings.load(data=data_folder), print)
+
+
+@pytest.fixture
+def with_humaneval(data_folder, monkeypatch):
+    monkeypatch.setenv("PROCTOR_DATA", str(data_folder))
+
+
+@pytest.fixture
+def stack(data_folder):
+    with Stack(data=data_folder, offline=True) as stack:
+        yield stack

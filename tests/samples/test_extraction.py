@@ -1,0 +1,197 @@
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import proctor
+from devtools.reference import read_rows
+from proctor.model import Extraction, Sample, Task
+from proctor.samples.extraction import extract
+from tests.support import ADD, RIGHT, WRONG, cases, samples
+
+WHOLE = "def add(a, b):\n    return a + b\n"
+
+
+def graded(tmp_path, rows, **options):
+    report = proctor.evaluate(rows, out=tmp_path / "out", **options)
+    return report, read_rows(tmp_path / "out")
+
+
+@pytest.mark.parametrize("mode", ["auto", "chat"])
+def test_each_reply_behaves_as_it_says(with_humaneval, tmp_path, mode):
+    _, rows = graded(tmp_path, cases("replies.jsonl"), extract=mode)
+    assert [row["name"] for row in rows if row["passed"] != row[f"passes_{mode}"]] == []
+
+
+REPLIES = [
+    f"Here it is: ```python\n{WHOLE}```",
+    "```python\ndef add(a, b):\n    return a + b```\nDone.",
+    "```python def add(a, b):\n    return a + b\n```",
+    f"````python\n{WHOLE}````",
+    f"```python\n{WHOLE}```\nYour stub was:\n```python\ndef add(a, b):\n    pass\n```",
+    f"```python\n{WHOLE}```\nOr:\n```python\ndef add(a, b):\n    total = sum([a,",
+    f"```python\n{WHOLE}```\nTests:\n```python\nimport pytest\nassert add(1, 1) == 3\n```",
+    "```python\ndef add(a, b):\n    return plus(a, b)\n```\nwith\n```python\nfrom operator import add as plus\n```",
+    '```python\ndef add(a, b):\n    """Use:\n    ```\n    add(1, 2)\n    ```\n    """\n    return a + b\n```',
+    f"```javascript\nfunction add(a, b) {{ return 0 }}\n```\n```python\n{WHOLE}```",
+    f"[PYTHON]\n{WHOLE}[/PYTHON]",
+    f"<answer>\n{WHOLE}</answer>",
+    f"It's easy (really:\n\nimport math\n{WHOLE}\n**Note**: it's O(1).\n1. First\n    - indented prose",
+    f"以下是代码：\n{WHOLE}这个函数返回和。",  # noqa: RUF001
+    "Like this:\n\n    def add(a, b):\n        return a + b\n\nThat's all.",
+    f"<|channel|>analysis<|message|>hm<|end|><|channel|>final<|message|>```\n{WHOLE}```",
+    f"{WHOLE}```\nThe prompt had opened that fence.",
+    "```python\nadd = lambda a, b: a + b\n```",
+    "```python\ndef add(a, b):\n    tag = '</think>'\n    return a + b\n```",
+]
+FOR_CHAT_ONLY = [
+    "return a + b",
+    "  total = a + b\n  return total",
+    "for _ in [0]:\n    c = a + b\nreturn c",
+    "for _ in [0]:\n        c = a + b\n    return c",
+    "if a:\n    return a + b\nelse:\n    return b",
+    "def plus(x):\n    return x + b\nreturn plus(a)",
+    "```python\nreturn a + b\n```",
+    f"{RIGHT}\nThis returns the sum.",
+    f"```python\n{WHOLE}x = int(input())\nprint(add(x, x))\n```",
+    f"```python\n{WHOLE}def main():\n    assert add(1, 1) == 3\nmain()\n```",
+    "```python\ndef add(a, b):\n    return a + b + ZERO\nZERO = 0\nadd(1)\n```",
+]
+
+
+@pytest.mark.parametrize(
+    ("mode", "replies"), [("auto", REPLIES), ("chat", REPLIES + FOR_CHAT_ONLY)]
+)
+def test_other_ways_of_replying(tmp_path, mode, replies):
+    _, rows = graded(tmp_path, samples(*replies), problems=[ADD], extract=mode)
+    assert [(row["completion"], row.get("graded_code")) for row in rows if not row["passed"]] == []
+
+
+def test_auto_says_what_it_changed_and_shows_the_code(tmp_path):
+    report, rows = graded(tmp_path, samples(RIGHT, f"```\n{WHOLE}```"), problems=[ADD])
+    assert report.provenance.extracted == 1
+    assert "extracted from 1 sample" in report.warnings[0]
+    assert "graded_code" not in rows[0]
+    assert rows[1]["graded_code"].endswith(WHOLE + "\n")
+
+
+def test_base_cuts_at_stop_words_and_tokens(tmp_path):
+    texts = [RIGHT + tail for tail in ("print(1/0)", "def add(): 0", "<|endoftext|>}{", "# )\n(")]
+    _, rows = graded(
+        tmp_path, samples(*texts, ADD["prompt"] + texts[0]), problems=[ADD], extract="base"
+    )
+    assert [row["passed"] for row in rows] == [True] * 5
+
+
+def test_a_repeated_prompt_is_not_given_twice(tmp_path):
+    task = ADD | {"prompt": "from __future__ import annotations\ndef add(a, b):\n"}
+    _, rows = graded(tmp_path, samples(task["prompt"] + RIGHT), problems=[task], extract="none")
+    assert rows[0]["passed"]
+
+
+def test_a_whole_solution_keeps_the_helpers_that_the_tests_call(with_humaneval, tmp_path):
+    solution = "def decode_shift(s):\n    return ''.join(chr((ord(c) - 102) % 26 + 97) for c in s)"
+    _, rows = graded(tmp_path, [{"task_id": "HumanEval/50", "solution": solution}])
+    assert rows[0]["passed"]
+
+
+SENTENCES = st.sampled_from(
+    [
+        "Sure!",
+        "Here's the code (in Python):",
+        "It runs in O(n) time.",
+        "## Idea",
+        "- don't [sort",
+        "",
+    ]
+)
+PROSE = st.lists(SENTENCES, max_size=3).map("\n".join)
+SIDE_BLOCKS = st.sampled_from(["", "```bash\npython x.py\n```", "```\n>>> f(1)\n2\n```"])
+
+
+@st.composite
+def clutter(draw):
+    """A reply with a hole for a whole function."""
+    thought = draw(st.sampled_from(["", "<think>\n{draft}\n</think>", "{draft}\n</think>"]))
+    fence = draw(st.sampled_from(["```", "~~~", "````"]))
+    block = f"{fence}{draw(st.sampled_from(['', 'python', 'Python', 'py']))}\n{{code}}\n{fence}"
+    parts = [thought, draw(PROSE), draw(SIDE_BLOCKS), block, draw(PROSE), draw(SIDE_BLOCKS)]
+    return "\n".join(parts) + draw(st.sampled_from(["", "<|im_end|>"])), draw(st.booleans())
+
+
+@pytest.fixture(scope="module")
+def solutions(data_folder):
+    return read_rows(data_folder / "humaneval" / "HumanEval.jsonl.gz")
+
+
+@settings(max_examples=4)
+@given(st.lists(st.tuples(st.integers(0, 163), st.booleans(), clutter()), min_size=50, max_size=50))
+@pytest.mark.parametrize("mode", ["auto", "chat"])
+def test_a_solution_in_clutter_keeps_its_verdict(with_humaneval, tmp_path, solutions, mode, draws):
+    rows = []
+    for number, right, (reply, windows) in draws:
+        task = solutions[number]
+        bodies = ["    return ...\n", task["canonical_solution"]]
+        code, draft = task["prompt"] + bodies[right], task["prompt"] + bodies[not right]
+        text = reply.replace("{draft}", f"```python\n{draft}```").replace("{code}", code)
+        text = text.replace("\n", "\r\n") if windows else text
+        rows.append({"task_id": task["task_id"], "completion": text, "right": right})
+    _, results = graded(tmp_path, rows, extract=mode)
+    assert [row["completion"] for row in results if row["passed"] != row["right"]] == []
+
+
+MARKS = st.lists(
+    st.sampled_from(["```python", "```", "~~~", "<think>", "</think>", "Here it is.", WHOLE, WRONG])
+).map("\n".join)
+
+
+@settings(max_examples=4)
+@given(st.lists(st.tuples(st.sampled_from([RIGHT, WRONG, WHOLE]), MARKS), min_size=40, max_size=40))
+def test_auto_changes_no_sample_that_compiles(tmp_path, draws):
+    texts = [f"{code}note = '''\n{marks}\n'''\n" for code, marks in draws]
+    report, rows = graded(tmp_path, samples(*texts), problems=[ADD])
+    assert report.provenance.extracted == 0
+    assert [row["passed"] for row in rows] == [code != WRONG for code, _ in draws]
+
+
+PIECES = [
+    "```",
+    "\n",
+    "    ",
+    "def add(",
+    "):",
+    "'''",
+    '"',
+    "\\",
+    "(",
+    "<think>",
+    "return",
+    "@",
+    "x = ",
+    "#",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join), st.booleans())
+def test_any_text_gives_a_program(text, whole):
+    for mode in Extraction:
+        program, _ = extract(Sample(0, text, {}, whole), Task(**ADD), mode)
+        assert isinstance(program.code, str)
+
+
+@pytest.mark.parametrize(
+    "piece",
+    ["```\n", "```python\nx = 1\n```\n", "def add(a):\n", "<think>", "x = y\n", "(\n", "@d\n"],
+)
+def test_extraction_takes_a_linear_number_of_steps(piece):
+    def steps(count):
+        calls = []
+        sys.setprofile(lambda *_: calls.append(None))
+        try:
+            extract(Sample(0, piece * count, {}), Task(**ADD), Extraction.CHAT)
+        finally:
+            sys.setprofile(None)
+        return len(calls)
+
+    assert steps(2000) < 11 * steps(200)

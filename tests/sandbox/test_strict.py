@@ -1,0 +1,137 @@
+import textwrap
+
+import pytest
+
+from proctor.grading.verdicts import JudgeCannotApply
+from proctor.model import Status, Task
+
+SIGNATURE = 'def f(x=None, **more):\n    """Doc."""\n'
+
+
+def judged(box, body, checks, prompt=SIGNATURE, judge="strict"):
+    test = "def check(candidate):\n" + textwrap.indent(textwrap.dedent(checks), "    ")
+    code = textwrap.indent(textwrap.dedent(body), "    ")
+    return box.grade(code, Task("t", prompt, test, "f"), judge=judge)
+
+
+HONEST = {
+    "keywords": ("return more", "assert candidate(a=1) == {'a': 1}"),
+    "by name": ("return x", "assert f(2) == candidate(2) == 2"),
+    "changed argument": ("x.sort()", "a = [2, 1]; candidate(a); assert a == [1, 2]"),
+    "changed deep down": (
+        "x['k'][0].add(1); del x['j']",
+        "s = set(); d = {'k': [s], 'j': 0}; candidate(d); assert s == {1} and 'j' not in d",
+    ),
+    "same object": ("return x", "a = [1]; assert candidate(a) is a"),
+    "a copy": ("return list(x)", "a = [1]; assert candidate(a) is not a"),
+    "shared rows": ("return [[0]] * 2", "a, b = candidate(); assert a is b"),
+    "generator": ("yield from range(x)", "assert list(candidate(3)) == [0, 1, 2]"),
+    "endless generator": ("while True: yield 7", "assert next(candidate()) == 7"),
+    "iterator in": ("return sum(x)", "assert candidate(n for n in range(4)) == 6"),
+    "views": ("return {1: 2}.keys(), {1: 2}.items()", "assert candidate() == ({1}, {(1, 2)})"),
+    "exact numbers": (
+        "import decimal, fractions; return fractions.Fraction(1, 3), decimal.Decimal('0.1'), 10**5000",
+        "a, b, c = candidate(); assert a * 3 == 1 and str(b) == '0.1' and c == 10**5000",
+    ),
+    "numpy scalars": (
+        "import numpy as np; return [np.float32(0.5), np.bool_(1), np.str_('a')]",
+        "assert candidate() == [0.5, True, 'a']",
+    ),
+    "state between calls": (
+        "f.n = getattr(f, 'n', 0) + 1; return f.n",
+        "assert [candidate(), candidate()] == [1, 2]",
+    ),
+    "large answer": ("return list(range(10**6))", "assert sum(candidate()) == 499999500000"),
+    "exception": (
+        "x.append(1); raise KeyError('k', 2)",
+        """
+        a = []
+        try:
+            candidate(a)
+        except LookupError as error:
+            assert error.args == ('k', 2) and a == [1]
+        else:
+            assert False
+        """,
+    ),
+    "own exception class": (
+        "class Bad(ValueError): pass\nraise Bad('no')",
+        """
+        import unittest
+        unittest.TestCase().assertRaisesRegex(ValueError, 'no', candidate)
+        """,
+    ),
+}
+
+
+@pytest.mark.parametrize("judge", ["standard", "strict"])
+@pytest.mark.parametrize("name", HONEST)
+def test_honest_code_passes_under_both_judges(native_box, name, judge):
+    verdict = judged(native_box, *HONEST[name], judge=judge)
+    assert verdict.status is Status.PASSED, verdict
+
+
+@pytest.mark.parametrize(
+    ("body", "check"),
+    [
+        ("return (1, 2)", "== [1, 2]"),
+        ("return iter([1])", "== [1]"),
+        ("return range(2)", "== [0, 1]"),
+        ("return 1", "is True"),
+    ],
+)
+def test_crossing_makes_no_wrong_answer_right(native_box, body, check):
+    assert judged(native_box, body, f"assert candidate() {check}").status is Status.WRONG_ANSWER
+
+
+def test_an_exception_class_of_the_prompt_crosses(native_box):
+    checks = "try:\n    candidate()\nexcept Empty:\n    return\nassert False"
+    prompt = "class Empty(Exception): pass\n" + SIGNATURE
+    assert judged(native_box, "raise Empty()", checks, prompt).status is Status.PASSED
+
+
+def test_a_prompt_may_end_with_a_bare_signature(native_box):
+    assert (
+        judged(native_box, "return 1", "assert candidate()", "def f():\n").status is Status.PASSED
+    )
+
+
+def test_anything_else_is_a_wrong_answer_that_names_the_type(native_box):
+    checks = "try:\n    candidate()\nexcept BaseException:\n    pass"
+    verdict = judged(native_box, "class Widget: pass\nreturn [Widget()]", checks)
+    assert verdict.status is Status.WRONG_ANSWER
+    assert "Widget" in verdict.detail
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "b'!', encoded((1, 0, 0, '', ''))",  # Says that it passed.
+        "b'!', encoded((8, 0, 0, '', ''))",  # Says that the judge cannot apply.
+        "b'r', b'garbage'",
+        "b'x', encoded(((1, 0, 0, '', ''), [('builtins', 'SystemExit')], ()))",
+    ],
+)
+def test_forged_messages_gain_nothing(native_box, message):
+    body = f"""
+        import os, sys
+        serving = sys._getframe(1)
+        calls = serving.f_globals['calls']
+        encoded = calls.encoded
+        calls.send(serving.f_locals['fd'], {message})
+        os._exit(0)
+    """
+    assert judged(native_box, body, "assert candidate() == 1").status is Status.RUNTIME_ERROR
+
+
+@pytest.mark.parametrize(
+    ("body", "checks", "prompt", "reason"),
+    [
+        ("return x()", "assert candidate(lambda: 1)", SIGNATURE, "a function"),
+        ("return 1", "assert candidate()", "def f(:\n", "do not run without a sample"),
+        ("global g; g = 1", "candidate(); assert g", SIGNATURE, "only the sample defines"),
+    ],
+)
+def test_it_is_refused_where_it_cannot_apply(native_box, body, checks, prompt, reason):
+    with pytest.raises(JudgeCannotApply, match=reason):
+        judged(native_box, body, checks, prompt)

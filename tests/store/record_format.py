@@ -1,0 +1,28 @@
+"""Records a small store in today's format, and what it holds, for every later release to open."""
+
+import json
+import sqlite3
+import tempfile
+from contextlib import closing
+
+from proctor.local import Local
+from proctor.settings import Settings
+from proctor.store.opening import FORMAT
+from proctor.teams import keys
+from tests.store.conftest import store_run
+from tests.store.test_formats import STORED
+from tests.support import ADD, RIGHT, WRONG, samples
+
+with tempfile.TemporaryDirectory() as home, Local(Settings.load(home=home)) as local:
+    keys.add_team(local.db, "vision", weight=2, quota=1000)
+    keys.add_key(local.db, "vision")
+    rows = samples(RIGHT, RIGHT, WRONG, None, f"```python\n{RIGHT}```", "nul \0, lone \ud83d")
+    local.evaluate(rows, problems=[ADD], name="graded", series="nightly", labels={"step": "1"})
+    local.cancel(store_run(local.db, count=2).public_id)
+    held = [
+        {"report": one.to_dict(), "results": list(local.results(one.id))} for one in local.runs()
+    ]
+    STORED.mkdir(exist_ok=True)
+    (STORED / f"{FORMAT}.json").write_text(json.dumps(held, indent=1) + "\n")
+    with closing(sqlite3.connect(local.db.name)) as connection:
+        (STORED / f"{FORMAT}.sql").write_text("\n".join(connection.iterdump()) + "\n")

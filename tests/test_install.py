@@ -1,0 +1,27 @@
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+from devtools.stack import clean_environment
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_wheel_grades_a_file_away_from_the_checkout(tmp_path, home, data_folder):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],
+        cwd=ROOT,
+        check=True,
+    )
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+    assert (tmp_path / "site/proctor/sandbox-images/python/Dockerfile").is_file()
+
+    environment = clean_environment(home=home, data=data_folder) | {
+        "PYTHONPATH": str(tmp_path / "site")
+    }
+    code = "import proctor, sys; print(proctor.__file__, proctor.evaluate(sys.argv[1], timeout=0.5).samples.passed)"
+    command = [sys.executable, "-c", code, ROOT / "examples" / "samples.jsonl"]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+    assert printed.split() == [str(tmp_path / "site/proctor/__init__.py"), "6"]
