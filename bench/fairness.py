@@ -35,9 +35,7 @@ def main() -> None:
         )
         busy = [timed() for _ in range(8)]
         counts = large.cancel(run.id).samples
-    print(
-        f"idle: {idle:.2f} s, so the bound (three times that, plus one time limit) is {3 * idle + 3:.2f} s"
-    )
+    print(f"idle: {idle:.2f} s; three times that, plus one time limit, is {3 * idle + 3:.2f} s")
     print(
         f"beside at least {counts.total - counts.graded:,} waiting samples: "
         f"median {statistics.median(busy):.2f} s, worst {max(busy):.2f} s"

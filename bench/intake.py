@@ -48,7 +48,7 @@ def main() -> None:
             status = Path(f"/proc/{api.process.pid}/status").read_text()
             peak = int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) * 1024 / 1e6
             print(
-                f"{copies * len(rows):>8,} distinct samples {seconds:6.2f} s {seconds / first:6.2f}x"
+                f"{copies * len(rows):>8,} samples {seconds:6.2f} s {seconds / first:6.2f}x"
                 f"  API peak {peak:.0f} MB  slowest other request {slowest * 1000:.0f} ms"
             )
 

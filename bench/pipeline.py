@@ -62,9 +62,7 @@ def measure(stack: Stack, database: str) -> None:
             for cache in (False, True):
                 report = client.wait(submit(client, _SAMPLES, cache))
                 rate = _SAMPLES / (report.seconds or 0)
-                print(
-                    f"{database:<11} cache {'on ' if cache else 'off'} {rate:8,.0f} verdicts a second"
-                )
+                print(f"{database:<11} cache={cache!s:<5} {rate:8,.0f} verdicts a second")
         finally:
             for process in workers:
                 process.stop()

@@ -91,10 +91,19 @@ class Source:
     @cached_property
     def size(self) -> int:
         """Its size unzipped. A quick pass that refuses what a slow one would get to in the end."""
-        size = objects = 0
+        size = objects = unbroken = blank = 0
         for block in self.blocks():
             size += len(block)
-            objects += block.count(b'}\n{"') + block.count(b'}\r\n{"')
+            unbroken = 0 if b"\n" in block else unbroken + len(block)
+            blank = blank + len(block) if block.isspace() else 0
+            objects += 0 if unbroken else block.count(b'\n{"')
+            if unbroken > MAX_DOCUMENT_BYTES:
+                raise TooLarge(
+                    f"{self.name} has a line of more than 128 MiB, the limit for one JSON "
+                    "document. Send it as JSON Lines."
+                )
+            if blank > MAX_ROW_BYTES:
+                raise TooLarge(f"{self.name} has more than 4 MiB of blank space in one piece.")
             if size > MAX_FILE_BYTES:
                 raise TooLarge(f"{self.name} is larger than 2 GiB, unzipped. Split it into runs.")
             if objects > MAX_ROWS:
@@ -135,6 +144,7 @@ def from_stream(name: str, stream: IO[bytes]) -> Source:
         if spool.write(block) and spool.tell() > MAX_FILE_BYTES:
             spool.close()
             raise TooLarge(f"{name} is larger than 2 GiB. Split it into runs.")
+    spool.flush()
     return Source(name, spool)
 
 
@@ -150,6 +160,7 @@ def from_rows(name: str, rows: Iterable[Any]) -> Source:
     except BaseException:
         spool.close()
         raise
+    spool.flush()
     return Source(name, spool)
 
 

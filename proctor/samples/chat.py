@@ -97,7 +97,7 @@ def _borrowed(
     providers: dict[str, int] = {}
     for index, statement in enumerate(others):
         # An example's variable may share its name with one of the code's own.
-        is_example = not statement.definition and (
+        is_example = not (statement.definition or statement.is_import) and (
             entry in statement.uses or "input" in statement.uses
         )
         if statement.unfinished or is_example or (statement.definition and statement.is_stub):

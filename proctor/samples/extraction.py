@@ -95,7 +95,7 @@ def _has_prose(text: str, task: Task) -> bool:
 
 def _reads_as_words(line: str) -> bool:
     """As against a broken line of code."""
-    return not re.match(r"[\w.]*+[(\[]\S|[)\]}]|(?:def|class|if|for|while)\b|\w++\s*+$", line)
+    return not re.match(r"[\w.]++[(\[]\S|[)\]}]|(?:def|class|if|for|while)\b|\w++\s*+$", line)
 
 
 def _signs_of_reply(reply: markdown.Reply, task: Task) -> Sign:

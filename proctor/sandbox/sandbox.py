@@ -28,6 +28,7 @@ def refused(action):
     except OSError:
         return True
 assert refused(_socket.socket), "it can open a socket"
+assert refused(lambda: os.fork() or os._exit(0)), "it can start a process"
 assert refused(lambda: os.kill(os.getppid(), 0)), "it can signal its supervisor"
 assert refused(lambda: open(f"/proc/{os.getppid()}/environ")), "it can read its supervisor"
 assert refused(lambda: open("../canary", "w")), "it can write outside its scratch folder"

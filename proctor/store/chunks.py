@@ -81,7 +81,7 @@ def send(
     )
     sent: list[tuple[int, str]] = []
     with db.schedule() as connection:
-        room = Counter(depths) - Counter(dict(connection.execute(out).tuples().all()))
+        room = Counter(depths) - Counter(dict(connection.execute(out).all()))
         for language, places in room.items():
             for _ in range(places):
                 turn = connection.execute(_next_turn(db, language).where(scope)).first()

@@ -170,7 +170,7 @@ BAD = {
     "cut short at once": (GOOD[:30], "line 1: the file ends in mid-row"),
     "array cut short": (json.dumps(ROWS)[:-1], "cut short"),
     "gzip cut short": (gzip.compress(RAW.encode())[:-9], "gzip file that is cut short"),
-    "CSV cut short": (table()[:45], "line 2: .* a quote is never closed"),
+    "CSV cut short": (table()[:40], "line 2: .*a quote is never closed"),
     "Parquet cut short": (parquet(ROWS)[:-20], "damaged or cut short"),
     "broken row": (GOOD + GOOD[:30] + "\n" + GOOD, "line 2: a string is not closed"),
     "unclosed row": (GOOD + GOOD[:-2] + "\n" + GOOD, "line 2: this row is not closed"),
@@ -216,11 +216,12 @@ def bomb(head, piece, mebibytes):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (lambda: bomb(b"", b"\0", 2100), "2 GiB"),
+        (lambda: bomb(b"", b"\0", 5000), "128 MiB"),
+        (lambda: bomb(b"", b"x" * 9999 + b"\n", 2100), "2 GiB"),
         (lambda: bomb(b"", GOOD.encode(), 200), "2,000,000 rows"),
         (lambda: bomb(b"", b"\n", 100), "blank space"),
         (lambda: bomb(b'{"task_id": 0, "completion": "', b"x", 100), "4 MiB"),
-        (lambda: bomb(b'task_id,completion\n0,"', b"x\n", 100), "4 MiB"),
+        (lambda: bomb(b'task_id,completion\n0,"', b"x" * 50 + b"\n", 100), "4 MiB"),
         (lambda: bomb(b"[", GOOD.strip().encode() + b",", 130), "128 MiB"),
         (lambda: '{"task_id": 0, "x": ' + "[" * 101 + "]" * 101 + "}", "100 deep"),
         (lambda: GOOD + '{"x": ' + "[" * 100_000, "100 deep"),
@@ -239,7 +240,29 @@ def test_input_past_a_limit_is_refused_in_bounded_memory(read, content, message)
 
 AS_BYTES = [form.encode() if isinstance(form, str) else form for form in FORMS.values()]
 KEYS = st.sampled_from(
-    ["task_id", "completion", "completions", "solution", "samples", "eval", "doc", "filtered_resps", "custom_id", "response", "body", "choices", "message", "content", "text", "error", "role", "type", "finish_reason", "result", "HumanEval/0"]
+    [
+        "task_id",
+        "completion",
+        "completions",
+        "solution",
+        "samples",
+        "eval",
+        "doc",
+        "filtered_resps",
+        "custom_id",
+        "response",
+        "body",
+        "choices",
+        "message",
+        "content",
+        "text",
+        "error",
+        "role",
+        "type",
+        "finish_reason",
+        "result",
+        "HumanEval/0",
+    ]
 )
 JSON = st.recursive(
     st.none() | st.integers(0, 3) | st.floats() | KEYS,

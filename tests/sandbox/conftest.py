@@ -18,7 +18,7 @@ from proctor.settings import Settings
 from tests.conftest import need_docker
 
 NOBODY = 65534
-NO_TEST = Task("t", "", "def check(candidate):\n    pass\n", "len")
+NO_TEST = Task("t", "", "def check(candidate):\n    pass\n", "id")
 # Back end, and the newest Landlock that it may use.
 VARIANTS = {
     "native": ("native", 99),

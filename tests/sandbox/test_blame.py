@@ -125,9 +125,10 @@ def test_a_full_disk_is_our_fault(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("module", "sound", "broken", "said"),
     [
-        ("jail", "self._syscalls.load()", "pass", "it can open a socket"),
+        ("supervisor", "kernel.SeccompProgram(shared_filter).load()", "", "it can open a socket"),
+        ("jail", "self._syscalls.load()", "pass", "it can start a process"),
         ("jail", "self._files.enter()", "raise OSError('no jail')", "no jail"),
-        ("standard", "run(step, namespace)", "pass", "self-test"),
+        ("standard", "exec(step, namespace)", "pass", "self-test"),
     ],
 )
 def test_a_sandbox_that_fails_its_self_test_grades_nothing(

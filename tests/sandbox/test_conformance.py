@@ -255,10 +255,10 @@ def test_leaves_nothing_for_the_next_sample(box, folder):
         for _ in range(300):
             os.mkdir('d' * 10)
             os.chdir('d' * 10)
-        builtins.len = math.pi = None
         os.environ['LEFT'] = '1'
         os.umask(0o777)
         threading.Thread(target=time.sleep, args=(60,)).start()
+        builtins.len = math.pi = None
     """
     look = f"""
         import math, os, threading

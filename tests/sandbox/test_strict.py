@@ -108,7 +108,7 @@ def test_anything_else_is_a_wrong_answer_that_names_the_type(native_box):
     [
         "b'!', encoded((1, 0, 0, '', ''))",  # Says that it passed.
         "b'!', encoded((8, 0, 0, '', ''))",  # Says that the judge cannot apply.
-        "b'r', b'garbage'",
+        "b'r', b'?garbage'",
         "b'x', encoded(((1, 0, 0, '', ''), [('builtins', 'SystemExit')], ()))",
     ],
 )

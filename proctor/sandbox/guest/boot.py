@@ -17,9 +17,11 @@ def boot() -> None:
     config = json.loads(read(int.from_bytes(read(4), "little")))
     package = sys.modules["guest"] = types.ModuleType("guest")
     package.__path__ = []
+    # A copy, so that a sample that patches a builtin does not break the code that judges it.
+    own_builtins = dict(vars(sys.modules["builtins"]))
     for name, source in config.pop("modules"):
         module = sys.modules[f"guest.{name}"] = types.ModuleType(f"guest.{name}")
-        module.__package__ = "guest"
+        vars(module).update(__package__="guest", __builtins__=own_builtins)
         exec(compile(source, f"<guest/{name}>", "exec"), module.__dict__)
     sys.modules["guest.supervisor"].main(config)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from . import calls, codec, findings, wire
-from .standard import compile_source
+from .standard import compile_source, empty_globals
 
 
 def serve(fd: int, program: bytes, entry_point: str) -> NoReturn:
@@ -14,10 +14,10 @@ def serve(fd: int, program: bytes, entry_point: str) -> NoReturn:
         code = compile_source(program + b"\n\n", findings.PROGRAM_FILE)
     except Exception as error:
         _fail(fd, findings.not_compiled(error))
-    namespace: dict[str, Any] = {}
+    namespace = empty_globals()
     try:
         exec(code, namespace)
-        function = namespace[entry_point] if entry_point in namespace else eval(entry_point, {})
+        function = eval(entry_point, namespace)
     except BaseException as error:
         _fail(fd, findings.of_exception(error))
     calls.send(fd, calls.RETURNED, calls.encoded(None))

@@ -1,11 +1,16 @@
 """The standard judge: program and tests in one process, as human-eval runs them."""
 
+import builtins
 import marshal
 import mmap
 from types import CodeType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from . import findings, wire
+
+
+def empty_globals() -> dict[str, Any]:
+    return {"__builtins__": vars(builtins)}
 
 
 def compile_source(source: bytes, file: str) -> CodeType:
@@ -43,11 +48,10 @@ def judge(page: mmap.mmap, program: bytes, tests: bytes, compiled_tests: bytes) 
         except Exception as error:
             findings.report(page, findings.not_compiled(error))
 
-    namespace: dict[str, object] = {}
-    run = exec  # A sample may rebind the builtin.
+    namespace = empty_globals()
     try:
         for step in steps:
-            run(step, namespace)
+            exec(step, namespace)
     except BaseException as error:
         findings.report(page, findings.of_exception(error, program_lines))
     findings.report(page, findings.PASSED)

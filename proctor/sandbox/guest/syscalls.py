@@ -108,7 +108,7 @@ def compile_filters(pyseccomp_source: str) -> tuple[bytes, bytes]:
         status = 1
         try:
             seccomp = type(os)("pyseccomp")
-            exec(pyseccomp_source, seccomp.__dict__)
+            exec(pyseccomp_source, vars(seccomp))
             with open(write_end, "wb", closefd=False) as pipe:
                 shared_filter(seccomp).export_bpf(pipe)
                 os.write(write_end, _SEPARATOR)

@@ -9,7 +9,7 @@ from types import CodeType
 from typing import Any, NoReturn
 
 from . import calls, codec, findings, wire
-from .standard import compile_source, load_tests
+from .standard import compile_source, empty_globals, load_tests
 
 _PROMPT_FILE = "<prompt>"
 # What a sample may say of itself. Anything else would let it pass, or blame us.
@@ -30,7 +30,7 @@ class RemoteIterator:
 class Tester:
     def __init__(self, page: mmap.mmap, fd: int) -> None:
         self._page, self._fd = page, fd
-        self._namespace: dict[str, Any] = {}
+        self._namespace = empty_globals()
         self._sample_has_answered = False
         self._crossed: tuple[BaseException, findings.Finding] | None = None
 
