@@ -41,6 +41,9 @@ def make_app(redis_url: str) -> Celery:
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,
         broker_transport_options={
+            # The store brings back lost chunks, so Redis need not know of acknowledgements. One
+            # that failed while Redis was down would cost the worker that slot for good.
+            "ack_emulation": False,
             "socket_timeout": _SOCKET_SECONDS,
             "socket_connect_timeout": _SOCKET_SECONDS,
             "socket_keepalive": True,
