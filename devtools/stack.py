@@ -132,7 +132,7 @@ class Stack:
             user["user"] = "nobody"
             self.folder.chmod(0o711)
             shutil.chown(data, "nobody")
-        initdb = [
+        initdb: list[Any] = [
             programs / "initdb",
             "-D",
             data,

@@ -5,7 +5,7 @@ import logging
 import random
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from typing import Any
 from urllib.parse import quote
@@ -153,6 +153,27 @@ class Client:
 
     def delete(self, run_id: str) -> None:
         self._send("DELETE", _path(run_id))
+
+    def benchmarks(self) -> list[dict[str, str]]:
+        """Those that the team may name, each with `name`, `kind` and `about`."""
+        return list(_json(self._send("GET", "/v1/benchmarks"))["benchmarks"])
+
+    def add_benchmark(
+        self,
+        name: str,
+        tasks: Input,
+        *,
+        mapping: Mapping[str, str] | None = None,
+        replace: bool = False,
+    ) -> dict[str, str]:
+        """Register code tasks or a multiple-choice set, for this team alone."""
+        pairs = [f"{ours}={theirs}" for ours, theirs in (mapping or {}).items()]
+        with ExitStack() as stack:
+            source = problems_of(tasks, stack)
+            assert source
+            query = {"name": _printable(name), "map": pairs, "replace": replace}
+            files = {"file": (_printable(source.name), source.file)}
+            return dict(_json(self._send("POST", "/v1/benchmarks", params=query, files=files)))
 
     def _send(self, method: str, path: str, stream: bool = False, **parts: Any) -> httpx.Response:
         failing_since, pause, told = None, 0.1, False

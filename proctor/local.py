@@ -3,22 +3,24 @@
 import json
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from typing import Any
 
+from proctor.errors import Conflict
 from proctor.inputs import Input, problems_of, sources_of, write_lines
-from proctor.model import Status
+from proctor.model import State, Status
 from proctor.options import RunOptions
 from proctor.report import Report
-from proctor.runs import reporting
+from proctor.runs import library, reporting, submission
 from proctor.runs.embedded import grade_here, pool_for
-from proctor.runs.intake import Intake
 from proctor.runs.plan import Plan
+from proctor.runs.rows import result_rows
 from proctor.runs.upkeep import tidy_store
 from proctor.settings import Settings
 from proctor.store import runs
 from proctor.store.opening import open_store
+from proctor.store.registry import EVERY_TEAM
 from proctor.store.teams import DEFAULT_TEAM
 
 log = logging.getLogger("proctor")
@@ -50,9 +52,13 @@ class Local:
         checked = RunOptions.parse(options)
         with ExitStack() as stack:
             sources, tasks = sources_of(samples, "samples", stack), problems_of(problems, stack)
-            intake = stack.enter_context(
-                Intake(sources, tasks, checked, self.settings, self._notify)
+            db, settings = self.db, self.settings
+            intake = submission.check(
+                db, DEFAULT_TEAM, sources, tasks, checked, settings, self._notify
             )
+            stack.callback(intake.close)
+            if intake.plan.kind == "choice":
+                return reporting.report_of(self.db, intake.store(self.db, DEFAULT_TEAM))
             pool = pool_for(intake.plan, DEFAULT_TEAM, self.settings, self._notify)
             stack.callback(pool.close)
             tidy_store(self.db, self.settings)
@@ -72,7 +78,9 @@ class Local:
         self, run_id: str, *, status: str | None = None, task_id: str | None = None
     ) -> Iterator[dict[str, Any]]:
         run = runs.find(self.db, None, run_id)
-        return reporting.result_rows(self.db, run, Status(status) if status else None, task_id)
+        return result_rows(
+            self.db, run, Status(status) if status else None, task_id, has_the_store=True
+        )
 
     def cancel(self, run_id: str) -> Report:
         runs.cancel(self.db, runs.find(self.db, None, run_id).id)
@@ -81,6 +89,8 @@ class Local:
     def retry(self, run_id: str, on_progress: OnProgress | None = None) -> Report:
         """Unlike the client's, this grades here, and so returns when the run has ended."""
         run = runs.find(self.db, None, run_id)
+        if run.state is State.COMPLETED:
+            raise Conflict(f"Run {run_id} is completed, so there is nothing to retry.")
         pool = pool_for(Plan(**run.plan), run.team_id, self.settings, self._notify)
         try:
             runs.reopen(self.db, run.id, embedded=True)
@@ -91,6 +101,25 @@ class Local:
 
     def delete(self, run_id: str) -> None:
         runs.delete(self.db, runs.find(self.db, None, run_id).id)
+
+    def benchmarks(self) -> list[dict[str, str]]:
+        return [one._asdict() for one in library.listed(self.db, DEFAULT_TEAM)]
+
+    def add_benchmark(
+        self,
+        name: str,
+        tasks: Input,
+        *,
+        mapping: Mapping[str, str] | None = None,
+        replace: bool = False,
+        team: int = EVERY_TEAM,
+    ) -> dict[str, str]:
+        with ExitStack() as stack:
+            source = problems_of(tasks, stack)
+            assert source
+            return library.add(
+                self.db, team, name, source, mapping or {}, replace=replace
+            )._asdict()
 
 
 def evaluate(

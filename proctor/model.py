@@ -59,6 +59,7 @@ class Limits:
     seconds: float = 3.0
     memory_mb: int = 1024
     scratch_mb: int = 64
+    compile_seconds: float = 100.0
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ class Task:
     entry_point: str
     language: str = "python"
     part: str = ""  # Of a benchmark that has several.
+    solution: str = ""  # The canonical one, if there is one.
+    cases: str = ""  # In place of `test`: EvalPlus's inputs, as JSON.
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), sort_keys=True)
@@ -111,6 +114,7 @@ class Verdict(NamedTuple):
     error: str = ""  # The exception's name.
     message: str = ""  # The exception's own text.
     used_fallback: bool = False
+    passed_base: bool = False  # It passed the first of two sets of tests.
     cached: bool = False
 
     @property

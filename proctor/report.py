@@ -14,6 +14,7 @@ def _absent(value: object) -> bool:
 
 class Metric(BaseModel):
     value: float | None = Field(description="A fraction, not rounded; null if it has no value.")
+    stderr: float | None = Field(None, exclude_if=_absent, description="For multiple choice.")
     ci95: tuple[float, float] | None = Field(
         None, exclude_if=_absent, description="The 95% interval, over tasks."
     )
@@ -64,6 +65,12 @@ class Report(BaseModel):
     complete: bool = Field(description="Whether every task of the benchmark has a sample.")
     metrics: dict[str, Metric]
     slices: dict[str, Slice] = Field(default_factory=dict)
+    baselines: dict[str, float] | None = Field(
+        None, exclude_if=_absent, description="For multiple choice: chance, and what people score."
+    )
+    unreadable: int | None = Field(
+        None, exclude_if=_absent, description="For multiple choice: answers that name no ending."
+    )
     statuses: dict[str, int]
     warnings: list[str]
     error: str | None = Field(None, description="Why a failed run could not be graded.")

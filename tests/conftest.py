@@ -52,7 +52,7 @@ def docker_fault():
     from proctor.sandbox.docker.backend import DockerBackend
 
     try:
-        DockerBackend(Settings.load()).prepare("python", print)
+        DockerBackend(Settings.load()).prepare(["python"], print)
     except Unavailable as error:
         return str(error)
     return None
@@ -93,7 +93,7 @@ def data_folder(request):
         return reference.DATA / "benchmarks"
     home = request.config.cache.mkdir("proctor")
     try:
-        fetch(catalogue.CATALOGUE["humaneval"].file, Settings.load(home=home), print)
+        fetch(catalogue.CATALOGUE["humaneval"].files[""], Settings.load(home=home), print)
     except Unavailable as error:
         pytest.skip(str(error))
     return home / "benchmarks"
@@ -101,7 +101,9 @@ def data_folder(request):
 
 @pytest.fixture(scope="session")
 def humaneval(data_folder):
-    return catalogue.load(catalogue.CATALOGUE["humaneval"], Settings.load(data=data_folder), print)
+    return catalogue.load_whole(
+        catalogue.select("humaneval"), Settings.load(data=data_folder), print
+    )
 
 
 @pytest.fixture

@@ -36,6 +36,8 @@ def test_the_public_api_is_pinned():
         "cancel": "run_id",
         "retry": "run_id",
         "delete": "run_id",
+        "benchmarks": "",
+        "add_benchmark": "name tasks mapping replace",
         "close": "",
     }
     assert parameters(proctor.human_eval.evaluate_functional_correctness) == (

@@ -7,7 +7,7 @@ from fastapi_offline import FastAPIOffline
 
 from proctor.runs.service import Service
 from proctor.version import __version__
-from proctor_api import runs, status
+from proctor_api import benchmarks, runs, status
 from proctor_api.guard import STATIC_PATH, Guard
 from proctor_api.responses import answer_errors_as_problems
 
@@ -28,6 +28,7 @@ def create_app(service: Service) -> FastAPI:
     app.add_middleware(Guard, db=service.db)
     answer_errors_as_problems(app)
     app.include_router(runs.router)
+    app.include_router(benchmarks.router)
     app.include_router(status.router)
 
     @app.get("/", include_in_schema=False)

@@ -1,35 +1,30 @@
 """The routes of runs."""
 
-import hashlib
 import itertools
 import json
-import logging
 import time
 from collections.abc import AsyncIterator, Iterator
 from typing import Annotated, Any
 
 import anyio
-from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from proctor.model import Status
-from proctor.options import RunOptions
 from proctor.report import Report
-from proctor.runs.intake import Intake
-from proctor.runs.reporting import report_of, result_rows
+from proctor.runs.reporting import report_of
+from proctor.runs.rows import result_rows
 from proctor.runs.service import Service
 from proctor.store import runs
-from proctor.store.runs import RequestKey, Run
-from proctor_api import uploads
+from proctor.store.runs import Run
 from proctor_api.guard import TheCaller, TheService
 from proctor_api.responses import problems, reply
 from proctor_api.schemas import ResultRow, RunPage, RunRequest, inline, upload_documentation
+from proctor_api.submitting import IdempotencyKey, take_in
 
-log = logging.getLogger(__name__)
 router = APIRouter(prefix="/v1/runs", tags=["runs"], responses=problems(401, 403, 422, 503))
 
-_SMALL_UPLOAD_BYTES = 4 << 20
 _EXAMPLE = {
     "benchmark": "humaneval",
     "k": [1],
@@ -58,41 +53,15 @@ async def submit(
     request: Request,
     caller: TheCaller,
     service: TheService,
-    idempotency_key: Annotated[
-        str | None, Header(max_length=255, description="Repeating a request makes no second run.")
-    ] = None,
+    idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """Start a run.
 
     Send JSON; or a file, gzipped or not, as the raw body or as a form, with the options in the
     query. The run is stored before the reply leaves. Bad input leaves nothing behind.
     """
-    async with uploads.receive(request) as upload:
-        size = await run_in_threadpool(lambda: sum(source.size for source in upload.sources))
-        # Large uploads take turns among themselves, which bounds memory and holds up no small one.
-        state = request.app.state
-        limiter = state.small_uploads if size <= _SMALL_UPLOAD_BYTES else state.large_uploads
-        report = await anyio.to_thread.run_sync(
-            _take_in, service, caller.team, upload, idempotency_key, limiter=limiter
-        )
+    report = await take_in(request, service, caller.team, idempotency_key)
     return reply(report, 202, {"Location": f"{router.prefix}/{report.id}"})
-
-
-def _take_in(service: Service, team: int, upload: uploads.Upload, key: str | None) -> Report:
-    db = service.db
-    upload.open_envelope()
-    options = RunOptions.parse(upload.options)
-    request = None
-    if key:
-        request = RequestKey(hashlib.sha256(key.encode()).hexdigest(), upload.digest(options))
-        if earlier := runs.answer_to(db, team, request):
-            return report_of(db, earlier)
-    runs.check_quota(db, team, 1)
-    with Intake(upload.sources, upload.problems, options, service.settings) as intake:
-        run = intake.store(db, team, request=request)
-    log.info("run submitted", extra={"run": run.public_id, "team": team, "samples": run.total})
-    service.hurry()
-    return report_of(db, run)
 
 
 @router.get("", response_model=RunPage)

@@ -8,6 +8,8 @@ from proctor.model import Status
 from proctor.options import RunOptions
 from proctor.report import Report
 
+FILE = {"type": "string", "format": "binary"}
+
 
 class SampleRow(BaseModel):
     """Other fields are kept, and come back in the sample's result row."""
@@ -27,6 +29,21 @@ class TaskRow(BaseModel):
 class RunRequest(RunOptions):
     samples: list[SampleRow]
     problems: list[TaskRow] | None = Field(None, description="Your own tasks.")
+
+
+class PredictionRow(BaseModel):
+    row: int = Field(description="Its position in the split, from 0.")
+    loglikelihoods: list[float] | None = Field(None, description="One for each ending.")
+    token_counts: list[int] | None = Field(None, description="For `acc_tokens`.")
+    choice: int | str | None = Field(None, description="A number from 0, a letter, or an answer.")
+
+
+class ScoreRequest(BaseModel):
+    predictions: list[PredictionRow]
+    benchmark: str = "hellaswag"
+    name: str | None = None
+    series: str | None = None
+    labels: dict[str, str] = {}
 
 
 class ResultRow(SampleRow):
@@ -61,10 +78,9 @@ def inline(model: type[BaseModel]) -> dict[str, Any]:
 
 
 def upload_documentation(request: type[BaseModel], example: dict[str, Any]) -> dict[str, Any]:
-    file = {"type": "string", "format": "binary"}
     form = {
-        "file": {"type": "array", "items": file, "description": "The shards of one run."},
-        "problems": file | {"description": "Your own tasks."},
+        "file": {"type": "array", "items": FILE, "description": "The shards of one run."},
+        "problems": FILE | {"description": "Your own tasks."},
         "options": {"type": "string", "description": "The options, as a JSON object."},
     }
     in_query = {
@@ -83,7 +99,7 @@ def upload_documentation(request: type[BaseModel], example: dict[str, Any]) -> d
             "required": True,
             "content": {
                 "application/json": {"schema": inline(request), "example": example},
-                "application/octet-stream": {"schema": file},
+                "application/octet-stream": {"schema": FILE},
                 "multipart/form-data": {"schema": {"type": "object", "properties": form}},
             },
         },

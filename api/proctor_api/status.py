@@ -8,7 +8,6 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 from pydantic import BaseModel
 
-from proctor.benchmarks.catalogue import CATALOGUE
 from proctor.errors import Unavailable
 from proctor.store import teams, workers
 from proctor.store.database import Database
@@ -20,15 +19,6 @@ router = APIRouter(tags=["service"])
 
 class Health(BaseModel):
     status: str = "ok"
-
-
-class BenchmarkInfo(BaseModel):
-    name: str
-    about: str
-
-
-class BenchmarkList(BaseModel):
-    benchmarks: list[BenchmarkInfo]
 
 
 class WorkerInfo(BaseModel):
@@ -61,14 +51,6 @@ def ready(service: TheService) -> Health:
     if not any(worker.slots for worker in alive):
         raise Unavailable("No worker is alive and able to grade. Start one with `proctor worker`.")
     return Health()
-
-
-@router.get("/v1/benchmarks", responses=problems(401, 403))
-def benchmarks(_: TheCaller) -> BenchmarkList:
-    """The benchmarks that a run may name."""
-    return BenchmarkList(
-        benchmarks=[BenchmarkInfo(name=one.name, about=one.about) for one in CATALOGUE.values()]
-    )
 
 
 @router.get("/v1/workers", responses=problems(401, 403, 503))

@@ -37,9 +37,10 @@ class Upload:
         faults = Faults()
         problems = []
         for record in read_records(self.sources[0], faults, envelope=envelope):
-            if record.path[:1] == ("problems",):
+            member = record.path[0] if record.path else None
+            if member == "problems":
                 problems.append(record.value)
-            elif record.path[:1] not in (("samples",), ("predictions",)):
+            elif member not in ("samples", "predictions"):
                 _refuse_envelope_without_rows(record.value)
                 return
         if not envelope.keys() & {"samples", "predictions", "problems"}:

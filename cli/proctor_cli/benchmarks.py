@@ -1,32 +1,33 @@
 """`proctor benchmarks`."""
 
+from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
+import typer
 from typer import Argument, Option, Typer
 
 from proctor.errors import InputError
-from proctor_cli.outcome import check_writable, write_rows
-from proctor_cli.terminal import print_table, say
+from proctor_cli import flags
+from proctor_cli.outcome import check_writable, server_or_local, write_rows
+from proctor_cli.terminal import COULD_NOT_GRADE, print_table, say
+
+if TYPE_CHECKING:
+    from proctor.benchmarks.benchmark import Benchmark
+    from proctor.local import Local
 
 app = Typer(help="The benchmarks that proctor knows, and their data.", no_args_is_help=True)
 
+Name = Annotated[str, Argument(metavar="NAME")]
+
 
 @app.command("list")
-def list_benchmarks() -> None:
-    """Each benchmark, and whether its data is on this machine."""
-    from proctor.benchmarks.catalogue import CATALOGUE
-    from proctor.benchmarks.fetch import locate
-    from proctor.settings import Settings
-
-    settings = Settings.load()
-    print_table(
-        ("BENCHMARK", "DATA", "ABOUT"),
-        (
-            (entry.name, "here" if locate(entry.file, settings) else "to download", entry.about)
-            for entry in CATALOGUE.values()
-        ),
-    )
+def list_benchmarks(local: flags.UseLocal = False) -> None:
+    """Each benchmark that a run may name."""
+    with server_or_local(local) as known:
+        print_table(
+            ("BENCHMARK", "KIND", "ABOUT"), (list(one.values()) for one in known.benchmarks())
+        )
 
 
 @app.command()
@@ -42,29 +43,108 @@ def pull(
     from proctor.benchmarks.fetch import fetch, save
     from proctor.settings import Settings
 
-    if not names and not everything:
-        raise InputError(f"Name a benchmark ({', '.join(catalogue.CATALOGUE)}), or give --all.")
+    wanted = [
+        name for name in names or catalogue.CATALOGUE if name != "hellaswag"
+    ]  # It is shipped.
+    selections = list(filter(None, map(catalogue.select, wanted)))
+    if len(selections) < len(wanted) or not (names or everything):
+        raise InputError(f"Name some of {', '.join(catalogue.CATALOGUE)}; or give --all.")
     settings = Settings.load()
-    for entry in [catalogue.entry_named(name) for name in names or catalogue.CATALOGUE]:
-        path = fetch(entry.file, settings, say)
-        print(save(path.read_bytes(), to / entry.file.path) if to else path)
+    for file in (file for selection in selections for file in selection.files.values()):
+        path = fetch(file, settings, say)
+        print(save(path.read_bytes(), to / file.path) if to else path)
+
+
+@app.command()
+def add(
+    name: Name,
+    file: Annotated[Path, Argument(metavar="FILE")],
+    pairs: Annotated[
+        list[str] | None,
+        Option(
+            "--map", metavar="OURS=THEIRS", help="The file's name for a field. May be repeated."
+        ),
+    ] = None,
+    replace: Annotated[bool, Option("--replace", help="If the name is taken.")] = False,
+    team: Annotated[
+        str | None, Option(help="In the local store, for this team alone. Default: every team.")
+    ] = None,
+    local: flags.UseLocal = False,
+) -> None:
+    """Register code tasks, or a multiple-choice set, under a name."""
+    from proctor.local import Local
+    from proctor.runs.library import parse_mapping
+    from proctor.store import teams
+
+    mapping = parse_mapping(pairs or [])
+    with server_or_local(local or bool(team)) as known:
+        if team and isinstance(known, Local):
+            owner = teams.team_named(known.db, team).id
+            added = known.add_benchmark(name, file, mapping=mapping, replace=replace, team=owner)
+        else:
+            added = known.add_benchmark(name, file, mapping=mapping, replace=replace)
+    say(f"Added {added['about'].partition(', ')[0]}. Use them with --benchmark {added['name']}.")
+
+
+def _whole(local: "Local", name: str) -> "Benchmark":
+    from proctor.benchmarks.benchmark import Benchmark
+    from proctor.runs import library
+    from proctor.store.teams import DEFAULT_TEAM
+
+    found = library.named(local.db, DEFAULT_TEAM, name, local.settings, say, whole=True)
+    if not isinstance(found, Benchmark):
+        raise InputError(f"{name} is multiple choice, of which proctor holds only the answer key.")
+    return found
 
 
 @app.command()
 def prompts(
-    name: Annotated[str, Argument(metavar="NAME")],
-    out: Annotated[Path | None, Option(metavar="FILE", help="Default: stdout.")] = None,
+    name: Name, out: Annotated[Path | None, Option(metavar="FILE", help="Default: stdout.")] = None
 ) -> None:
     """Write the prompts to generate from, with their stop words, and no tests or solutions."""
-    from proctor.benchmarks import catalogue
-    from proctor.languages.python import STOP_WORDS
+    from proctor.local import Local
+    from proctor.samples.from_tasks import prompt_row
     from proctor.settings import Settings
 
     check_writable(out)
-    benchmark = catalogue.load(catalogue.entry_named(name), Settings.load(), say)
-    fields = ("task_id", "prompt", "entry_point", "language")
-    rows = (
-        {field: getattr(task, field) for field in fields} | {"stop": STOP_WORDS}
-        for task in benchmark.tasks
-    )
-    write_rows(rows, out)
+    with Local(Settings.load(), say) as local:
+        write_rows(map(prompt_row, _whole(local, name).tasks), out)
+
+
+@app.command()
+def verify(name: Name, sandbox: flags.Sandbox = None, workers: flags.Workers = None) -> None:
+    """Run the canonical solutions and an empty body; list tasks that nobody or anybody passes."""
+    from proctor.local import Local
+    from proctor.samples.from_tasks import verifying_rows
+    from proctor.settings import Settings
+    from proctor_cli.display import progress
+
+    with Local(Settings.load(sandbox=sandbox, workers=workers), say) as local:
+        tasks = _whole(local, name).tasks
+        rows = (row for task in tasks for row in verifying_rows(task))
+        with progress() as advance:
+            report = local.evaluate(rows, benchmark=name, extract="none", on_progress=advance)
+        odd = [row for row in local.results(report.id) if row["passed"] != row["canonical"]]
+        local.delete(report.id)
+    if report.error:
+        say(f"Error: {report.error}")
+        raise typer.Exit(COULD_NOT_GRADE)
+    if odd:
+        problems = {True: "its canonical solution fails", False: "an empty body passes"}
+        print_table(
+            ("TASK", "PART", "PROBLEM", "DETAIL"),
+            ((r["task_id"], r["part"], problems[r["canonical"]], r["detail"][:100]) for r in odd),
+        )
+    solved = sum(bool(task.solution) for task in tasks)
+    print(f"{len(tasks):,} tasks, {solved:,} with a canonical solution; {len(odd):,} problems.")
+
+
+@app.command("hellaswag-key", hidden=True)
+def hellaswag_key(file: Annotated[Path, Argument(metavar="FILE")]) -> None:
+    """For maintainers: print the answer key, rebuilt from a copy of the validation split."""
+    from proctor.benchmarks.choice_sets import hellaswag_key_csv
+    from proctor.files.source import open_path
+
+    source = open_path(file)
+    with closing(source.file):
+        print(hellaswag_key_csv(source), end="")

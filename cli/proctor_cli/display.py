@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -11,11 +11,18 @@ from rich.table import Table
 from rich.text import Text
 
 from proctor.model import State, Status
-from proctor.report import Metric, Report
+from proctor.report import Report
 from proctor_cli.terminal import one_line, printable, say
 
 _BAR_CELLS = 24
 _SECONDS_BETWEEN_LINES = 10
+_SHORT_NAMES = {
+    "javascript": "js",
+    "typescript": "ts",
+    "python": "py",
+    "csharp": "c#",
+    "kotlin": "kt",
+}
 _COLOURS = {Status.PASSED: "green", Status.WRONG_ANSWER: "red", Status.UNGRADED: "magenta"}
 
 
@@ -80,17 +87,25 @@ def _bar() -> Iterator[Callable[[Report], None]]:
 def print_report(report: Report) -> None:
     console = Console(highlight=False, markup=False, emoji=False)
     title = Text(one_line(report.benchmark), "bold")
+    parts = [name for name in report.slices if ":" in name]
+    if len(parts) == 1 and parts[0] not in report.benchmark:
+        title.append(f" ({one_line(parts[0])})")
     if report.name:
         title.append(f"  {one_line(report.name)}")
     samples, tasks = report.samples, report.tasks
     facts = f"{samples.total:,} samples, {tasks.attempted:,} of {tasks.total:,} tasks"
-    if report.state is State.COMPLETED:
+    if report.baselines:
+        facts = f"{tasks.attempted:,} of {tasks.total:,} rows"
+    elif report.state is State.COMPLETED:
         facts += f", graded in {report.seconds:.1f} s"
     else:
         facts += f", {report.state.value} with {samples.graded:,} graded"
     console.print(title.append(f"  {facts}", "not bold"))
 
-    for block in (_metrics(report.metrics), _statuses(report, console.options.ascii_only)):
+    blocks = [_metrics(report), _slices(report)]
+    if report.baselines is None:
+        blocks.append(_statuses(report, console.options.ascii_only))
+    for block in blocks:
         if block.row_count:
             console.print()
             console.print(Padding(block, (0, 0, 0, 2), expand=False))
@@ -101,17 +116,45 @@ def print_report(report: Report) -> None:
     console.print(Text(f"\n{one_line(_provenance(report))}", "dim"), soft_wrap=True)
 
 
-def _metrics(metrics: Mapping[str, Metric]) -> Table:
+def _metrics(report: Report) -> Table:
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold")
     table.add_column(justify="right", style="bold cyan")
     table.add_column()
-    for name, metric in metrics.items():
+    for name, metric in report.metrics.items():
         if metric.value is None or metric.ci95 is None:
             table.add_row(name, "-", Text(one_line(metric.reason or "")))
         else:
             interval = "95% interval {:.1%} to {:.1%}".format(*metric.ci95)
-            table.add_row(name, f"{metric.value:.2%}", interval)
+            error = "" if metric.stderr is None else f", stderr {metric.stderr:.2%}"
+            table.add_row(name, f"{metric.value:.2%}", interval + error)
+    for name, value in (report.baselines or {}).items():
+        table.add_row(Text(name, "not bold"), Text(f"{value:.2%}", "not bold default"))
+    return table
+
+
+def _slices(report: Report) -> Table:
+    table = Table(box=None, pad_edge=False, padding=(0, 1))
+    pairs = [name.split(":") for name in report.slices if ":" in name]
+    if report.baselines is None and len(pairs) > 1:
+        # HumanEval-XL: natural languages down, programming languages across.
+        metric = next(iter(report.metrics))
+        across, down = (sorted(set(names)) for names in zip(*pairs, strict=True))
+        table.add_column(f"{metric}, %", no_wrap=True)
+        for heading in (*across, "all"):
+            table.add_column(_SHORT_NAMES.get(heading, heading), justify="right")
+        for row in (*down, ""):
+            names = [":".join(filter(None, (column, row))) for column in (*across, "")]
+            found = [report.slices.get(name) if name else report for name in names]
+            values = [one.metrics[metric].value if one else None for one in found]
+            table.add_row(row or "all", *("-" if v is None else f"{100 * v:.0f}" for v in values))
+    elif not pairs and any(one.samples != report.samples for one in report.slices.values()):
+        table.add_column("slice")
+        for heading in ("tasks", *report.metrics):
+            table.add_column(heading, justify="right")
+        for name, one in report.slices.items():
+            scores = ("-" if m.value is None else f"{m.value:.2%}" for m in one.metrics.values())
+            table.add_row(Text(one_line(name)), f"{one.tasks.attempted:,}", *scores)
     return table
 
 

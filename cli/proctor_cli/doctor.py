@@ -24,6 +24,7 @@ def doctor() -> None:
         for choice in (SandboxChoice.NATIVE, SandboxChoice.DOCKER)
     }
     needed = [_check("store", lambda: _store(settings)), _check("data", lambda: _data(settings))]
+    _check("languages", lambda: _languages(settings))
     if settings.redis_url:
         needed.append(_check("Redis", lambda: _redis(settings.redis_url or "")))
     if settings.url:
@@ -53,12 +54,23 @@ def _sandbox(choice: SandboxChoice, settings: "Settings") -> str:
     backend = backend_named(choice, settings)
     backend.check()
     spec = Spec(0, "python", Limits.memory_mb, Limits.scratch_mb)
-    with closing(Pool(backend, settings)) as pool, pool.borrow(spec) as sandbox:
+    with closing(Pool({"python": backend}, settings)) as pool, pool.borrow(spec) as sandbox:
         abi = sandbox.landlock_abi
         files = f"Landlock {abi}" if abi else "no Landlock, so the container is the file jail"
         words = f"{sandbox.runtime.description}; seccomp, {files}; passed its self-test"
     orphans = backend.reap()
     return f"{words}; removed {orphans} orphaned containers" if orphans else words
+
+
+def _languages(settings: "Settings") -> str:
+    from proctor.languages import LANGUAGES
+    from proctor.sandbox.choice import languages_at_hand
+
+    ready = languages_at_hand(settings)
+    missing = " ".join(language for language in LANGUAGES if language not in ready)
+    return ", ".join(ready) + (
+        f"; `proctor images build {missing}` adds the rest" if missing else ""
+    )
 
 
 def _store(settings: "Settings") -> str:
@@ -78,7 +90,7 @@ def _data(settings: "Settings") -> str:
     from proctor.benchmarks.catalogue import CATALOGUE
     from proctor.benchmarks.fetch import fetch, locate
 
-    file = CATALOGUE["humaneval"].file
+    file = CATALOGUE["humaneval"].files[""]
     found = fetch(file, settings, print) if settings.offline else locate(file, settings)
     return f"HumanEval is at {found}" if found else "HumanEval will be downloaded on first use"
 

@@ -1,5 +1,6 @@
 """`proctor images`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
@@ -16,6 +17,12 @@ def build(
     languages: Languages = None,
     base: Annotated[str | None, Option(metavar="IMAGE", help="In place of Debian's.")] = None,
     network: Annotated[str | None, Option(help="The build's network, such as host.")] = None,
+    extra: Annotated[
+        list[Path] | None,
+        Option(
+            exists=True, metavar="FILE", help="A proxy's .crt, or a package fetched beforehand."
+        ),
+    ] = None,
 ) -> None:
     """Build images; by default, Python's. With PROCTOR_IMAGE_PREFIX they are named for pushing."""
     from proctor.sandbox.docker import engine, images
@@ -25,7 +32,7 @@ def build(
     names = {language: images.name_of(language, prefix) for language in languages or ["python"]}
     api = engine.connect()
     for language, name in names.items():
-        images.build(api, language, name, base=base, network=network, log=say)
+        images.build(api, language, name, base=base, network=network, extra=extra or (), log=say)
         print(name)
 
 

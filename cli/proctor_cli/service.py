@@ -47,7 +47,7 @@ def serve(
 
 def worker(
     languages: Annotated[
-        list[str] | None, Option(metavar="A,B", help="What this worker grades. Default: python.")
+        list[str] | None, Option(metavar="A,B", help="Default: Python, and all that have an image.")
     ] = None,
     sandbox: flags.Sandbox = None,
     workers: flags.Workers = None,
@@ -59,6 +59,7 @@ def worker(
     if check:
         _check_own_worker()
         return
+    from proctor.languages import LANGUAGES, language_named
     from proctor.runs.service import Service
     from proctor.settings import Settings
     from proctor.store.opening import open_store
@@ -74,11 +75,15 @@ def worker(
         )
     app = make_app(settings.redis_url)
     db = open_store(settings, log.info)
-    names = [name.strip() for given in languages or ["python"] for name in given.split(",")]
+    given = [name for names in languages or [] for name in names.replace(",", " ").split()]
+    if unknown := [name for name in given if not language_named(name)]:
+        raise InputError(f"There is no language {unknown[0]}. Use {', '.join(LANGUAGES)}.")
+    names = list(dict.fromkeys(filter(None, map(language_named, given))))
     with Service(db, settings, log.info, RedisPublisher(app), names) as service:
         assert service.worker
         info = service.worker.info
-        log.info("Worker %s is ready, with %d %s sandboxes.", info.name, info.slots, info.sandbox)
+        sandboxes = f"{info.slots} {info.sandbox} sandboxes for {', '.join(info.languages)}"
+        log.info("Worker %s is ready, with %s.", info.name, sandboxes)
         consume(app, service)
 
 

@@ -1,8 +1,11 @@
 """A set of tasks, and the ways in which files name them."""
 
+import hashlib
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from proctor.model import Limits, Task
 
@@ -18,11 +21,11 @@ def loose(task_id: str) -> str:
 
 
 @dataclass(frozen=True)
-class Benchmark:
-    name: str
+class Part:
+    """The tasks of one file. Ids are unique only within it."""
+
     sha256: str
     tasks: list[Task]
-    limits: Limits = field(default_factory=Limits)
     # What other tools put before a task's number, in place of this benchmark's own prefix.
     other_prefixes: tuple[str, ...] = ()
 
@@ -53,3 +56,48 @@ class Benchmark:
         runs = re.finditer(r"\d+|[^\W\d_]+", text[:_LONGEST_ID])
         found = (self.find(text[: run.end()]) for run in reversed(list(runs)))
         return next((position for position in found if position is not None), None)
+
+
+# From a sample's id, its fields and its file's name to its part's name. Raises ValueError.
+Chooser = Callable[[str, Mapping[str, Any], str], str]
+
+
+class Benchmark:
+    """For one run. It holds the parts that the run's samples have named so far."""
+
+    def __init__(
+        self, name: str, limits: Limits, load: Callable[[str], Part], choose: Chooser | None = None
+    ) -> None:
+        self.name, self.limits = name, limits
+        self.tasks: list[Task] = []
+        self._load, self._choose = load, choose
+        self._parts: dict[str, tuple[int, Part]] = {}
+
+    @classmethod
+    def of(cls, name: str, tasks: list[Task], limits: Limits | None = None) -> "Benchmark":
+        """A user's own tasks. They are known by their content, however the file was saved."""
+        digest = hashlib.sha256("".join(task.digest for task in tasks).encode()).hexdigest()
+        benchmark = cls(name, limits or Limits(), lambda _: Part(digest, tasks))
+        benchmark.part("")
+        return benchmark
+
+    def part(self, name: str) -> tuple[int, Part]:
+        """The part, and the position of its first task in `tasks`."""
+        if name not in self._parts:
+            part = self._load(name)
+            self._parts[name] = (len(self.tasks), part)
+            self.tasks += part.tasks
+        return self._parts[name]
+
+    def part_for(self, task_id: str, fields: Mapping[str, Any], file: str) -> tuple[int, Part]:
+        return self.part(self._choose(task_id, fields, file) if self._choose else "")
+
+    @property
+    def sha256(self) -> str:
+        """Of its file; or, with several parts, of their digests in the order of their names."""
+        digests = [self._parts[name][1].sha256 for name in sorted(self._parts)]
+        return (
+            digests[0]
+            if len(digests) == 1
+            else hashlib.sha256("".join(digests).encode()).hexdigest()
+        )

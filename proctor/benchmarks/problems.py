@@ -1,29 +1,37 @@
-"""Reads tasks in HumanEval's format."""
+"""Reads tasks in HumanEval's format, or in one that a mapping of fields turns into it."""
 
-import hashlib
+import json
 import keyword
+from collections.abc import Mapping
 from typing import Any
 
-from proctor.benchmarks.benchmark import Benchmark
 from proctor.errors import InputError, TooLarge, shown
-from proctor.files.names import simple
+from proctor.files.names import ID_KEYS, simple
 from proctor.files.records import read_records
 from proctor.files.source import MAX_DOCUMENT_BYTES, Faults, Source
+from proctor.languages import LANGUAGES, language_named
 from proctor.model import Task
 
-CUSTOM = "custom"
-_FIELDS = ("task_id", "prompt", "test", "entry_point")
+_REQUIRED = ("task_id", "prompt", "test", "entry_point")
+FIELDS = (*_REQUIRED, "language", "canonical_solution")
 
 
-def read_tasks(source: Source) -> list[Task]:
+def read_tasks(
+    source: Source,
+    mapping: Mapping[str, str] | None = None,
+    part: str = "",
+    language: str = "python",
+) -> list[Task]:
+    """`mapping` names the file's fields for FIELDS."""
     if source.size > MAX_DOCUMENT_BYTES:
         raise TooLarge(f"{source.name} is larger than 128 MiB, the limit for a file of tasks.")
+    keys = {name: simple((mapping or {}).get(name, name)) for name in FIELDS}
     tasks: dict[str, Task] = {}
     faults = Faults()
     with faults.gathered():
-        for record in read_records(source, faults):
+        for record in read_records(source, faults, id_keys=(*ID_KEYS, keys["task_id"])):
             try:
-                task = _task(record.value)
+                task = _task(record.value, keys, part, language)
                 if tasks.setdefault(task.task_id, task) is not task:
                     raise ValueError(f"the task {shown(task.task_id)} is there twice.")
             except ValueError as error:
@@ -33,27 +41,39 @@ def read_tasks(source: Source) -> list[Task]:
     return list(tasks.values())
 
 
-def read_problems(source: Source) -> Benchmark:
-    """A user's own tasks. They are known by their content, however the file was saved."""
-    tasks = read_tasks(source)
-    digest = hashlib.sha256("".join(task.digest for task in tasks).encode())
-    return Benchmark(CUSTOM, digest.hexdigest(), tasks)
-
-
-def _task(row: Any) -> Task:
+def _task(row: Any, keys: Mapping[str, str], part: str, default_language: str) -> Task:
     if not isinstance(row, dict):
-        raise ValueError(f"a task should be an object with {', '.join(_FIELDS)}.")
-    fields = {simple(key): value for key, value in row.items()}
-    if type(fields.get("taskid")) is int:
-        fields["taskid"] = str(fields["taskid"])
-    if missing := [name for name in _FIELDS if not isinstance(fields.get(simple(name)), str)]:
-        swapped = " Is this a file of samples?" if "completion" in fields else ""
-        raise ValueError(f"a task needs text in {', '.join(missing)}.{swapped}")
-    if fields.get("language") not in (None, "", "python", "Python"):
-        raise ValueError(f"the task is in {shown(fields['language'])}; only Python is graded.")
-    entry_point = fields["entrypoint"].strip()
-    if not entry_point.isidentifier() or keyword.iskeyword(entry_point):
+        raise ValueError(f"a task should be an object with {', '.join(_REQUIRED)}.")
+    given = {simple(key): value for key, value in row.items()}
+    fields = {name: given.get(key) for name, key in keys.items()}
+    if type(fields["task_id"]) is int:
+        fields["task_id"] = str(fields["task_id"])
+    text = {name: value for name, value in fields.items() if isinstance(value, str)}
+    if missing := [name for name in _REQUIRED if name not in text]:
+        hint = (
+            "Is this a file of samples?"
+            if "completion" in given
+            else f"It has {', '.join(list(row)[:12])}."
+        )
+        raise ValueError(f"a task needs text in {', '.join(missing)}. {hint[:300]}")
+    language = language_named(text.get("language") or default_language)
+    if language is None:
+        raise ValueError(f"its language is {shown(text['language'])}. Use {', '.join(LANGUAGES)}.")
+    entry_point, solution = text["entry_point"].strip(), text.get("canonical_solution", "")
+    if language == "python" and (not entry_point.isidentifier() or keyword.iskeyword(entry_point)):
         raise ValueError(f"entry_point should be a function's name, not {shown(entry_point)}.")
-    if "check" not in fields["test"]:
+    if language == "python" and "check" not in text["test"]:
         raise ValueError("test should define check(candidate), which is what the grader calls.")
-    return Task(fields["taskid"], fields["prompt"], fields["test"], entry_point)
+    cases = _cases(given) if "plusinput" in given and solution else ""
+    test = "" if cases else text["test"]
+    return Task(text["task_id"], text["prompt"], test, entry_point, language, part, solution, cases)
+
+
+def _cases(given: dict[str, Any]) -> str:
+    """EvalPlus's format: inputs, on which a sample must do as the canonical solution does."""
+    base, plus, atol = given.get("baseinput"), given["plusinput"], given.get("atol") or 0
+    if not (
+        isinstance(base, list) and isinstance(plus, list | dict) and isinstance(atol, int | float)
+    ):
+        raise ValueError("base_input and plus_input should be lists of argument lists.")
+    return json.dumps({"base": base, "plus": plus or [], "atol": atol})

@@ -11,6 +11,7 @@ from proctor.files.source import MAX_DEPTH, MAX_ROW_BYTES
 # A byte-order mark turns up in mid-file when shards are joined with `cat`.
 _BLANK = re.compile("[ \t\r\n\ufeff\x1e]*")
 _NEXT_ROW = re.compile(r"\n\ufeff?\{")
+_CONTAINERS = {dict, list}
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -81,6 +82,22 @@ class Cursor:
             raise self._too_large(f"JSON nested more than {MAX_DEPTH} deep")
         self._advance(end)
         return value
+
+    def small_array(self) -> list[Any] | None:
+        """An array that lies on one line and is no larger than a row may be, in one go."""
+        self.peek()
+        start = self._position
+        line_end = self._text.find("\n", start, start + MAX_ROW_BYTES)
+        if (len(self._text) if line_end < 0 else line_end) - start > MAX_ROW_BYTES:
+            return None
+        try:
+            value, end = _decode(self._text[start : None if line_end < 0 else line_end])
+        except (ValueError, RecursionError):
+            return None
+        if _is_too_deep(value):
+            return None
+        self._position += end
+        return list(value)
 
     def elements(self) -> Iterator[int]:
         """Steps through an array. The caller reads each element."""
@@ -159,7 +176,7 @@ def _is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH):
         members = (item.values() if isinstance(item, dict) else item for item in level)
-        level = [item for group in members for item in group if isinstance(item, dict | list)]
+        level = [item for group in members for item in group if type(item) in _CONTAINERS]
         if not level:
             return False
     return not isinstance(value, str)

@@ -63,6 +63,9 @@ def _rows_of(source: Source, cursor: Cursor, path: tuple[str, ...]) -> Iterator[
         raise TooLarge(
             f"{source.name} is one JSON document of more than 128 MiB. Send it as JSON Lines."
         )
+    if (rows := cursor.small_array()) is not None:
+        yield from (Record(row, cursor.line, (*path, index)) for index, row in enumerate(rows))
+        return
     for index in cursor.elements():
         cursor.peek()
         line = cursor.line

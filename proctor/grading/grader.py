@@ -1,13 +1,13 @@
 """Grades programs in a pool's sandboxes, and decides who is to blame when one dies."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from proctor.errors import shown
+from proctor.errors import Unavailable, shown
 from proctor.grading.verdicts import JudgeCannotApply, verdict_of
-from proctor.languages.python import job_for
-from proctor.model import Program, Runtime, Status, Task, Terms, Verdict
+from proctor.languages import commands, evalplus, python
+from proctor.model import Limits, Program, Runtime, Status, Task, Terms, Verdict
 from proctor.sandbox.backend import Spec
 from proctor.sandbox.guest import wire
 from proctor.sandbox.jobs import Job, Outcome, SandboxDied
@@ -15,7 +15,10 @@ from proctor.sandbox.pool import Pool
 from proctor.sandbox.sandbox import Sandbox
 
 _NO_CODE = Verdict(Status.NO_CODE, "The sample holds no code.")
-_KILLER = Verdict(Status.RESOURCE_LIMIT, "It brought down two new sandboxes, each by itself.")
+_KILLER = Verdict(
+    Status.RESOURCE_LIMIT,
+    "It brought down two new sandboxes, most likely by using up their memory.",
+)
 _SIGKILL = 9
 
 
@@ -24,53 +27,100 @@ class Work(NamedTuple):
     program: Program
 
 
-def spec_for(terms: Terms, language: str) -> Spec:
-    return Spec(terms.team, language, terms.limits.memory_mb, terms.limits.scratch_mb)
+def spec_for(team: int, language: str, limits: Limits) -> Spec:
+    known_pass = None if language == "python" else commands.known_pass(language)
+    return Spec(team, language, limits.memory_mb, limits.scratch_mb, known_pass)
 
 
 class Grader:
     """For one team, language and set of limits. Its methods raise Unavailable for our faults."""
 
     def __init__(self, pool: Pool, terms: Terms, language: str) -> None:
-        self._pool, self._terms = pool, terms
-        self._spec = spec_for(terms, language)
+        self._pool, self._terms, self._language = pool, terms, language
+        self._spec = spec_for(terms.team, language, terms.limits)
         self.runtimes: set[Runtime] = set()
 
     def runtime(self) -> Runtime:
         with self._pool.borrow(self._spec) as sandbox:
             return sandbox.runtime
 
-    def grade(self, work: Sequence[Work], budget: float) -> dict[int, Verdict]:
-        """Verdicts by position, for as many as `budget` seconds allow, and at least one."""
-        sources = {n: program.source(task) for n, (task, program) in enumerate(work)}
-        verdicts = self._grade_sources(work, sources, budget)
+    def expectations(self, task: Task) -> str:
+        """What the canonical solution of a task in EvalPlus's format gives."""
+        job = evalplus.expectations_job(task, self._terms.seed)
+        outcome = self._run_alone(job)
+        if outcome and outcome.finding == wire.PRODUCED:
+            return outcome.body.decode("ascii", "replace")
+        verdict = verdict_of(job, outcome, self._terms.limits) if outcome else _KILLER
+        kind = Unavailable if verdict.status is Status.UNGRADED else JudgeCannotApply
+        raise kind(f"The canonical solution of {shown(task.task_id)} failed: {verdict.detail}")
+
+    def grade(
+        self, work: Sequence[Work], budget: float, expected: Mapping[str, str] | None = None
+    ) -> dict[int, Verdict]:
+        """Verdicts by position, for as many as `budget` seconds allow, and at least one.
+
+        `expected` holds `expectations` by task digest, for the tasks that need them.
+        """
+
+        def graded(sources: dict[int, str]) -> dict[int, Verdict]:
+            stages = {
+                n: self._jobs(work[n].task, code, expected or {})
+                for n, code in sources.items()
+                if code
+            }
+            verdicts = {n: _NO_CODE for n in sources if n not in stages}
+            return verdicts | self._in_stages(work, stages, budget)
+
+        verdicts = graded({n: program.source(task) for n, (task, program) in enumerate(work)})
         fallbacks = {
             n: fallback
             for n, verdict in verdicts.items()
             if verdict.status is Status.COMPILE_ERROR
             and (fallback := work[n].program.fallback) is not None
         }
-        if fallbacks:
-            second = self._grade_sources(work, fallbacks, budget)
-            verdicts = {n: verdict for n, verdict in verdicts.items() if n not in fallbacks}
-            verdicts |= {n: verdict._replace(used_fallback=True) for n, verdict in second.items()}
+        verdicts = {n: verdict for n, verdict in verdicts.items() if n not in fallbacks}
+        return verdicts | {n: v._replace(used_fallback=True) for n, v in graded(fallbacks).items()}
+
+    def _jobs(self, task: Task, source: str, expected: Mapping[str, str]) -> list[Job]:
+        terms = self._terms
+        if task.language != "python":
+            return [commands.job_for(task, source, terms.limits, terms.seed)]
+        if task.cases:
+            return evalplus.jobs_for(task, source, terms, expected[task.digest])
+        return [python.job_for(task, source, terms)]
+
+    def _in_stages(
+        self, work: Sequence[Work], stages: dict[int, list[Job]], budget: float
+    ) -> dict[int, Verdict]:
+        """A program goes on to its next job if it passes one."""
+        verdicts: dict[int, Verdict] = {}
+        earlier = dict.fromkeys(stages, 0.0)
+        stage = 0
+        while earlier:
+            jobs = [stages[n][stage] for n in earlier]
+            going_on = {}
+            for n, job, outcome in zip(earlier, jobs, self._run(jobs, budget), strict=False):
+                verdict = self._verdict(work[n].task, job, outcome)
+                if stage:
+                    seconds = round(verdict.seconds + earlier[n], 4)
+                    verdict = verdict._replace(passed_base=True, seconds=seconds)
+                if verdict.status is Status.PASSED and stage + 1 < len(stages[n]):
+                    going_on[n] = verdict.seconds
+                else:
+                    verdicts[n] = verdict
+            earlier, stage = going_on, stage + 1
         return verdicts
 
-    def _grade_sources(
-        self, work: Sequence[Work], sources: dict[int, str], budget: float
-    ) -> dict[int, Verdict]:
-        verdicts = {n: _NO_CODE for n, source in sources.items() if not source}
-        jobs = {n: job_for(work[n].task, code, self._terms) for n, code in sources.items() if code}
-        outcomes = self._run(list(jobs.values()), budget) if jobs else []
-        for (n, job), outcome in zip(jobs.items(), outcomes, strict=False):
-            try:
-                verdicts[n] = verdict_of(job, outcome, self._terms.limits) if outcome else _KILLER
-            except JudgeCannotApply as error:
-                raise JudgeCannotApply(
-                    f"The strict judge cannot grade {shown(work[n].task.task_id)}: {error}. "
-                    "Use the standard judge for this benchmark."
-                ) from None
-        return verdicts
+    def _verdict(self, task: Task, job: Job, outcome: Outcome | None) -> Verdict:
+        try:
+            return (
+                verdict_of(job, outcome, self._terms.limits, self._language) if outcome else _KILLER
+            )
+        except JudgeCannotApply as error:
+            raise JudgeCannotApply(
+                f"The strict judge cannot grade {shown(task.task_id)}: {error}. "
+                "Use the standard judge for this benchmark."
+            ) from None
 
     def _run(self, jobs: list[Job], budget: float) -> Sequence[Outcome | None]:
         if not self._pool.single_use:
@@ -92,14 +142,14 @@ class Grader:
                 with self._pool.borrow(self._spec, fresh=fresh) as sandbox:
                     return self._run_in(sandbox, [job], 0)[0]
             except SandboxDied:
-                self._pool.backend.check()
+                self._pool.backends[self._language].check()
         # A death is the sample's only if the back end can still give us a sandbox.
         with self._pool.borrow(self._spec, fresh=True):
             return None
 
     def _run_in(self, sandbox: Sandbox, jobs: list[Job], budget: float) -> list[Outcome]:
         outcomes = sandbox.run(jobs, budget)
-        # A sample cannot send signals, so this was the host's out-of-memory killer, or a person.
+        # The out-of-memory killer or a person did this, and either may have had another in mind.
         if any((one.ending, one.status) == (wire.SIGNALLED, _SIGKILL) for one in outcomes):
             raise SandboxDied("a sample's process was killed from outside")
         self.runtimes.add(sandbox.runtime)

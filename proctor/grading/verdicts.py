@@ -3,11 +3,13 @@
 import signal
 
 from proctor.errors import Unavailable
+from proctor.languages import commands
 from proctor.languages.python import statement_at
 from proctor.model import Limits, Status, Verdict
 from proctor.sandbox.guest import wire
 from proctor.sandbox.jobs import Job, Outcome
 
+_SIGPROF = 27
 _OUR_FAULTS = {
     wire.STARVED: "The machine was too busy to give a sample its time.",
     wire.DISK_FULL: "The disk that holds the scratch folders is full.",
@@ -27,14 +29,17 @@ class JudgeCannotApply(Unavailable):
     """The task does not suit the judge, and trying again will not help."""
 
 
-def verdict_of(job: Job, outcome: Outcome, limits: Limits) -> Verdict:
+def verdict_of(job: Job, outcome: Outcome, limits: Limits, language: str = "python") -> Verdict:
     seconds = round(outcome.seconds, 4)
     if outcome.ending in _OUR_FAULTS:
         return Verdict(Status.UNGRADED, f"{_OUR_FAULTS[outcome.ending]} {outcome.message}".strip())
     if outcome.ending != wire.REPORTED:
-        return Verdict(*_unreported(outcome, limits), seconds)
+        return Verdict(*_unreported(job, outcome, limits), seconds)
     if outcome.finding == wire.PASSED:
         return Verdict(Status.PASSED, "", seconds)
+    if job.mode == wire.COMMANDS:
+        output = outcome.body.decode("utf-8", "replace")
+        return Verdict(*commands.explain(language, outcome.finding, output), seconds)
     # Only the strict judge's tester is out of a sample's reach, so only it is believed.
     if outcome.finding == wire.INAPPLICABLE and job.mode == wire.STRICT:
         raise JudgeCannotApply(outcome.message)
@@ -46,11 +51,15 @@ def verdict_of(job: Job, outcome: Outcome, limits: Limits) -> Verdict:
     return Verdict(status, detail, seconds, error, outcome.message)
 
 
-def _unreported(outcome: Outcome, limits: Limits) -> tuple[Status, str]:
+def _unreported(job: Job, outcome: Outcome, limits: Limits) -> tuple[Status, str]:
     if outcome.ending == wire.OUT_OF_TIME:
-        return Status.TIMEOUT, f"It used up its {limits.seconds:g} s."
+        return Status.TIMEOUT, f"It used up its {job.seconds:g} s."
+    if outcome.ending == wire.COMPILED_TOO_LONG:
+        return Status.TIMEOUT, f"Compiling it took more than {limits.compile_seconds:g} s."
+    if (outcome.ending, outcome.status, job.shows_tests) == (wire.SIGNALLED, _SIGPROF, False):
+        return Status.TIMEOUT, "It used up its time for one input."
     if outcome.ending == wire.TOO_MANY_THREADS:
-        return Status.RESOURCE_LIMIT, "It started too many threads."
+        return Status.RESOURCE_LIMIT, "It started too many threads or processes."
     if outcome.ending == wire.TOO_MUCH_SCRATCH:
         return (
             Status.RESOURCE_LIMIT,
@@ -64,7 +73,9 @@ def _unreported(outcome: Outcome, limits: Limits) -> tuple[Status, str]:
 
 
 def _detail(job: Job, outcome: Outcome, error: str, limits: Limits) -> str:
-    check = statement_at(job.tests, outcome.test_line)
+    check = statement_at(job.tests, outcome.test_line) if job.shows_tests else ""
+    if outcome.finding == wire.CHECK_FAILED and not check:
+        return outcome.message[:300]
     if outcome.finding == wire.CHECK_FAILED:
         said = outcome.message and outcome.message not in check
         return f"{check} ({outcome.message[:300]})" if said else check

@@ -29,16 +29,21 @@ class Dispatcher:
         settings: Settings,
         publisher: Publisher,
         embedded: int | None = None,
-        slots: Mapping[str, int] | None = None,
+        slots: Mapping[tuple[str, ...], int] | None = None,
     ) -> None:
         self._db, self._settings, self.publisher = db, settings, publisher
         self.embedded, self._slots = embedded, slots
 
     def top_up(self) -> None:
-        slots = self._slots or self._live_slots()
-        # What is queued beyond the slots keeps them busy, and is all that a newcomer waits behind.
-        depths = {language: count + 1 + count // 4 for language, count in slots.items()}
-        sent = chunks.send(self._db, depths, self._settings.lease_seconds / 2, self.embedded)
+        depths: Counter[str] = Counter()
+        most = 0
+        for languages, slots in (self._slots or self._live_slots()).items():
+            # What is queued beyond the slots keeps them busy, and is all that a newcomer waits for.
+            depth = slots + 1 + slots // 4
+            depths.update(dict.fromkeys(languages, depth))
+            most += depth
+        patience = self._settings.lease_seconds / 2
+        sent = chunks.send(self._db, depths, patience, self.embedded, most)
         for position, (chunk, language) in enumerate(sent):
             try:
                 self.publisher.publish(chunk, language)
@@ -46,8 +51,9 @@ class Dispatcher:
                 chunks.unsend(self._db, [chunk for chunk, _ in sent[position:]])
                 raise
 
-    def _live_slots(self) -> Counter[str]:
-        slots: Counter[str] = Counter()
+    def _live_slots(self) -> Mapping[tuple[str, ...], int]:
+        """By the languages that they grade."""
+        slots: Counter[tuple[str, ...]] = Counter()
         for worker in workers.alive(self._db):
-            slots.update(dict.fromkeys(worker.languages if worker.slots else (), worker.slots))
-        return slots
+            slots[tuple(worker.languages)] += worker.slots
+        return +slots

@@ -23,8 +23,8 @@ _PROGRESS_SECONDS = 0.25
 
 
 def pool_for(plan: Plan, team: int, settings: Settings, notify: Notify) -> Pool:
-    first = spec_for(plan.terms(team), plan.languages[0])
-    return open_pool(settings, first, notify, prefer_docker=False)
+    specs = [spec_for(team, language, plan.limits) for language in plan.languages]
+    return open_pool(settings, specs, notify, prefer_docker=False)
 
 
 def grade_here(
@@ -37,7 +37,7 @@ def grade_here(
     """Any exception, Ctrl-C too, cancels the run. The pool is closed either way."""
     languages = run.plan["languages"]
     slots, woken = Slots(), threading.Event()
-    dispatcher = Dispatcher(db, settings, slots, run.id, dict.fromkeys(languages, settings.workers))
+    dispatcher = Dispatcher(db, settings, slots, run.id, {tuple(languages): settings.workers})
     worker = Worker(db, settings, pool, dispatcher, languages, woken.set)
     upkeep = Upkeep(db, settings, dispatcher, worker)
     errors: list[Exception] = []

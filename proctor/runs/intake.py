@@ -6,22 +6,18 @@ import pickle
 import tempfile
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import IO
 
-from proctor.benchmarks import catalogue
-from proctor.benchmarks.benchmark import Benchmark
-from proctor.benchmarks.problems import read_problems
 from proctor.errors import InputError
-from proctor.files.source import Source, plain
-from proctor.model import SEED, Program, Sample
+from proctor.files.source import plain
+from proctor.model import Judge, Program, Sample
 from proctor.options import RunOptions
 from proctor.runs import checks
-from proctor.runs.plan import Plan
+from proctor.runs.plan import BASE_SLICE, Plan, slices_of
 from proctor.samples.extraction import extract
 from proctor.samples.reader import SampleReader
-from proctor.settings import Settings
 from proctor.store import chunks, runs
 from proctor.store.database import Database
 from proctor.store.runs import NewProgram, RequestKey, Run
@@ -36,27 +32,9 @@ Batch = tuple[list[tuple[int, int, int, str]], list[tuple[int, NewProgram]]]
 
 
 class Intake:
-    """A checked run, spooled to a temporary file. Use it as a context manager."""
+    """A checked run, spooled to a temporary file. Close it when done."""
 
-    def __init__(
-        self,
-        sources: Sequence[Source],
-        problems: Source | None,
-        options: RunOptions,
-        settings: Settings,
-        notify: Callable[[str], None] = lambda _: None,
-    ) -> None:
-        def load_inferred(entry: catalogue.Entry) -> Benchmark:
-            notify(f"The task ids are those of {entry.name}.")
-            return catalogue.load(entry, settings, notify)
-
-        if problems and options.benchmark:
-            raise InputError("Give either a benchmark or your own problems, not both.")
-        named = read_problems(problems) if problems else None
-        if options.benchmark:
-            named = catalogue.load(catalogue.entry_named(options.benchmark), settings, notify)
-        reader = SampleReader(sources, options.field, named, load_inferred)
-
+    def __init__(self, reader: SampleReader, options: RunOptions) -> None:
         self.total = 0
         self._counts = checks.Counts()
         self._copies = array("I")
@@ -71,10 +49,7 @@ class Intake:
             self._spool.close()
             raise
 
-    def __enter__(self) -> "Intake":
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._spool.close()
 
     def _read(self, reader: SampleReader, options: RunOptions) -> None:
@@ -109,6 +84,17 @@ class Intake:
             benchmark, counts, Counter(self._tasks), reader.failed_requests, ks
         )
         limits = benchmark.limits
+        attempted = [benchmark.tasks[task] for task in counts.by_task]
+        if options.judge is Judge.STRICT and any(
+            t.language != "python" or t.cases for t in attempted
+        ):
+            raise InputError(
+                f"The strict judge needs Python tasks in HumanEval's format, which "
+                f"{benchmark.name} does not have. Use the standard judge."
+            )
+        slices = Counter(name for task in benchmark.tasks for name in slices_of(task.part))
+        if all(task.cases for task in attempted):
+            slices[BASE_SLICE] = len(benchmark.tasks)
         return Plan(
             benchmark=benchmark.name,
             benchmark_sha256=benchmark.sha256,
@@ -119,8 +105,8 @@ class Intake:
                 seconds=options.timeout or limits.seconds,
                 memory_mb=options.memory or limits.memory_mb,
             ),
-            seed=SEED,
-            languages=sorted({benchmark.tasks[task].language for task in counts.by_task}),
+            slices=slices,
+            languages=sorted({task.language for task in attempted}),
             tasks_attempted=len(counts.by_task),
             tasks_total=len(benchmark.tasks),
             deduplicated=self.total - len(self._copies),

@@ -1,25 +1,41 @@
 """What was settled when a run was taken in. Stored with the run, as JSON."""
 
+from typing import Literal
+
 from pydantic import BaseModel
 
-from proctor.model import Limits, Terms
+from proctor.model import SEED, Limits, Terms
 from proctor.options import RunOptions
 
 
 class Plan(BaseModel):
+    kind: Literal["code", "choice"] = "code"
     benchmark: str
     benchmark_sha256: str
     proctor_version: str
     options: RunOptions
-    limits: Limits
-    seed: int
-    languages: list[str]
     tasks_attempted: int
     tasks_total: int
-    deduplicated: int
     warnings: list[str]
+    # For multiple choice: its labels are secret.
+    private: bool = False
+    # The rest is for code.
+    limits: Limits = Limits()
+    seed: int = SEED
+    languages: list[str] = []
+    deduplicated: int = 0
     # Each k to report, and why it cannot be computed, if it cannot.
-    ks: list[tuple[int, str | None]]
+    ks: list[tuple[int, str | None]] = []
+    # Each slice, and how many tasks the benchmark has in it.
+    slices: dict[str, int] = {}
 
     def terms(self, team: int) -> Terms:
         return Terms(team, self.options.judge, self.limits, self.options.cache, self.seed)
+
+
+BASE_SLICE = "base"  # HumanEval+'s original tests alone.
+
+
+def slices_of(part: str) -> set[str]:
+    """A task of `go:Dutch` counts in that slice, in `go`, and in `Dutch`."""
+    return {part, *part.split(":")} - {""}

@@ -1,19 +1,16 @@
 """A run's report and result rows."""
 
-import json
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from proctor.benchmarks.benchmark import loose
-from proctor.errors import NotFound, shown
-from proctor.model import Extraction, State, Status, Task, Verdict
-from proctor.report import Metric, Provenance, Report, SampleCounts, TaskCounts
+from proctor.model import Extraction, State, Status
+from proctor.report import Metric, Provenance, Report, SampleCounts, Slice, TaskCounts
 from proctor.runs import checks
-from proctor.runs.plan import Plan
+from proctor.runs.plan import BASE_SLICE, Plan, slices_of
 from proctor.scoring.estimates import mean_with_interval, pass_at_k
 from proctor.store import chunks, results, runs, workers
 from proctor.store.database import Database
@@ -39,19 +36,17 @@ def _summary(db: Database, run: Run) -> dict[str, Any]:
     """The part of the report that needs every verdict, computed once."""
     plan = Plan(**run.plan)
     tallies = results.tally(db, run.id)
-    samples: Counter[int] = Counter()
-    passed: Counter[int] = Counter()
+    parts = {number: task.part for number, task in results.tasks_of(db, run.id).items()}
+    members = defaultdict(list)
     for tally in tallies:
-        samples[tally.task] += tally.samples
-        passed[tally.task] += tally.samples * (tally.status is Status.PASSED)
-    metrics = {}
-    for k, reason in plan.ks:
-        metrics[f"pass@{k}"] = Metric(value=None, reason=reason)
-        if not reason:
-            value, ci95 = mean_with_interval(
-                [pass_at_k(n, passed[t], k) for t, n in samples.items()]
-            )
-            metrics[f"pass@{k}"] = Metric(value=value, ci95=ci95)
+        for name in slices_of(parts[tally.task]):
+            members[name].append(tally)
+    if BASE_SLICE in plan.slices:
+        members[BASE_SLICE] = [
+            t._replace(status=Status.PASSED) if t.passed_base else t for t in tallies
+        ]
+    slices = {name: _scored(members[name], plan, plan.slices[name]) for name in sorted(members)}
+    metrics = _scored(tallies, plan, plan.tasks_total).metrics
 
     warnings = []
     share = plan.tasks_attempted / plan.tasks_total
@@ -69,10 +64,32 @@ def _summary(db: Database, run: Run) -> dict[str, Any]:
         )
     return {
         "metrics": {name: metric.model_dump() for name, metric in metrics.items()},
+        "slices": {name: one.model_dump() for name, one in slices.items()},
         "warnings": warnings,
         "extracted": extracted,
         "cached": sum(tally.samples for tally in tallies if tally.cached),
     }
+
+
+def _scored(tallies: list[results.Tally], plan: Plan, tasks_total: int) -> Slice:
+    samples: Counter[int] = Counter()
+    passed: Counter[int] = Counter()
+    for tally in tallies:
+        samples[tally.task] += tally.samples
+        passed[tally.task] += tally.samples * (tally.status is Status.PASSED)
+    metrics = {}
+    for k, reason in plan.ks:
+        metrics[f"pass@{k}"] = Metric(value=None, reason=reason)
+        if k <= min(samples.values()):
+            value, ci95 = mean_with_interval(
+                [pass_at_k(n, passed[t], k) for t, n in samples.items()]
+            )
+            metrics[f"pass@{k}"] = Metric(value=value, ci95=ci95)
+    return Slice(
+        samples=SampleCounts(total=samples.total(), graded=samples.total(), passed=passed.total()),
+        tasks=TaskCounts(attempted=len(samples), total=tasks_total),
+        metrics=metrics,
+    )
 
 
 def report_of(db: Database, run: Run) -> Report:
@@ -93,6 +110,9 @@ def report_of(db: Database, run: Run) -> Report:
         tasks=TaskCounts(attempted=plan.tasks_attempted, total=plan.tasks_total),
         complete=plan.tasks_attempted == plan.tasks_total,
         metrics=summary.get("metrics", pending),
+        slices=summary.get("slices", {}),
+        baselines=summary.get("baselines"),
+        unreadable=summary.get("unreadable"),
         statuses={status.value: counts[status] for status in Status if counts[status]},
         warnings=[*plan.warnings, *summary.get("warnings", []), *_live_warnings(db, run, plan)],
         error=run.fault if run.state is State.FAILED else None,
@@ -100,20 +120,27 @@ def report_of(db: Database, run: Run) -> Report:
         labels=plan.options.labels,
         created_at=datetime.fromtimestamp(run.created_at, UTC).isoformat(timespec="seconds"),
         seconds=None if run.ended_at is None else round(run.ended_at - run.created_at, 3),
-        provenance=Provenance(
-            benchmark_sha256=plan.benchmark_sha256,
-            proctor_version=plan.proctor_version,
-            runtime=_each(run, "description"),
-            image=_each(run, "image"),
-            sandbox=_each(run, "sandbox"),
-            judge=plan.options.judge.value,
-            extract=plan.options.extract.value,
-            limits=asdict(plan.limits),
-            seed=plan.seed,
-            extracted=summary.get("extracted", 0),
-            deduplicated=plan.deduplicated,
-            cached=summary.get("cached", 0),
-        ),
+        provenance=_provenance(run, plan),
+    )
+
+
+def _provenance(run: Run, plan: Plan) -> Provenance:
+    common = {"benchmark_sha256": plan.benchmark_sha256, "proctor_version": plan.proctor_version}
+    if plan.kind == "choice":
+        return Provenance(**common)
+    summary = run.summary or {}
+    return Provenance(
+        **common,
+        runtime=_each(run, "description"),
+        image=_each(run, "image"),
+        sandbox=_each(run, "sandbox"),
+        judge=plan.options.judge.value,
+        extract=plan.options.extract.value,
+        limits=asdict(plan.limits),
+        seed=plan.seed,
+        extracted=summary.get("extracted", 0),
+        deduplicated=plan.deduplicated,
+        cached=summary.get("cached", 0),
     )
 
 
@@ -143,43 +170,6 @@ def _live_warnings(db: Database, run: Run, plan: Plan) -> Iterator[str]:
         ):
             yield (
                 f"No live worker grades {', '.join(unserved)}, so the run is waiting. "
-                "Start one with `proctor worker`."
+                f"Start one with `proctor worker`, "
+                f"after `proctor images build {' '.join(unserved)}`."
             )
-
-
-def result_rows(
-    db: Database, run: Run, status: Status | None = None, task_id: str | None = None
-) -> Iterator[dict[str, Any]]:
-    """In input order. Raises NotFound at once, not at the first row, for an unknown task."""
-    tasks = results.tasks_of(db, run.id)
-    wanted = None
-    if task_id is not None:
-        wanted = [n for n, task in tasks.items() if task.task_id == task_id] or [
-            n for n, task in tasks.items() if loose(task.task_id) == loose(task_id[:200])
-        ]
-        if not wanted:
-            raise NotFound(f"Run {run.public_id} has no samples of a task {shown(task_id)}.")
-    why = run.fault if run.state is State.FAILED else f"The run is {run.state}."
-    ungraded = Verdict(Status.UNGRADED, why or "")
-    contents: dict[str, Task] = {}
-
-    def row(result: results.Result) -> dict[str, Any]:
-        verdict = result.verdict or ungraded
-        fields: dict[str, Any] = json.loads(result.fields)
-        fields.update(
-            passed=verdict.status is Status.PASSED if result.verdict else None,
-            result=verdict.result,
-            status=verdict.status.value,
-            detail=verdict.detail,
-            seconds=verdict.seconds,
-        )
-        if verdict.used_fallback:
-            fields["graded_code"] = result.program.fallback
-        elif result.program.extracted:
-            digest = tasks[result.task].digest
-            if digest not in contents:
-                contents.update(chunks.tasks_by_digest(db, [digest]))
-            fields["graded_code"] = result.program.source(contents[digest])
-        return fields
-
-    return map(row, results.in_order(db, run.id, status, wanted))

@@ -2,20 +2,24 @@
 
 from collections.abc import Sequence
 
+from proctor.grading.grader import spec_for
 from proctor.model import Limits
 from proctor.runs.dispatch import Dispatcher, Publisher
 from proctor.runs.slots import Slots
 from proctor.runs.upkeep import Upkeep, attempt
 from proctor.runs.working import Worker
-from proctor.sandbox.backend import Notify, Spec
-from proctor.sandbox.choice import open_pool
+from proctor.sandbox.backend import Notify
+from proctor.sandbox.choice import languages_at_hand, open_pool
 from proctor.settings import Settings
 from proctor.store.database import Database
 from proctor.store.teams import DEFAULT_TEAM
 
 
 class Service:
-    """With no `publisher` it grades by itself. With one, it grades only if given `languages`."""
+    """With no `publisher` it grades by itself. With one, it grades only if given `languages`.
+
+    To be given none, as an empty list, is to grade all that this host has images for.
+    """
 
     def __init__(
         self,
@@ -23,19 +27,17 @@ class Service:
         settings: Settings,
         notify: Notify,
         publisher: Publisher | None = None,
-        languages: Sequence[str] = (),
+        languages: Sequence[str] | None = None,
     ) -> None:
         self.db, self.settings = db, settings
         self._slots = Slots()
         self._grades_alone = publisher is None
         self.dispatcher = Dispatcher(db, settings, publisher or self._slots)
         self.worker: Worker | None = None
-        if languages or self._grades_alone:
-            languages = languages or ["python"]
-            first = Spec(DEFAULT_TEAM, languages[0], Limits.memory_mb, Limits.scratch_mb)
-            pool = open_pool(settings, first, notify, prefer_docker=not self._grades_alone)
-            for language in languages[1:]:
-                pool.backend.prepare(language, notify)
+        if languages is not None or self._grades_alone:
+            languages = languages or languages_at_hand(settings)
+            specs = [spec_for(DEFAULT_TEAM, language, Limits()) for language in languages]
+            pool = open_pool(settings, specs, notify, prefer_docker=not self._grades_alone)
             self.worker = Worker(db, settings, pool, self.dispatcher, languages)
         self._upkeep = Upkeep(db, settings, self.dispatcher, self.worker)
 

@@ -68,7 +68,8 @@ class Upkeep:
         tidy_store(self._db, self._settings)
         if self._worker:
             self._worker.pool.end_idle()
-            self._worker.pool.backend.reap()
+            for backend in set(self._worker.pool.backends.values()):
+                backend.reap()
 
 
 def tidy_store(db: Database, settings: Settings) -> None:

@@ -47,7 +47,8 @@ class Worker:
         self.pool = pool
         self._on_run_graded = on_run_graded
         name = f"{host_name()}-{os.getpid()}-{secrets.token_hex(2)}"
-        self.info = workers.WorkerInfo(name, settings.workers, list(languages), pool.backend.name)
+        sandbox = pool.backends[languages[0]].name
+        self.info = workers.WorkerInfo(name, settings.workers, list(languages), sandbox)
         self._leases: dict[int, Lease] = {}
         self._tasks: dict[str, Task] = {}
         self._draining = False
@@ -113,7 +114,7 @@ class Worker:
     def announce(self) -> None:
         """A worker that cannot grade just now offers no slots, so that nobody counts on it."""
         try:
-            self.pool.backend.check()
+            self.pool.backends[self.info.languages[0]].check()
             able = not self._draining
         except Unavailable:
             able = False

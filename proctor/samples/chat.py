@@ -46,13 +46,13 @@ def after_prompt(task: Task, code: list[Statement]) -> str:
     """A program that defines the entry point anew, and keeps the prompt's imports and helpers."""
     futures = [s for s in code if s.code.startswith("from __future__")]
     rest = [s for s in code if not s.code.startswith("from __future__")]
-    indent, has_body = _body_of(task.prompt)
+    indent, has_body = body_of(task.prompt)
     prompt = task.prompt if has_body else f"{task.prompt.rstrip()}\n{indent}pass"
     return f"{statements.joined(futures)}{prompt}\n{statements.joined(rest)}"
 
 
 @lru_cache(maxsize=256)
-def _body_of(prompt: str) -> tuple[str, bool]:
+def body_of(prompt: str) -> tuple[str, bool]:
     """The indent of the body that the prompt leaves to be written, and whether it has begun."""
     last = statements.split(prompt, among_prose=False)[-1:]
     lines = [line for statement in last for line in statement.lines if line.is_statement]
@@ -150,7 +150,7 @@ def _without_examples(code: list[Statement], entry_point: str) -> list[Statement
 
 def _indented(code: list[Statement], task: Task) -> list[Statement]:
     """A function's body, at the indent that the prompt calls for."""
-    indent = _body_of(task.prompt)[0]
+    indent = body_of(task.prompt)[0]
     lines = statements.scan(statements.joined(code))
     starts = [line for line in lines if line.is_statement]
     first = starts[0]

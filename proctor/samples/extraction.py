@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from proctor.languages.python import STOP_WORDS
 from proctor.model import Extraction, Program, Sample, Task
-from proctor.samples import chat, markdown, statements
+from proctor.samples import braces, chat, markdown, statements
 
 _STOP = re.compile("|".join(map(re.escape, STOP_WORDS)))
 _FIRST_LINE = re.compile(r"(?:[ \t\r]*+\n)*+([ \t]*+)(\S[^\n]{0,400})")
@@ -28,6 +28,8 @@ def extract(sample: Sample, task: Task, mode: Extraction) -> tuple[Program, Sign
     signs = Sign.CUT_OFF if sample.cut_off else Sign(0)
     if not text or text.isspace():
         return Program(""), signs
+    if task.language != "python":
+        return _in_another_language(sample, task, mode, signs)
     given = _as_given(text, task, sample.whole)
     reply = None
     if mode is Extraction.CHAT or markdown.may_have_parts(text) or _has_prose(text, task):
@@ -46,6 +48,29 @@ def extract(sample: Sample, task: Task, mode: Extraction) -> tuple[Program, Sign
     if reply and mode is Extraction.AUTO and Sign.CHAT in signs:
         return given._replace(fallback=chat.program_in(reply, task, repair=False)), signs
     return given, signs
+
+
+def _in_another_language(
+    sample: Sample, task: Task, mode: Extraction, signs: Sign
+) -> tuple[Program, Sign]:
+    text = sample.text or ""
+    start = _prompt_end(text, task)
+    given = Program(text, follows_prompt=not (start or sample.whole))
+    if mode is Extraction.BASE and (start or not sample.whole):
+        cut = text[:start] + braces.cut(text[start:], task)
+        return given._replace(code=cut, extracted=cut != text), signs
+    reply = markdown.read_reply(text)
+    if reply.blocks or reply.thought or (not start and braces.defines(text, task)):
+        signs |= Sign.CHAT | (Sign.CUT_OFF if _is_cut_off(reply) else 0)
+    if Sign.CHAT in signs and mode is Extraction.CHAT:
+        return Program(braces.program_in(reply, task), follows_prompt=False, extracted=True), signs
+    if Sign.CHAT in signs and mode is Extraction.AUTO:
+        return given._replace(fallback=braces.program_in(reply, task)), signs
+    return given, signs
+
+
+def _is_cut_off(reply: markdown.Reply) -> bool:
+    return reply.cut_off_in_thought or any(not b.closed and b.code.strip() for b in reply.blocks)
 
 
 def _as_given(text: str, task: Task, whole: bool) -> Program:
@@ -102,7 +127,7 @@ def _signs_of_reply(reply: markdown.Reply, task: Task) -> Sign:
     signs = Sign(0)
     if reply.blocks or reply.thought or _has_prose(reply.answer, task):
         signs |= Sign.CHAT
-    if reply.cut_off_in_thought or any(not b.closed and b.code.strip() for b in reply.blocks):
+    if _is_cut_off(reply):
         signs |= Sign.CUT_OFF
     return signs
 

@@ -7,7 +7,7 @@ from proctor.benchmarks.benchmark import Benchmark
 from proctor.errors import InputError, TooLarge, shown
 from proctor.files.records import read_records
 from proctor.files.source import Faults, Source
-from proctor.model import Sample
+from proctor.model import Sample, Task
 from proctor.options import MAX_SAMPLES
 from proctor.samples.shapes import BadRow, BadShape, Naming, Row, read_row
 
@@ -20,7 +20,7 @@ class SampleReader:
         sources: Sequence[Source],
         field: str | None,
         benchmark: Benchmark | None,
-        load: Callable[[catalogue.Entry], Benchmark],
+        load: Callable[[catalogue.Selection], Benchmark],
     ) -> None:
         self._sources, self._field, self._benchmark, self._load = sources, field, benchmark, load
         self.warnings: list[str] = []
@@ -56,7 +56,7 @@ class SampleReader:
                 self.failed_requests += row.failed_request
                 if not row.entries:
                     continue
-                task = self._find_task(row)
+                task = self._find_task(row, source.name)
             except BadRow as error:
                 faults.add(f"{source.place(record)}: {error}")
                 continue
@@ -67,34 +67,34 @@ class SampleReader:
                 named = fields if "task_id" in fields else {"task_id": task_id, **fields}
                 yield Sample(task, text, named, whole, cut_off)
 
-    def _find_task(self, row: Row) -> int:
-        if self._benchmark is None:
-            try:
-                entry = catalogue.infer(row.task)
-            except ValueError as error:
-                raise BadShape(str(error)) from None
-            self._benchmark = self._load(entry)
-        benchmark = self._benchmark
+    def _find_task(self, row: Row, file: str) -> int:
+        try:
+            self._benchmark = self._benchmark or self._load(catalogue.infer(row.task))
+            offset, part = self._benchmark.part_for(row.task, row.entries[0].fields, file)
+        except InputError:
+            raise
+        except ValueError as error:
+            raise BadShape(str(error)) from None
         if row.naming is Naming.POSITION:
-            return self._task_by_prompt(row)
-        find = benchmark.find if row.naming is Naming.ID else benchmark.find_at_start
-        task = find(row.task)
+            return offset + _task_by_prompt(row, part.tasks)
+        task = (part.find if row.naming is Naming.ID else part.find_at_start)(row.task)
         if task is None:
-            first, last = benchmark.tasks[0].task_id, benchmark.tasks[-1].task_id
+            first, last = part.tasks[0].task_id, part.tasks[-1].task_id
             raise BadRow(
-                f"{benchmark.name} has no task {shown(row.task)}. "
-                f"Its tasks go from {shown(first)} to {shown(last)}."
+                f"{self._benchmark.name} has no task {shown(row.task)}. "
+                f"Its tasks go from {shown(first)} to {shown(last)}; is another --benchmark meant?"
             )
-        return task
+        return offset + task
 
-    def _task_by_prompt(self, row: Row) -> int:
-        """The prompt that the text starts with outranks its position, which a shard has shifted."""
-        tasks, position = self.benchmark.tasks, int(row.task)
-        text = (row.entries[0].text or "").lstrip()
-        in_range = [position] if position < len(tasks) else []
-        for task in (*in_range, *range(len(tasks))):
-            if text.startswith(tasks[task].prompt.strip() or "\0"):
-                return task
-        if not in_range:
-            raise BadRow(f"there are more lists than {self.benchmark.name} has tasks.")
-        return position
+
+def _task_by_prompt(row: Row, tasks: list[Task]) -> int:
+    """The prompt that the text starts with outranks its position, which a shard has shifted."""
+    position = int(row.task)
+    text = (row.entries[0].text or "").lstrip()
+    in_range = [position] if position < len(tasks) else []
+    for task in (*in_range, *range(len(tasks))):
+        if text.startswith(tasks[task].prompt.strip() or "\0"):
+            return task
+    if not in_range:
+        raise BadRow(f"there are more lists than the benchmark's {len(tasks)} tasks.")
+    return position

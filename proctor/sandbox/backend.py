@@ -3,19 +3,21 @@
 import hashlib
 import importlib.util
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
 from proctor.errors import Unavailable
 from proctor.sandbox.guest import wire
+from proctor.sandbox.jobs import Job
 
 # In an order in which each imports only earlier ones.
 _GUEST_MODULES = (
     *("wire", "kernel", "landlock", "syscalls", "runtime", "jail", "scratch", "clock"),
-    *("findings", "standard", "codec", "calls", "candidate", "tester", "channel", "supervisor"),
+    *("findings", "standard", "codec", "calls", "candidate", "tester", "channel", "commands"),
+    "supervisor",
 )
 PYTHON_FLAGS = ("-S", "-s", "-P", "-B")
 
@@ -30,6 +32,8 @@ class Spec:
     language: str
     memory_mb: int
     scratch_mb: int
+    # A program that any working image of the language passes. Python needs none.
+    known_pass: Job | None = field(default=None, compare=False)
 
 
 class Link(Protocol):
@@ -54,8 +58,8 @@ class Link(Protocol):
 class Backend(Protocol):
     name: str
 
-    def prepare(self, language: str, notify: Notify) -> None:
-        """Fetch or build what the language needs. Raises Unavailable, with the fix."""
+    def prepare(self, languages: Sequence[str], notify: Notify) -> None:
+        """Fetch or build what the languages need. Raises Unavailable, with the fix."""
 
     def start(self, spec: Spec) -> Link: ...
 

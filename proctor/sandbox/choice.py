@@ -1,4 +1,6 @@
-"""Picking the back end that works on this host."""
+"""Picking the back ends that work on this host."""
+
+from collections.abc import Sequence
 
 from proctor.errors import InputError, Unavailable
 from proctor.model import SandboxChoice
@@ -17,23 +19,52 @@ def backend_named(choice: SandboxChoice, settings: Settings) -> Backend:
     return DockerBackend(settings)
 
 
-def open_pool(settings: Settings, first: Spec, notify: Notify, *, prefer_docker: bool) -> Pool:
-    """A pool on the first back end that proves itself, holding one warm sandbox for `first`."""
-    faults = []
-    for choice in _candidates(settings, prefer_docker):
+def languages_at_hand(settings: Settings) -> list[str]:
+    """Python, and each language whose image the engine has."""
+    from proctor.sandbox.docker import engine, images
+
+    try:
+        if settings.sandbox is not SandboxChoice.NATIVE:
+            built = images.built(engine.connect(), settings.image_prefix)
+            return ["python", *(language for language in built if language != "python")]
+    except Unavailable:
+        pass
+    return ["python"]
+
+
+def open_pool(
+    settings: Settings, specs: Sequence[Spec], notify: Notify, *, prefer_docker: bool
+) -> Pool:
+    """A pool for the specs' languages. Raises Unavailable, naming all that is missing."""
+    pool = Pool({}, settings)
+    candidates = _candidates(settings, prefer_docker)
+    if others := [spec.language for spec in specs if spec.language != "python"]:
+        backend = backend_named(min(candidates), settings)  # Docker, unless it was ruled out.
+        backend.prepare(others, notify)
+        pool.backends.update(dict.fromkeys(others, backend))
+    for spec in specs:
+        if spec.language == "python":
+            _add_python(pool, candidates, settings, spec, notify)
+    for backend in set(pool.backends.values()):
+        backend.reap()
+    return pool
+
+
+def _add_python(
+    pool: Pool, candidates: list[SandboxChoice], settings: Settings, spec: Spec, notify: Notify
+) -> None:
+    """On the first back end that proves itself, which leaves one sandbox warm."""
+    faults: list[str] = []
+    for choice in candidates:
+        backend = None
         try:
-            pool = Pool(backend_named(choice, settings), settings)
-        except Unavailable as fault:
-            faults.append(str(fault))
-            continue
-        try:
-            pool.backend.prepare(first.language, notify)
-            pool.backend.reap()
-            with pool.borrow(first):
-                return pool
+            backend = pool.backends["python"] = backend_named(choice, settings)
+            backend.prepare(["python"], notify)
+            with pool.borrow(spec):
+                return
         except Unavailable as fault:
             # Where an engine answers, a worker must not quietly settle for the thinner jail.
-            if choice is SandboxChoice.DOCKER and not faults:
+            if backend and choice is SandboxChoice.DOCKER and not faults:
                 raise
             faults.append(str(fault))
     raise Unavailable("\n".join([*faults, "`proctor doctor` shows what works on this host."]))

@@ -23,6 +23,9 @@ class Job(NamedTuple):
     tests: str
     prompt: str = ""
     entry_point: str = ""
+    # The rest is for the host alone.
+    longest: float = 0  # Seconds, where the job has steps beside its run.
+    shows_tests: bool = True  # Whether a line of `tests` means anything to a user.
 
 
 class Outcome(NamedTuple):

@@ -24,10 +24,10 @@ class NativeBackend:
         """`hidden` stay unreadable even if they lie among the runtime's own files."""
         self._hidden = [str(path) for path in hidden]
 
-    def prepare(self, language: str, notify: Notify) -> None:
+    def prepare(self, languages: Sequence[str], notify: Notify) -> None:
         self.check()
-        if language != "python":
-            raise Unavailable(f"The native sandbox grades only Python; {language} needs Docker.")
+        if others := [language for language in languages if language != "python"]:
+            raise Unavailable(f"The native sandbox grades only Python; {others[0]} needs Docker.")
 
     def check(self) -> None:
         if sys.platform != "linux":

@@ -14,8 +14,8 @@ _IDLE_SECONDS = 600
 
 
 class Pool:
-    def __init__(self, backend: Backend, settings: Settings) -> None:
-        self.backend = backend
+    def __init__(self, backends: dict[str, Backend], settings: Settings) -> None:
+        self.backends = backends  # By language.
         self.single_use = settings.isolation == "container"
         self._max_idle = 2 * settings.workers + 2
         self._max_landlock_abi = settings.max_landlock_abi
@@ -38,7 +38,7 @@ class Pool:
         reusable = False
         try:
             is_new = sandbox is None
-            sandbox = sandbox or Sandbox(self.backend, spec, self._max_landlock_abi)
+            sandbox = sandbox or Sandbox(self.backends[spec.language], spec, self._max_landlock_abi)
             with self._lock:
                 self._busy.add(sandbox)
                 self._refuse_if_closed()

@@ -20,7 +20,7 @@ _MAX_COMPILED_BYTES = 32 << 20
 # Compiling tests apart costs a fork, which pays only if they are used again.
 _USES_WORTH_COMPILING = 3
 
-_BLOCKED_ACTIONS = """
+_BLOCKED_TO_ALL = """
 import _socket, os
 def refused(action):
     try:
@@ -28,16 +28,39 @@ def refused(action):
     except OSError:
         return True
 assert refused(_socket.socket), "it can open a socket"
-assert refused(lambda: os.fork() or os._exit(0)), "it can start a process"
-assert refused(lambda: os.kill(os.getppid(), 0)), "it can signal its supervisor"
 assert refused(lambda: open(f"/proc/{os.getppid()}/environ")), "it can read its supervisor"
 assert refused(lambda: open("../canary", "w")), "it can write outside its scratch folder"
 """
-_PROOFS = (
-    (Job(wire.STANDARD, 10, SEED, "two = 1 + 1", "assert two == 2"), wire.PASSED),
-    (Job(wire.STANDARD, 10, SEED, "two = 1 + 2", "assert two == 2"), wire.CHECK_FAILED),
-    (Job(wire.STANDARD, 10, SEED, "", _BLOCKED_ACTIONS), wire.PASSED),
-)
+_BLOCKED_TO_PYTHON = """
+assert refused(lambda: os.fork() or os._exit(0)), "it can start a process"
+assert refused(lambda: os.kill(os.getppid(), 0)), "it can signal its supervisor"
+"""
+
+
+def _proofs(spec: Spec) -> list[tuple[Job, int]]:
+    """A known pass, a known failure and blocked actions, each with the finding that it must get."""
+    if spec.known_pass is None:
+        job = Job(wire.STANDARD, 10, SEED, "two = 1 + 1", "assert two == 2")
+        return [
+            (job, wire.PASSED),
+            (job._replace(code="two = 1 + 2"), wire.CHECK_FAILED),
+            (job._replace(tests=_BLOCKED_TO_ALL + _BLOCKED_TO_PYTHON), wire.PASSED),
+        ]
+    # Every image has Python, and a command is jailed alike whatever it runs.
+    recipe = {
+        "file": "main.py",
+        "compile": [],
+        "run": ["python3", "-S", "main.py"],
+        "proof": "proof",
+    }
+    script = Job(
+        wire.COMMANDS, 10, SEED, "", json.dumps(json.loads(spec.known_pass.tests) | recipe)
+    )
+    return [
+        (spec.known_pass, wire.PASSED),
+        (script._replace(code="assert 1 + 2 == 2, 'proof'"), wire.RAISED),
+        (script._replace(code=_BLOCKED_TO_ALL + "os.write(2, b'proof')"), wire.PASSED),
+    ]
 
 
 class Sandbox:
@@ -55,6 +78,7 @@ class Sandbox:
         """Start the supervisor, and have it prove itself. Raises Unavailable."""
         config = {
             **self._link.config,
+            "language": self.spec.language,
             "memory_bytes": self.spec.memory_mb << 20,
             "scratch_bytes": self.spec.scratch_mb << 20,
             "max_landlock_abi": self._max_landlock_abi,
@@ -66,24 +90,29 @@ class Sandbox:
         except (SandboxDied, ValueError) as error:
             fault = str(error)
         if fault:
-            raise Unavailable(f"The {self._backend.name} sandbox does not work here: {fault}.")
+            raise Unavailable(
+                f"The {self._backend.name} sandbox for {self.spec.language} does not work: {fault}."
+            )
         self.landlock_abi = int(hello["landlock"])
         identity = json.dumps([guest_hash(), hello["runtime"], self._link.build])
         self.runtime = Runtime(
             language=self.spec.language,
             sandbox=self._backend.name,
-            description=str(hello["runtime"]),
+            description=str(hello["runtime"])
+            if self.spec.language == "python"
+            else f"{self.spec.language}, {hello['runtime']}",
             image=self._link.image,
             fingerprint=hashlib.sha256(identity.encode()).hexdigest()[:16],
         )
 
     def _failed_proof(self) -> str | None:
-        outcomes = self._send([job for job, _ in _PROOFS], _START_SECONDS)
-        for outcome, (_, expected) in zip(outcomes, _PROOFS, strict=True):
+        proofs = _proofs(self.spec)
+        outcomes = self._send([job for job, _ in proofs], 10 * _START_SECONDS)
+        for outcome, (_, expected) in zip(outcomes, proofs, strict=True):
             if outcome.ending == wire.DISK_FULL:
                 return "the disk that holds its scratch folder is full (set TMPDIR to another)"
             if outcome.finding != expected:
-                return f"it failed its self-test ({outcome.message or outcome})"
+                return f"it failed its self-test ({outcome.message.strip()[:300] or outcome})"
         return None
 
     def run(self, jobs: Sequence[Job], budget: float) -> list[Outcome]:
@@ -92,7 +121,7 @@ class Sandbox:
         Raises SandboxDied, or Unavailable where the fault cannot be a sample's.
         """
         jobs = _first_batch(jobs)
-        self._compile_tests([job.tests for job in jobs])
+        self._compile_tests([job.tests for job in jobs if job.mode in (wire.STANDARD, wire.STRICT)])
         return self._send(jobs, budget)
 
     def _compile_tests(self, used: list[str]) -> None:
@@ -109,7 +138,7 @@ class Sandbox:
             jobs = [Job(wire.COMPILE_TESTS, 10, SEED, "", tests) for tests in wanted]
             for tests, outcome in zip(wanted, self._send(jobs, 1.0), strict=False):
                 # Opaque to us: only this sandbox, which made them, ever loads these bytes.
-                compiled = outcome.finding == wire.TESTS_COMPILED
+                compiled = outcome.finding == wire.PRODUCED
                 self._compiled[tests] = outcome.body if compiled else b""
 
     def _compiled_bytes(self) -> int:
@@ -117,7 +146,7 @@ class Sandbox:
 
     def _send(self, jobs: Sequence[Job], budget: float) -> list[Outcome]:
         batch = encode_batch(jobs, [self._compiled.get(job.tests, b"") for job in jobs], budget)
-        longest = BACKSTOP[0] + BACKSTOP[1] * max(job.seconds for job in jobs)
+        longest = BACKSTOP[0] + BACKSTOP[1] * max(max(job.seconds, job.longest) for job in jobs)
         return decode_outcomes(self._exchange(batch, budget + longest + 30), len(jobs))
 
     def _exchange(self, request: bytes, timeout: float) -> bytes:

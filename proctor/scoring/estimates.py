@@ -35,8 +35,18 @@ def mean_with_interval(scores: Sequence[float]) -> tuple[float, tuple[float, flo
     tasks = len(scores)
     mean = math.fsum(scores) / tasks
     variance = math.fsum((score - mean) ** 2 for score in scores) / tasks
-    flips = tasks * mean * (1 - mean) / variance if variance > 1e-18 else tasks
+    return mean, _wilson(mean, tasks * mean * (1 - mean) / variance if variance > 1e-18 else tasks)
+
+
+def accuracy(right: int, total: int) -> tuple[float, float | None, tuple[float, float]]:
+    """The share that is right, its standard error as lm-eval gives it, and its 95% interval."""
+    share = right / total
+    stderr = math.sqrt(share * (1 - share) / (total - 1)) if total > 1 else None
+    return share, stderr, _wilson(share, total)
+
+
+def _wilson(mean: float, flips: float) -> tuple[float, float]:
     pull = _Z95**2 / flips
     centre = (mean + pull / 2) / (1 + pull)
     half = math.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
-    return mean, (min(mean, max(0.0, centre - half)), max(mean, min(1.0, centre + half)))
+    return min(mean, max(0.0, centre - half)), max(mean, min(1.0, centre + half))

@@ -66,14 +66,19 @@ def _add(
 
 
 def send(
-    db: Database, depths: Mapping[str, int], patience: float, only: int | None = None
+    db: Database,
+    depths: Mapping[str, int],
+    patience: float,
+    only: int | None = None,
+    most: int | None = None,
 ) -> list[tuple[int, str]]:
-    """Top up each language's sent and leased chunks to its depth; returns ids and languages.
+    """Top up each language's sent and leased chunks to its depth, and all of them to `most`.
 
     The least served team goes first, and within it the least served run. `only` is an embedded run.
+    Returns each chunk's id and language.
     """
     scope = ~runs.c.embedded if only is None else runs.c.id == only
-    out = (
+    in_flight = (
         sa.select(chunks.c.language, sa.func.count())
         .join(runs, runs.c.id == chunks.c.run_id)
         .where(chunks.c.state.in_([SENT, LEASED]), scope)
@@ -81,31 +86,33 @@ def send(
     )
     sent: list[tuple[int, str]] = []
     with db.schedule() as connection:
-        room = Counter(depths) - Counter(dict(connection.execute(out).all()))
-        for language, places in room.items():
-            for _ in range(places):
-                turn = connection.execute(_next_turn(db, language).where(scope)).first()
-                if turn is None:
-                    break
-                connection.execute(
-                    chunks.update()
-                    .where(chunks.c.id == turn.chunk)
-                    .values(state=SENT, due_at=db.now + patience)
-                )
-                if only is None:
-                    _charge_run(connection, turn.id, _TURN_SECONDS)
-                    _charge_team(connection, turn.team_id, _TURN_SECONDS)
-                sent.append((turn.chunk, language))
+        out: Counter[str] = Counter(dict(connection.execute(in_flight).all()))
+        while (room := Counter(depths) - out) and (most is None or out.total() < most):
+            turn = connection.execute(_next_turn(db, list(room)).where(scope)).first()
+            if turn is None:
+                break
+            language = connection.scalar(
+                chunks.update()
+                .where(chunks.c.id == turn.chunk)
+                .values(state=SENT, due_at=db.now + patience)
+                .returning(chunks.c.language)
+            )
+            if only is None:
+                _charge_run(connection, turn.id, _TURN_SECONDS)
+                _charge_team(connection, turn.team_id, _TURN_SECONDS)
+            out[language] += 1
+            sent.append((turn.chunk, language))
     return sent
 
 
-def _next_turn(db: Database, language: str) -> sa.Select[Any]:
+def _next_turn(db: Database, languages: list[str]) -> sa.Select[Any]:
     first_ready = (
         sa.select(chunks.c.id)
         .where(chunks.c.run_id == runs.c.id, chunks.c.state == WAITING)
         # Adding 0 keeps the planner off the index by time, which has no order by id.
-        .where(chunks.c.language == language, chunks.c.due_at + 0 <= db.now)
-        .order_by(chunks.c.id)
+        .where(chunks.c.language.in_(languages), chunks.c.due_at + 0 <= db.now)
+        # One language after another, so that the warm sandboxes stay in use.
+        .order_by(chunks.c.language, chunks.c.id)
         .limit(1)
         .scalar_subquery()
     )
@@ -261,15 +268,8 @@ def finish(db: Database, lease: Lease, graded: Graded, patience: float) -> bool 
 
 def verdict_values(verdict: Verdict) -> tuple[Any, ...]:
     """In the order of the columns that `verdicts` and `cache` share."""
-    status, detail, seconds, error, message, used_fallback, _ = verdict
-    return (
-        status.value,
-        as_bytes(detail),
-        seconds,
-        as_bytes(error),
-        as_bytes(message),
-        used_fallback,
-    )
+    status, detail, seconds, error, message, *flags, _ = verdict
+    return (status.value, as_bytes(detail), seconds, as_bytes(error), as_bytes(message), *flags)
 
 
 def _progress(stored: str, counts: Counter[str], runtimes: Collection[Runtime]) -> str:

@@ -28,6 +28,7 @@ class Tally(NamedTuple):
     status: Status
     signs: int
     extracted: bool
+    passed_base: bool
     cached: bool
     samples: int
 
@@ -49,7 +50,12 @@ def tasks_of(db: Database, run: int) -> dict[int, RunTask]:
 def tally(db: Database, run: int) -> list[Tally]:
     groups = (
         *(programs.c.task, verdicts.c.status, programs.c.signs),
-        *(programs.c.extracted, verdicts.c.used_fallback, verdicts.c.cached),
+        *(
+            programs.c.extracted,
+            verdicts.c.used_fallback,
+            verdicts.c.passed_base,
+            verdicts.c.cached,
+        ),
     )
     query = (
         sa.select(*groups, sa.func.sum(programs.c.copies))
@@ -58,11 +64,10 @@ def tally(db: Database, run: int) -> list[Tally]:
         .group_by(*groups)
     )
     with db.read() as connection:
+        rows = connection.execute(query)
         return [
-            Tally(task, Status(status), signs, extracted or fell_back, cached, int(count))
-            for task, status, signs, extracted, fell_back, cached, count in connection.execute(
-                query
-            )
+            Tally(task, Status(status), signs, extracted or fell_back, base, cached, int(count))
+            for task, status, signs, extracted, fell_back, base, cached, count in rows
         ]
 
 

@@ -60,18 +60,22 @@ class NewProgram(NamedTuple):
     signs: int
 
 
+def new_run(db: Database, team: int, plan: dict[str, Any], total: int) -> Any:
+    """The statement that makes a hidden run, and returns its row."""
+    return (
+        runs.insert()
+        .values(public_id=secrets.token_hex(6), team_id=team, state=HIDDEN, embedded=False)
+        .values(plan=json.dumps(plan), series=plan["options"].get("series"))
+        .values(total=total, graded=0, served=0, progress='{"statuses": {}, "runtimes": []}')
+        .values(created_at=db.now, expires_at=db.now + ABANDONED_AFTER)
+        .returning(runs)
+    )
+
+
 def begin(db: Database, team: int, plan: dict[str, Any], total: int, *, embedded: bool) -> int:
-    series = plan["options"].get("series")
     with db.write() as connection:
-        run: int = connection.scalar(
-            runs.insert()
-            .values(public_id=secrets.token_hex(6), team_id=team, state=HIDDEN, embedded=embedded)
-            .values(plan=json.dumps(plan), series=series, total=total, graded=0, served=0)
-            .values(progress=json.dumps({"statuses": {}, "runtimes": []}))
-            .values(created_at=db.now, expires_at=db.now + ABANDONED_AFTER)
-            .returning(runs.c.id)
-        )
-    return run
+        statement = new_run(db, team, plan, total).values(embedded=embedded)
+        return int(connection.execute(statement).one().id)
 
 
 def add_tasks(db: Database, run: int, tasks: Sequence[tuple[int, Task]]) -> None:
@@ -128,7 +132,7 @@ def publish(db: Database, run: int, request: RequestKey | None) -> Run:
         ).first()
         if row is None:
             raise Unavailable("Storing the run took so long that it was cleared away. Try again.")
-        if request and (earlier := _answer_to(connection, row.team_id, request)):
+        if request and (earlier := earlier_answer(connection, row.team_id, request)):
             return earlier
         if not row.embedded:
             _check_quota(connection, row.team_id, row.total)
@@ -175,10 +179,10 @@ def _check_quota(connection: sa.Connection, team: int, samples: int) -> None:
 
 def answer_to(db: Database, team: int, request: RequestKey) -> Run | None:
     with db.read() as connection:
-        return _answer_to(connection, team, request)
+        return earlier_answer(connection, team, request)
 
 
-def _answer_to(connection: sa.Connection, team: int, request: RequestKey) -> Run | None:
+def earlier_answer(connection: sa.Connection, team: int, request: RequestKey) -> Run | None:
     same_key = runs.select().where(runs.c.team_id == team, runs.c.request_key == request.key)
     row = connection.execute(same_key).first()
     if row and row.request_digest != request.digest:
@@ -267,7 +271,13 @@ def delete(db: Database, run: int) -> None:
             .values(state=HIDDEN, expires_at=0, request_key=None)
         )
         connection.execute(chunks.delete().where(chunks.c.run_id == run))
-    for table in (tables.verdicts, tables.samples, tables.programs, tables.run_tasks):
+    for table in (
+        tables.verdicts,
+        tables.samples,
+        tables.programs,
+        tables.run_tasks,
+        tables.predictions,
+    ):
         of_run = table.c.run_id == run
         batch = sa.select(table.c.number).where(of_run).limit(_DELETE_BATCH)
         removed = _DELETE_BATCH

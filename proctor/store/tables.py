@@ -38,6 +38,7 @@ def _verdict_columns() -> list[sa.Column[Any]]:
         _column("error", UserText),
         _column("message", UserText),
         _column("used_fallback", sa.Boolean),
+        _column("passed_base", sa.Boolean),
     ]
 
 
@@ -150,6 +151,26 @@ verdicts = sa.Table(
     _key("number", sa.Integer),  # The program's.
     *_verdict_columns(),
     _column("cached", sa.Boolean),
+)
+
+# A multiple-choice run's rows, in one piece.
+predictions = sa.Table(
+    "predictions",
+    metadata,
+    _key("run_id", Id),
+    _key("number", sa.Integer),
+    _column("content", sa.Text),
+)
+
+benchmarks = sa.Table(
+    "benchmarks",
+    metadata,
+    _key("team_id", Id),
+    _key("name", sa.String(64)),
+    _column("kind", sa.String(20)),
+    _column("size", sa.Integer),
+    _column("sha256", sa.String(64)),
+    _column("content", sa.Text),
 )
 
 # Only work that is still to do: a chunk that is done is deleted.

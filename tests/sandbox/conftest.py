@@ -71,7 +71,7 @@ class Box:
         backend = AsNobody() if other_user else backend_named(SandboxChoice(kind), settings)
         self.is_docker = kind == "docker"
         self.uid = NOBODY if other_user or (self.is_docker and not os.geteuid()) else os.geteuid()
-        self.pool = Pool(backend, settings)
+        self.pool = Pool({"python": backend}, settings)
 
     def close(self):
         self.pool.close()

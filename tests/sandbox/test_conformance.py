@@ -140,7 +140,7 @@ def test_sees_nothing_of_the_services_environment(box, monkeypatch):
 
 
 def test_holds_no_descriptor_but_its_standard_streams(box):
-    assert box.successes(*(f"os.fstat({fd})" for fd in range(128))) == [
+    assert box.successes(*(f"os.fstat({fd})" for fd in range(512))) == [
         f"os.fstat({fd})" for fd in range(3)
     ]
 

@@ -11,7 +11,7 @@ ADDING = Task(**ADD)
 def test_each_case_gets_one_of_its_statuses(each_backend, humaneval, judge):
     wrong = []
     for case in cases("verdicts.jsonl"):
-        task = humaneval.tasks[humaneval.find(case["task_id"])]
+        task = next(task for task in humaneval.tasks if task.task_id == case["task_id"])
         # The cases that never end need not take the whole default to show it.
         seconds = 0.3 if "timeout" in case[judge] else 3
         verdict = each_backend.grade(case["completion"], task, judge=judge, seconds=seconds)

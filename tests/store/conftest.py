@@ -7,7 +7,7 @@ import pytest
 from devtools.stack import Stack
 from proctor.inputs import problems_of, sources_of
 from proctor.options import RunOptions
-from proctor.runs.intake import Intake
+from proctor.runs import submission
 from proctor.settings import Settings
 from proctor.store.opening import open_store
 from tests.conftest import need_postgres
@@ -45,5 +45,8 @@ def store_run(db, rows=None, team=1, count=24, request=None, embedded=False, **o
     with ExitStack() as stack:
         sources = sources_of(rows or samples(*distinct(RIGHT, count)), "samples", stack)
         checked = RunOptions.parse(options)
-        with Intake(sources, problems_of([ADD], stack), checked, Settings.load()) as intake:
+        tasks = problems_of([ADD], stack)
+        with closing(
+            submission.check(db, team, sources, tasks, checked, Settings.load())
+        ) as intake:
             return intake.store(db, team, request=request, embedded=embedded)

@@ -1,6 +1,7 @@
 """Starting and ending sandbox containers."""
 
 import contextlib
+from collections.abc import Sequence
 from typing import Any
 
 import docker
@@ -19,7 +20,8 @@ from proctor.settings import Settings
 _SCRATCH = "/scratch"
 _NOBODY = 65534
 _SUPERVISOR_MB = 96
-_MAX_TASKS = 128
+_COMPILER_MB = 1280
+_MAX_TASKS = 256
 # Warnings that take nothing from the jail. Any other may mean that a limit was dropped.
 _HARMLESS_WARNINGS = ("IPv4 forwarding", "bridge-nf-call", "requested image's platform")
 
@@ -31,21 +33,21 @@ class DockerBackend:
         self._settings = settings
         self._api = connect()
 
-    def prepare(self, language: str, notify: Notify) -> None:
-        image = images.name_of(language, self._settings.image_prefix)
-        if images.find(self._api, image):
-            return
+    def prepare(self, languages: Sequence[str], notify: Notify) -> None:
+        names = {one: images.name_of(one, self._settings.image_prefix) for one in languages}
+        missing = {one: name for one, name in names.items() if not images.find(self._api, name)}
         if self._settings.image_prefix:
-            notify(f"Pulling the sandbox image {image}.")
-            images.pull(self._api, image)
-        elif self._settings.offline:
+            for image in missing.values():
+                notify(f"Pulling the sandbox image {image}.")
+                images.pull(self._api, image)
+        elif list(missing) == ["python"] and not self._settings.offline:
+            notify(f"Building the sandbox image {missing['python']}. This takes about a minute.")
+            images.build(self._api, "python", missing["python"])
+        elif missing:
             raise Unavailable(
-                f"The image {image} is missing, and PROCTOR_OFFLINE forbids building it. "
-                "Load it with `docker load`, or set PROCTOR_IMAGE_PREFIX."
+                f"There is no sandbox image for {', '.join(missing)}. Run `proctor images build "
+                f"{' '.join(missing)}`, or set PROCTOR_IMAGE_PREFIX to use prebuilt ones."
             )
-        else:
-            notify(f"Building the sandbox image {image}. This happens once, in about a minute.")
-            images.build(self._api, language, image)
 
     def check(self) -> None:
         with engine_errors("be reached"):
@@ -85,9 +87,14 @@ class DockerBackend:
         return link
 
     def _host_config(self, spec: Spec) -> Any:
-        # Room for the strict judge's two processes, so that each meets its own limit first.
-        memory = (2 * spec.memory_mb + spec.scratch_mb + _SUPERVISOR_MB) << 20
         scratch = f"size={spec.scratch_mb}m,nr_inodes={2 * MAX_ENTRIES},uid={_NOBODY},mode=700"
+        if spec.language == "python":
+            # Room for the strict judge's two processes, so that each meets its own limit first.
+            memory = (2 * spec.memory_mb + spec.scratch_mb + _SUPERVISOR_MB) << 20
+        else:
+            # A runtime needs room beside its heap, and a compiler whatever the sample's limit.
+            heap = max(spec.memory_mb * 5 // 4, _COMPILER_MB)
+            memory, scratch = (heap + spec.scratch_mb + _SUPERVISOR_MB) << 20, f"{scratch},exec"
         return self._api.create_host_config(
             network_mode="none",
             ipc_mode="none",

@@ -1,9 +1,13 @@
 """Each language's image: its name, and building or pulling it."""
 
 import hashlib
+import os
+import tarfile
+import tempfile
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import IO
 
 import docker
 from docker.errors import NotFound
@@ -26,9 +30,29 @@ def name_of(language: str, prefix: str | None) -> str:
     """The tag is the recipe's hash, so an upgrade never grades on an outdated image."""
     if language not in languages():
         raise InputError(f"There is no image for {shown(language)}. Use {', '.join(languages())}.")
-    recipe = (_RECIPES / language / "Dockerfile").read_text(encoding="utf-8")
-    tag = hashlib.sha256(recipe.encode()).hexdigest()[:12]
+    tag = hashlib.sha256(b"".join(_recipe(language).values())).hexdigest()[:12]
     return f"{prefix or 'proctor-sandbox-'}{language}:{tag}"
+
+
+def _recipe(language: str) -> dict[str, bytes]:
+    files = sorted(path for path in (_RECIPES / language).iterdir() if path.is_file())
+    return {path.name: path.read_text(encoding="utf-8").encode() for path in files}
+
+
+def _context(language: str, extra: Sequence[Path]) -> IO[bytes]:
+    """The recipe, and in extra/ what its downloads may need: certificates, or the files."""
+    variables = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT")
+    bundle = next(filter(os.path.isfile, (os.environ.get(name, "") for name in variables)), None)
+    context = tempfile.TemporaryFile()  # noqa: SIM115
+    with tarfile.open(fileobj=context, mode="w", dereference=True) as archive:
+        for name in _recipe(language):
+            archive.add(_RECIPES / language / name, name)
+        for path in (*(_RECIPES / "extra").glob("*.py"), *extra):
+            archive.add(path, f"extra/{path.name}")
+        if bundle:
+            archive.add(bundle, "extra/host.crt")
+    context.seek(0)
+    return context
 
 
 def find(api: docker.APIClient, name: str) -> str | None:
@@ -38,6 +62,10 @@ def find(api: docker.APIClient, name: str) -> str | None:
             return str(api.inspect_image(name)["Id"])
         except NotFound:
             return None
+
+
+def built(api: docker.APIClient, prefix: str | None) -> list[str]:
+    return [language for language in languages() if find(api, name_of(language, prefix))]
 
 
 def pull(api: docker.APIClient, name: str) -> None:
@@ -54,14 +82,16 @@ def build(
     *,
     base: str | None = None,
     network: str | None = None,
+    extra: Sequence[Path] = (),
     log: Callable[[str], None] = lambda _: None,
 ) -> None:
     last_lines: deque[str] = deque(maxlen=5)
-    with engine_errors(f"build {name}"):
+    with _context(language, extra) as context, engine_errors(f"build {name}"):
         if network is None and not any(found["Name"] == "bridge" for found in api.networks()):
             network = "host"
         for event in api.build(
-            path=str(_RECIPES / language),
+            fileobj=context,
+            custom_context=True,
             tag=name,
             buildargs={"BASE": base} if base else None,
             network_mode=network,

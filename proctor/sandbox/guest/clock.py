@@ -6,8 +6,10 @@ is also capped by the CPU time plus the time for which every thread was seen to 
 """
 
 import os
+import resource
 import time
 
+GLANCE_SECONDS = 0.02
 # How long the supervisor itself may be kept from looking before we assume that all was frozen.
 _LONGEST_GLANCE = 0.5
 
@@ -25,6 +27,7 @@ class Clock:
         self._started = self._last_glance = time.monotonic()
         self._cpu: dict[int, float] = {}
         self._thread_waits: dict[str, float] = {}
+        self._cpu_of_ended = 0.0
         self._waited = 0.0
         self._asleep = 0.0
         self.threads = 0
@@ -35,20 +38,24 @@ class Clock:
 
     @property
     def charged(self) -> float:
-        cpu = sum(self._cpu.values())
+        # An ended process reports its children's time too, but only those that it waited for.
+        cpu = max(sum(self._cpu.values()), self._cpu_of_ended)
         unexcused = self._last_glance - self._started - self._waited
         return max(cpu, min(unexcused, cpu + self._asleep))
 
-    def process_ended(self, pid: int, cpu_seconds: float) -> None:
-        self._cpu[pid] = cpu_seconds
+    def process_ended(self, usage: "resource.struct_rusage") -> None:
+        self._cpu_of_ended += usage.ru_utime + usage.ru_stime
 
     def glance(self, pids: list[int]) -> None:
         awake = False
         self.threads = 0
         for pid in pids:
-            # The id that clock_getcpuclockid(3) gives: all threads, ended ones too.
-            self._cpu[pid] = time.clock_gettime(~pid << 3 | 2)
-            threads = os.listdir(f"/proc/{pid}/task")
+            try:
+                # The id that clock_getcpuclockid(3) gives: all threads, ended ones too.
+                self._cpu[pid] = time.clock_gettime(~pid << 3 | 2)
+                threads = os.listdir(f"/proc/{pid}/task")
+            except OSError:  # Its parent has just waited for it.
+                continue
             self.threads += len(threads)
             for thread in threads:
                 awake |= self._glance_at(f"/proc/{pid}/task/{thread}")

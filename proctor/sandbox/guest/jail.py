@@ -6,11 +6,11 @@ from collections.abc import Iterable
 
 from . import kernel, landlock
 
-MAX_OPEN_FILES = 128
+MAX_OPEN_FILES = 512
 _STACK_BYTES = 8 << 20
 
 
-def limit_resources(memory_bytes: int, scratch_bytes: int) -> None:
+def limit_resources(memory_bytes: int | None, scratch_bytes: int) -> None:
     """Set on the supervisor, which is small, so that each child inherits them at no cost."""
     for name, value in (
         ("RLIMIT_AS", memory_bytes),
@@ -19,7 +19,8 @@ def limit_resources(memory_bytes: int, scratch_bytes: int) -> None:
         ("RLIMIT_STACK", _STACK_BYTES),
     ):
         try:
-            resource.setrlimit(getattr(resource, name), (value, value))
+            if value:
+                resource.setrlimit(getattr(resource, name), (value, value))
         except ValueError:
             raise RuntimeError(f"the hard {name} is below {value}; raise it with ulimit") from None
     # One byte is the kernel's sign to skip even a crash handler, which zero is not.

@@ -32,7 +32,17 @@ def compile_tests(page: mmap.mmap, tests: bytes) -> NoReturn:
     except Exception:
         compiled = b""
     fits = len(compiled) <= wire.MAX_REPORT_BYTES - wire.REPORT.size
-    findings.write(page, wire.TESTS_COMPILED, (0, 0), b"", compiled if fits else b"")
+    findings.write(page, wire.PRODUCED, (0, 0), b"", compiled if fits else b"")
+
+
+def produce(page: mmap.mmap, code: bytes) -> NoReturn:
+    """Run code that holds no sample, and report the text that it leaves in `result`."""
+    namespace = empty_globals()
+    try:
+        exec(compile_source(code, findings.PROGRAM_FILE), namespace)
+        findings.write(page, wire.PRODUCED, (0, 0), b"", namespace["result"].encode())
+    except BaseException as error:
+        findings.report(page, findings.of_exception(error))
 
 
 def judge(page: mmap.mmap, program: bytes, tests: bytes, compiled_tests: bytes) -> NoReturn:

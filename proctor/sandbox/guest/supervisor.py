@@ -10,16 +10,14 @@ import time
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from . import candidate, kernel, landlock, standard, syscalls, wire
+from . import candidate, commands, kernel, landlock, standard, syscalls, wire
 from .channel import Channel, HostGone
-from .clock import Clock
+from .clock import GLANCE_SECONDS, Clock
 from .jail import Jail, limit_resources
 from .runtime import Runtime
 from .scratch import Scratch
 from .tester import Tester
 
-MAX_THREADS = 64
-_GLANCE_SECONDS = 0.02
 _CHILD_ENDED = (int(signal.SIGCHLD),)
 _CODE, _PROMPT, _ENTRY_POINT, _TESTS, _COMPILED_TESTS = range(3, 13, 2)
 
@@ -29,11 +27,13 @@ Job = tuple[Any, ...]
 class Supervisor:
     def __init__(self, channel: Channel, config: dict[str, Any]) -> None:
         self._channel = channel
-        self._backstop: list[float] = config["backstop"]
+        least, factor = config["backstop"]
+        self._backstop: Callable[[float], float] = lambda limit: least + factor * limit
         kernel.drop_privileges()
         self.scratch = Scratch(config["scratch"], config["scratch_bytes"], config["container"])
         os.chdir(self.scratch.path)
-        self.runtime = Runtime(config["numpy_folder"])
+        is_python = config["language"] == "python"
+        self.runtime = Runtime(config["numpy_folder"]) if is_python else None
 
         self.landlock_abi = min(landlock.abi(), config["max_landlock_abi"])
         if config["container"]:
@@ -41,10 +41,15 @@ class Supervisor:
             kernel.hide_memory()
         elif not self.landlock_abi:
             raise RuntimeError("this kernel has no Landlock (it needs Linux 5.13, with it enabled)")
-        grants = [*self.runtime.grants(config["hidden"]), (self.scratch.path, landlock.WRITE)]
-        shared_filter, child_filter = syscalls.compile_filters(config["pyseccomp"])
+        if self.runtime:
+            grants = [*self.runtime.grants(config["hidden"]), (self.scratch.path, landlock.WRITE)]
+        else:
+            grants = [("/", landlock.READ | landlock.EXECUTE), (os.devnull, landlock.WRITE)]
+            grants.append((self.scratch.path, landlock.BUILD))
+        shared_filter, child_filter = syscalls.compile_filters(config["pyseccomp"], not is_python)
         self._jail = Jail(child_filter, self.landlock_abi, grants)
-        limit_resources(config["memory_bytes"], config["scratch_bytes"])
+        self._commands = commands.Commands(channel, self._jail, self._backstop)
+        limit_resources(config["memory_bytes"] if is_python else None, config["scratch_bytes"])
 
         self._batch, self._outcomes = os.memfd_create("batch"), os.memfd_create("outcomes")
         self._jail_errors, self._jail_errors_in = os.pipe2(os.O_NONBLOCK)
@@ -53,7 +58,11 @@ class Supervisor:
         kernel.SeccompProgram(shared_filter).load()
 
     def serve(self) -> NoReturn:
-        self.runtime.install()
+        if self.runtime:
+            self.runtime.install()
+        else:
+            # The first process of a container gets only the signals that it has a handler for.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_BLOCK, _CHILD_ENDED)
         # Otherwise a child's first collection would touch, and so copy, every inherited object.
         gc.collect()
@@ -75,6 +84,8 @@ class Supervisor:
 
     def _run(self, job: Job) -> int:
         """Run one job and record its outcome, whose size is returned."""
+        if self.runtime is None:
+            return self._run_commands(job)
         clock = Clock()
         self.runtime.seed(job[1])
         if job[0] == wire.STRICT:
@@ -109,13 +120,25 @@ class Supervisor:
         self._page.madvise(mmap.MADV_REMOVE)
         return written
 
+    def _run_commands(self, job: Job) -> int:
+        # A command starts by exec, which inherits no memory, so here we may hold the program.
+        source, recipe = self._parts(job, (_CODE, _TESTS))
+        *outcome, report = self._commands.judge(source, recipe, job[2])
+        os.chmod(self.scratch.path, 0o700)
+        self.scratch.empty()
+        os.utime(self.scratch.path)
+        return os.writev(self._outcomes, [wire.OUTCOME.pack(*outcome, len(report)), report])
+
+    def _parts(self, job: Job, parts: tuple[int, ...]) -> list[bytes]:
+        return [os.pread(self._batch, job[part + 1], job[part]) for part in parts]
+
     def _watch(self, clock: Clock, limit: float) -> tuple[int, int]:
         """Wait for a report, the sample's end or a limit. Returns the ending and its status."""
         reporter, sample = self._children[0], self._children[-1]
-        backstop = self._backstop[0] + self._backstop[1] * limit
+        backstop = self._backstop(limit)
         status = 0
         while True:
-            signal.sigtimedwait(_CHILD_ENDED, _GLANCE_SECONDS)
+            signal.sigtimedwait(_CHILD_ENDED, GLANCE_SECONDS)
             for pid in tuple(self._children):
                 ended = self._reap(pid, os.WNOHANG, clock)
                 if ended is not None and (pid == sample or ended):
@@ -129,7 +152,7 @@ class Supervisor:
             clock.glance(self._children)
             if clock.charged > limit:
                 return wire.OUT_OF_TIME, 0
-            if clock.threads > MAX_THREADS:
+            if clock.threads > wire.MAX_PYTHON_THREADS:
                 return wire.TOO_MANY_THREADS, 0
             if self.scratch.is_over_limit(self._children):
                 return wire.TOO_MUCH_SCRATCH, 0
@@ -141,7 +164,7 @@ class Supervisor:
         if not ended:
             return None
         self._children.remove(pid)
-        clock.process_ended(pid, usage.ru_utime + usage.ru_stime)
+        clock.process_ended(usage)
         return os.waitstatus_to_exitcode(status)
 
     def kill_children(self, clock: Clock) -> None:
@@ -168,7 +191,7 @@ class Supervisor:
 
     def _enter_jail(self, job: Job, parts: tuple[int, ...], keep_fd: int | None) -> list[bytes]:
         try:
-            contents = [os.pread(self._batch, job[part + 1], job[part]) for part in parts]
+            contents = self._parts(job, parts)
             self._jail.enter(keep_fd)
         except BaseException as error:
             os.write(self._jail_errors_in, repr(error).encode())
@@ -179,6 +202,8 @@ class Supervisor:
         code, tests, compiled = self._enter_jail(job, (_CODE, _TESTS, _COMPILED_TESTS), None)
         if job[0] == wire.COMPILE_TESTS:
             standard.compile_tests(self._page, tests)
+        if job[0] == wire.PRODUCE:
+            standard.produce(self._page, code)
         standard.judge(self._page, code, tests, compiled)
 
     def _be_tester(self, job: Job, fd: int) -> NoReturn:
@@ -200,7 +225,8 @@ def main(config: dict[str, Any]) -> NoReturn:
         channel.send(json.dumps({"error": str(error)}).encode())
         os._exit(1)
     try:
-        hello = {"runtime": supervisor.runtime.describe(), "landlock": supervisor.landlock_abi}
+        runtime = supervisor.runtime.describe() if supervisor.runtime else os.uname().machine
+        hello = {"runtime": runtime, "landlock": supervisor.landlock_abi}
         channel.send(json.dumps(hello).encode())
         config.clear()
         supervisor.serve()

@@ -1,4 +1,4 @@
-"""The system calls that a Python sample may make. Every other one fails with EPERM.
+"""The system calls that a sample may make. Every other one fails with EPERM.
 
 The list must hold by itself whatever Landlock does not cover on an older kernel: sockets,
 signals, truncation, and changes to a file's mode, owner, times or attributes.
@@ -32,6 +32,16 @@ _SUPERVISORS_OWN = ("kill", "chmod", "fchmodat", "prctl")
 # The supervisor's too, but of no use or harm to a sample.
 _ALLOWED += "wait4 statfs landlock_restrict_self"
 
+# For compilers and their runtimes, which have a container to themselves and a read-only root.
+_ALLOWED_TO_COMMANDS = """
+    execve fork vfork waitid tgkill tkill arch_prctl setsid setpgid getpgid getpgrp getsid
+    open openat creat mmap fcntl ioctl flock fstatfs fadvise64 fallocate copy_file_range splice
+    fchmod utimensat symlink symlinkat link linkat mincore mlock munlock memfd_create
+    getgroups getresuid getresgid getpriority sched_getparam sched_getscheduler get_mempolicy
+    sched_get_priority_min sched_get_priority_max setrlimit epoll_create eventfd
+    timer_create timer_settime timer_delete timerfd_create timerfd_settime signalfd4
+"""
+
 _CLONE_THREAD = 0x10000
 _THREAD_FLAGS = 0x100 | 0x200 | 0x400 | 0x800 | _CLONE_THREAD  # VM, FS, FILES, SIGHAND
 _NAMESPACE_FLAGS = 0x7E020000
@@ -44,7 +54,7 @@ _IOCTL_REQUESTS = (0x5401, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451)
 _SEPARATOR = b"not a BPF instruction"
 
 
-def shared_filter(seccomp: Any) -> Any:
+def shared_filter(seccomp: Any, commands: bool) -> Any:
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
 
     def masked(argument: int, mask: int, value: int) -> Any:
@@ -53,13 +63,19 @@ def shared_filter(seccomp: Any) -> Any:
     def equal(argument: int, value: int) -> Any:
         return seccomp.Arg(argument, seccomp.EQ, value)
 
-    def allow(name: str, *conditions: Any) -> None:
-        rules.add_rule(seccomp.ALLOW, name, *conditions)
-
-    for name in (*_ALLOWED.split(), *_SUPERVISORS_OWN):
+    outright = {
+        *_ALLOWED.split(),
+        *_SUPERVISORS_OWN,
+        *(_ALLOWED_TO_COMMANDS.split() if commands else ()),
+    }
+    for name in sorted(outright):
         # An older libseccomp does not know the newest names.
         if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) != -1:
-            allow(name)
+            rules.add_rule(seccomp.ALLOW, name)
+
+    def allow(name: str, *conditions: Any) -> None:
+        if name not in outright:
+            rules.add_rule(seccomp.ALLOW, name, *conditions)
 
     # Before its third version Landlock lets a read-only open truncate, and in any version it
     # checks nothing for access mode 3.
@@ -74,8 +90,8 @@ def shared_filter(seccomp: Any) -> Any:
 
     allow("clone", masked(0, _THREAD_FLAGS | _NAMESPACE_FLAGS, _THREAD_FLAGS))
     allow("clone", masked(0, _CLONE_THREAD | _NAMESPACE_FLAGS, 0))
-    rules.add_rule(seccomp.ERRNO(errno.EAGAIN), "fork")
-    rules.add_rule(seccomp.ERRNO(errno.EAGAIN), "vfork")
+    for name in {"fork", "vfork"} - outright:
+        rules.add_rule(seccomp.ERRNO(errno.EAGAIN), name)
     # Its flags are out of seccomp's sight. This error makes libc fall back to clone.
     rules.add_rule(seccomp.ERRNO(errno.ENOSYS), "clone3")
 
@@ -83,7 +99,9 @@ def shared_filter(seccomp: Any) -> Any:
     allow("socketpair", equal(0, _AF_UNIX), masked(1, _SOCK_TYPE_MASK, _SOCK_STREAM))
     allow("sendto", equal(4, 0))
 
-    allow("prlimit64", equal(0, 0), equal(2, 0))
+    allow("prlimit64", equal(0, 0), *([] if commands else [equal(2, 0)]))
+    if commands:
+        allow("sched_setaffinity", equal(0, 0))  # .NET sets each new thread's.
     for command in _FCNTL_COMMANDS:
         allow("fcntl", equal(1, command))
     for request in _IOCTL_REQUESTS:
@@ -91,8 +109,10 @@ def shared_filter(seccomp: Any) -> Any:
     return rules
 
 
-def child_filter(seccomp: Any) -> Any:
+def child_filter(seccomp: Any, commands: bool) -> Any:
     rules = seccomp.SyscallFilter(seccomp.ALLOW)
+    if commands:
+        return rules
     for name in _SUPERVISORS_OWN:
         rules.add_rule(seccomp.ERRNO(errno.EPERM), name)
     not_a_thread = seccomp.Arg(0, seccomp.MASKED_EQ, _CLONE_THREAD, 0)
@@ -100,7 +120,7 @@ def child_filter(seccomp: Any) -> Any:
     return rules
 
 
-def compile_filters(pyseccomp_source: str) -> tuple[bytes, bytes]:
+def compile_filters(pyseccomp_source: str, commands: bool) -> tuple[bytes, bytes]:
     """Both filters, as BPF. A throwaway process makes them: all that we load slows each fork."""
     read_end, write_end = os.pipe()
     pid = os.fork()
@@ -110,9 +130,9 @@ def compile_filters(pyseccomp_source: str) -> tuple[bytes, bytes]:
             seccomp = type(os)("pyseccomp")
             exec(pyseccomp_source, vars(seccomp))
             with open(write_end, "wb", closefd=False) as pipe:
-                shared_filter(seccomp).export_bpf(pipe)
+                shared_filter(seccomp, commands).export_bpf(pipe)
                 os.write(write_end, _SEPARATOR)
-                child_filter(seccomp).export_bpf(pipe)
+                child_filter(seccomp, commands).export_bpf(pipe)
             status = 0
         except Exception as error:
             os.write(write_end, str(error).encode())

@@ -5,7 +5,7 @@ runtime. After that the host sends batches, and the guest answers each with outc
 
     batch:    BATCH, a JOB for each job, then the parts that the jobs point into
     outcomes: for each job that ran, an OUTCOME and the child's report
-    report:   REPORT, then the exception's name and its message (or the compiled tests)
+    report:   REPORT, then the exception's name and its message (or what was produced)
 """
 
 import struct
@@ -23,9 +23,10 @@ REPORT = struct.Struct("<BIIII")
 MAX_REPORT_BYTES = 1 << 20
 MAX_OUTCOMES_BYTES = 4 << 20
 MAX_MESSAGE_CHARS = 2000
+MAX_PYTHON_THREADS, MAX_COMMAND_THREADS = 64, 200
 
 # Modes of a job.
-STANDARD, STRICT, COMPILE_TESTS = range(3)
+STANDARD, STRICT, COMPILE_TESTS, PRODUCE, COMMANDS = range(5)
 
 # Endings: what the supervisor saw. A sample cannot forge these.
 (
@@ -35,10 +36,11 @@ STANDARD, STRICT, COMPILE_TESTS = range(3)
     OUT_OF_TIME,
     TOO_MANY_THREADS,
     TOO_MUCH_SCRATCH,
+    COMPILED_TOO_LONG,
     STARVED,
     DISK_FULL,
     JAIL_FAILED,
-) = range(9)
+) = range(10)
 
 # Findings: what the process that ran the tests says. Zero is a page that nobody wrote.
 (
@@ -50,5 +52,5 @@ STANDARD, STRICT, COMPILE_TESTS = range(3)
     CALLED_EXIT,
     NOT_PLAIN,
     INAPPLICABLE,
-    TESTS_COMPILED,
+    PRODUCED,
 ) = range(1, 10)

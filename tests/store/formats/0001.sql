@@ -4,6 +4,15 @@ CREATE TABLE alembic_version (
 	CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num)
 );
 INSERT INTO "alembic_version" VALUES('0001');
+CREATE TABLE benchmarks (
+	team_id INTEGER NOT NULL, 
+	name VARCHAR(64) NOT NULL, 
+	kind VARCHAR(20) NOT NULL, 
+	size INTEGER NOT NULL, 
+	sha256 VARCHAR(64) NOT NULL, 
+	content TEXT NOT NULL, 
+	PRIMARY KEY (team_id, name)
+);
 CREATE TABLE cache (
 	"key" BLOB NOT NULL, 
 	status VARCHAR(20) NOT NULL, 
@@ -12,14 +21,15 @@ CREATE TABLE cache (
 	error BLOB NOT NULL, 
 	message BLOB NOT NULL, 
 	used_fallback BOOLEAN NOT NULL, 
+	passed_base BOOLEAN NOT NULL, 
 	created_at DOUBLE NOT NULL, 
 	PRIMARY KEY ("key")
 );
-INSERT INTO "cache" VALUES(X'8F57AD1EAECD3126E4390594A23F7EAECB242876','passed',X'',0.0014,X'',X'',0,1.79818557204800248141e+09);
-INSERT INTO "cache" VALUES(X'E844B1FF03C41565606F51168971489C19AE848F','no_code',X'5468652073616D706C6520686F6C6473206E6F20636F64652E',0.0,X'',X'',0,1.79818557205399727821e+09);
-INSERT INTO "cache" VALUES(X'C9422A9CBB905881A7FFD54A81415CA7CC601501','passed',X'',0.0009,X'',X'',1,1.79818557206300950047e+09);
-INSERT INTO "cache" VALUES(X'2210A8ECC085A12A37C56B3DD6DA62F91B1FF065','compile_error',X'556E69636F6465456E636F64654572726F723A20277574662D382720636F6465632063616E277420656E636F64652063686172616374657220275C75643833642720696E20706F736974696F6E2034363A20737572726F6761746573206E6F7420616C6C6F776564',0.001,X'556E69636F6465456E636F64654572726F72',X'277574662D382720636F6465632063616E277420656E636F64652063686172616374657220275C75643833642720696E20706F736974696F6E2034363A20737572726F6761746573206E6F7420616C6C6F776564',0,1798185572.07001);
-INSERT INTO "cache" VALUES(X'32E995411568B66CBB4F63A0FF987390D15DD750','wrong_answer',X'6173736572742063616E64696461746528312C203229203D3D2033',0.0012,X'417373657274696F6E4572726F72',X'',0,1798185572.12698);
+INSERT INTO "cache" VALUES(X'2A82005AE63C3E48856D52EE8DFF986999E1B3CA','passed',X'',0.0014,X'',X'',0,0,1.7981872083729834557e+09);
+INSERT INTO "cache" VALUES(X'E2666D03FA140AA1F032B92979CF281C3A402EF5','no_code',X'5468652073616D706C6520686F6C6473206E6F20636F64652E',0.0,X'',X'',0,0,1.7981872083790183067e+09);
+INSERT INTO "cache" VALUES(X'008FFA83BD83E220942A9D04CFF4CE0F353E79E1','passed',X'',0.0012,X'',X'',1,0,1.79818720838899612432e+09);
+INSERT INTO "cache" VALUES(X'1A995803EC42B2C462813E1AC74734B0C63083B9','compile_error',X'556E69636F6465456E636F64654572726F723A20277574662D382720636F6465632063616E277420656E636F64652063686172616374657220275C75643833642720696E20706F736974696F6E2034363A20737572726F6761746573206E6F7420616C6C6F776564',0.0011,X'556E69636F6465456E636F64654572726F72',X'277574662D382720636F6465632063616E277420656E636F64652063686172616374657220275C75643833642720696E20706F736974696F6E2034363A20737572726F6761746573206E6F7420616C6C6F776564',0,0,1.79818720839599657055e+09);
+INSERT INTO "cache" VALUES(X'5E641D627729AC1BABBDEEDE3265A1991A404713','wrong_answer',X'6173736572742063616E64696461746528312C203229203D3D2033',0.0017,X'417373657274696F6E4572726F72',X'',0,0,1.79818720846998548502e+09);
 CREATE TABLE chunks (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	run_id INTEGER NOT NULL, 
@@ -41,7 +51,13 @@ CREATE TABLE keys (
 	PRIMARY KEY (id), 
 	UNIQUE (digest)
 );
-INSERT INTO "keys" VALUES('fae210f4',2,'5279340e193521a26ce96d5989ba09ee2b6413730e2f0babe39e2819558f6b07',0,1.79818557195301198959e+09,NULL);
+INSERT INTO "keys" VALUES('ded3ef52',2,'2efcf817daecf3af25bdc614e1de8877d2f4b6111ba91934eb397b9bcd13f690',0,1.79818720824500179284e+09,NULL);
+CREATE TABLE predictions (
+	run_id INTEGER NOT NULL, 
+	number INTEGER NOT NULL, 
+	content TEXT NOT NULL, 
+	PRIMARY KEY (run_id, number)
+);
 CREATE TABLE programs (
 	run_id INTEGER NOT NULL, 
 	number INTEGER NOT NULL, 
@@ -69,8 +85,8 @@ CREATE TABLE run_tasks (
 	digest VARCHAR(64) NOT NULL, 
 	PRIMARY KEY (run_id, number)
 );
-INSERT INTO "run_tasks" VALUES(1,0,X'4F776E2F30','','a69d83f9c304eec672e956851f1e7a569d7cbb9cbb4989740d0d8b3e742dc1af');
-INSERT INTO "run_tasks" VALUES(2,0,X'4F776E2F30','','a69d83f9c304eec672e956851f1e7a569d7cbb9cbb4989740d0d8b3e742dc1af');
+INSERT INTO "run_tasks" VALUES(1,0,X'4F776E2F30','','01a5d904f2e955a4ce280c04523051975ff82432759e7d032a95ef9cbb794dff');
+INSERT INTO "run_tasks" VALUES(2,0,X'4F776E2F30','','01a5d904f2e955a4ce280c04523051975ff82432759e7d032a95ef9cbb794dff');
 CREATE TABLE runs (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	public_id VARCHAR(32) NOT NULL, 
@@ -94,8 +110,8 @@ CREATE TABLE runs (
 	UNIQUE (public_id), 
 	CONSTRAINT one_run_per_request UNIQUE (team_id, request_key)
 );
-INSERT INTO "runs" VALUES(1,'8723815d874d',1,'completed',1,1.79818617203999614713e+09,NULL,NULL,X'6E696768746C79','{"benchmark": "custom", "benchmark_sha256": "f66d5603650c5f2ed381856f94adf676ea16dfc1257a7d53def4c604d30bc6ef", "proctor_version": "0.1.0", "options": {"benchmark": null, "k": null, "timeout": null, "memory": null, "judge": "standard", "cache": true, "extract": "auto", "field": null, "expect_samples": null, "name": "graded", "series": "nightly", "labels": {"step": "1"}}, "limits": {"seconds": 3.0, "memory_mb": 1024, "scratch_mb": 64}, "seed": 0, "languages": ["python"], "tasks_attempted": 1, "tasks_total": 1, "deduplicated": 1, "warnings": ["The completion is null in 1 sample, which count as no_code. If generation failed there, generate them again."], "ks": [[1, null]]}',6,6,'{"statuses": {"wrong_answer": 1, "compile_error": 1, "passed": 3, "no_code": 1}, "runtimes": [{"language": "python", "sandbox": "native", "description": "Python 3.11.7, numpy 2.4.6, x86_64", "image": null, "fingerprint": "f45087be808e6aff"}]}',9.8526233000484353397e-02,NULL,NULL,'{"metrics": {"pass@1": {"value": 0.5, "ci95": [0.05462075552885198, 0.945379244471148]}}, "warnings": ["Code was extracted from 1 sample that did not compile as given; 1 of them passed. --extract none grades the text as it is."], "extracted": 1, "cached": 0}',1.79818557203299546247e+09,1.79818557213301515582e+09);
-INSERT INTO "runs" VALUES(2,'6259f4360b8b',1,'cancelled',0,1.7981861721409811974e+09,NULL,NULL,NULL,'{"benchmark": "custom", "benchmark_sha256": "f66d5603650c5f2ed381856f94adf676ea16dfc1257a7d53def4c604d30bc6ef", "proctor_version": "0.1.0", "options": {"benchmark": null, "k": null, "timeout": null, "memory": null, "judge": "standard", "cache": true, "extract": "auto", "field": null, "expect_samples": null, "name": null, "series": null, "labels": {}}, "limits": {"seconds": 3.0, "memory_mb": 1024, "scratch_mb": 64}, "seed": 0, "languages": ["python"], "tasks_attempted": 1, "tasks_total": 1, "deduplicated": 0, "warnings": [], "ks": [[1, null]]}',2,0,'{"statuses": {}, "runtimes": []}',0.0,NULL,NULL,NULL,1.79818557214198708536e+09,1.79818557214299297331e+09);
+INSERT INTO "runs" VALUES(1,'24950433949b',1,'completed',1,1.79818780836501717571e+09,NULL,NULL,X'6E696768746C79','{"kind": "code", "benchmark": "custom", "benchmark_sha256": "dba05fa0e6230467b4f9bd89b8967f975502fa89f6448b8eb086fc50adf7f89d", "proctor_version": "0.1.0", "options": {"benchmark": null, "k": null, "timeout": null, "memory": null, "judge": "standard", "cache": true, "extract": "auto", "field": null, "expect_samples": null, "name": "graded", "series": "nightly", "labels": {"step": "1"}}, "tasks_attempted": 1, "tasks_total": 1, "warnings": ["The completion is null in 1 sample, which count as no_code. If generation failed there, generate them again."], "private": false, "limits": {"seconds": 3.0, "memory_mb": 1024, "scratch_mb": 64, "compile_seconds": 100.0}, "seed": 0, "languages": ["python"], "deduplicated": 1, "ks": [[1, null]], "slices": {}}',6,6,'{"statuses": {"wrong_answer": 1, "compile_error": 1, "passed": 3, "no_code": 1}, "runtimes": [{"language": "python", "sandbox": "native", "description": "Python 3.11.7, numpy 2.4.6, x86_64", "image": null, "fingerprint": "2c3d2c8e072861f6"}]}',1.18614139999408507719e-01,NULL,NULL,'{"metrics": {"pass@1": {"value": 0.5, "ci95": [0.05462075552885198, 0.945379244471148]}}, "slices": {}, "warnings": ["Code was extracted from 1 sample that did not compile as given; 1 of them passed. --extract none grades the text as it is."], "extracted": 1, "cached": 0}',1.79818720835801649097e+09,1.79818720847698593134e+09);
+INSERT INTO "runs" VALUES(2,'b408828fe17f',1,'cancelled',0,1.79818780848901557927e+09,NULL,NULL,NULL,'{"kind": "code", "benchmark": "custom", "benchmark_sha256": "dba05fa0e6230467b4f9bd89b8967f975502fa89f6448b8eb086fc50adf7f89d", "proctor_version": "0.1.0", "options": {"benchmark": null, "k": null, "timeout": null, "memory": null, "judge": "standard", "cache": true, "extract": "auto", "field": null, "expect_samples": null, "name": null, "series": null, "labels": {}}, "tasks_attempted": 1, "tasks_total": 1, "warnings": [], "private": false, "limits": {"seconds": 3.0, "memory_mb": 1024, "scratch_mb": 64, "compile_seconds": 100.0}, "seed": 0, "languages": ["python"], "deduplicated": 0, "ks": [[1, null]], "slices": {}}',2,0,'{"statuses": {}, "runtimes": []}',0.0,NULL,NULL,NULL,1.79818720849098706245e+09,1.79818720849199295041e+09);
 CREATE TABLE samples (
 	run_id INTEGER NOT NULL, 
 	number INTEGER NOT NULL, 
@@ -118,7 +134,7 @@ CREATE TABLE tasks (
 	used_at DOUBLE NOT NULL, 
 	PRIMARY KEY (digest)
 );
-INSERT INTO "tasks" VALUES('a69d83f9c304eec672e956851f1e7a569d7cbb9cbb4989740d0d8b3e742dc1af','{"entry_point": "add", "language": "python", "part": "", "prompt": "def add(a, b):\n    \"\"\"The sum.\"\"\"\n", "task_id": "Own/0", "test": "def check(candidate):\n    assert candidate(1, 2) == 3\n    assert candidate(0, 0) == 0\n"}',1.79818557214001560205e+09);
+INSERT INTO "tasks" VALUES('01a5d904f2e955a4ce280c04523051975ff82432759e7d032a95ef9cbb794dff','{"cases": "", "entry_point": "add", "language": "python", "part": "", "prompt": "def add(a, b):\n    \"\"\"The sum.\"\"\"\n", "solution": "", "task_id": "Own/0", "test": "def check(candidate):\n    assert candidate(1, 2) == 3\n    assert candidate(0, 0) == 0\n"}',1.79818720848901557928e+09);
 CREATE TABLE teams (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	name VARCHAR(64) NOT NULL, 
@@ -140,14 +156,15 @@ CREATE TABLE verdicts (
 	error BLOB NOT NULL, 
 	message BLOB NOT NULL, 
 	used_fallback BOOLEAN NOT NULL, 
+	passed_base BOOLEAN NOT NULL, 
 	cached BOOLEAN NOT NULL, 
 	PRIMARY KEY (run_id, number)
 );
-INSERT INTO "verdicts" VALUES(1,0,'passed',X'',0.0014,X'',X'',0,0);
-INSERT INTO "verdicts" VALUES(1,2,'no_code',X'5468652073616D706C6520686F6C6473206E6F20636F64652E',0.0,X'',X'',0,0);
-INSERT INTO "verdicts" VALUES(1,3,'passed',X'',0.0009,X'',X'',1,0);
-INSERT INTO "verdicts" VALUES(1,4,'compile_error',X'556E69636F6465456E636F64654572726F723A20277574662D382720636F6465632063616E277420656E636F64652063686172616374657220275C75643833642720696E20706F736974696F6E2034363A20737572726F6761746573206E6F7420616C6C6F776564',0.001,X'556E69636F6465456E636F64654572726F72',X'277574662D382720636F6465632063616E277420656E636F64652063686172616374657220275C75643833642720696E20706F736974696F6E2034363A20737572726F6761746573206E6F7420616C6C6F776564',0,0);
-INSERT INTO "verdicts" VALUES(1,1,'wrong_answer',X'6173736572742063616E64696461746528312C203229203D3D2033',0.0012,X'417373657274696F6E4572726F72',X'',0,0);
+INSERT INTO "verdicts" VALUES(1,0,'passed',X'',0.0014,X'',X'',0,0,0);
+INSERT INTO "verdicts" VALUES(1,2,'no_code',X'5468652073616D706C6520686F6C6473206E6F20636F64652E',0.0,X'',X'',0,0,0);
+INSERT INTO "verdicts" VALUES(1,3,'passed',X'',0.0012,X'',X'',1,0,0);
+INSERT INTO "verdicts" VALUES(1,4,'compile_error',X'556E69636F6465456E636F64654572726F723A20277574662D382720636F6465632063616E277420656E636F64652063686172616374657220275C75643833642720696E20706F736974696F6E2034363A20737572726F6761746573206E6F7420616C6C6F776564',0.0011,X'556E69636F6465456E636F64654572726F72',X'277574662D382720636F6465632063616E277420656E636F64652063686172616374657220275C75643833642720696E20706F736974696F6E2034363A20737572726F6761746573206E6F7420616C6C6F776564',0,0,0);
+INSERT INTO "verdicts" VALUES(1,1,'wrong_answer',X'6173736572742063616E64696461746528312C203229203D3D2033',0.0017,X'417373657274696F6E4572726F72',X'',0,0,0);
 CREATE TABLE workers (
 	name VARCHAR(200) NOT NULL, 
 	slots INTEGER NOT NULL, 

@@ -11,6 +11,16 @@ _ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "benchmarks",
+        sa.Column("team_id", _ID, autoincrement=False, nullable=False),
+        sa.Column("name", sa.String(length=64), autoincrement=False, nullable=False),
+        sa.Column("kind", sa.String(length=20), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("sha256", sa.String(length=64), nullable=False),
+        sa.Column("content", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("team_id", "name"),
+    )
+    op.create_table(
         "cache",
         sa.Column("key", sa.LargeBinary(), autoincrement=False, nullable=False),
         sa.Column("status", sa.String(length=20), nullable=False),
@@ -19,6 +29,7 @@ def upgrade() -> None:
         sa.Column("error", sa.LargeBinary(), nullable=False),
         sa.Column("message", sa.LargeBinary(), nullable=False),
         sa.Column("used_fallback", sa.Boolean(), nullable=False),
+        sa.Column("passed_base", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("key"),
     )
@@ -47,6 +58,13 @@ def upgrade() -> None:
         sa.Column("revoked_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("digest"),
+    )
+    op.create_table(
+        "predictions",
+        sa.Column("run_id", _ID, autoincrement=False, nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("content", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", "number"),
     )
     op.create_table(
         "programs",
@@ -139,6 +157,7 @@ def upgrade() -> None:
         sa.Column("error", sa.LargeBinary(), nullable=False),
         sa.Column("message", sa.LargeBinary(), nullable=False),
         sa.Column("used_fallback", sa.Boolean(), nullable=False),
+        sa.Column("passed_base", sa.Boolean(), nullable=False),
         sa.Column("cached", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("run_id", "number"),
     )

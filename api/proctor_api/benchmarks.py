@@ -1,0 +1,83 @@
+"""The routes of benchmarks, and of multiple choice."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, Field
+
+from proctor.errors import InputError
+from proctor.report import Report
+from proctor.runs import library
+from proctor_api import uploads
+from proctor_api.guard import TheCaller, TheService
+from proctor_api.responses import problems, reply
+from proctor_api.schemas import FILE, ScoreRequest, upload_documentation
+from proctor_api.submitting import IdempotencyKey, take_in
+
+router = APIRouter(prefix="/v1", tags=["benchmarks"], responses=problems(401, 403, 422, 503))
+
+_EXAMPLE = {
+    "predictions": [
+        {"row": 0, "loglikelihoods": [-43.7, -33.9, -36.1, -30.2]},
+        {"row": 1, "loglikelihoods": [-29.5, -31.0, -40.8, -44.3]},
+    ]
+}
+
+
+class BenchmarkInfo(BaseModel):
+    name: str
+    kind: str = Field(examples=["code", "choice"])
+    about: str
+
+
+class BenchmarkList(BaseModel):
+    benchmarks: list[BenchmarkInfo]
+
+
+@router.get("/benchmarks")
+def list_benchmarks(caller: TheCaller, service: TheService) -> BenchmarkList:
+    """The benchmarks that the team may name."""
+    listed = library.listed(service.db, caller.team)
+    return BenchmarkList(benchmarks=[BenchmarkInfo(**one._asdict()) for one in listed])
+
+
+@router.post(
+    "/benchmarks",
+    status_code=201,
+    responses=problems(409, 413),
+    openapi_extra={"requestBody": {"content": {"application/octet-stream": {"schema": FILE}}}},
+)
+async def add_benchmark(
+    request: Request,
+    caller: TheCaller,
+    service: TheService,
+    name: str,
+    mapping: Annotated[list[str], Query(alias="map", description="OURS=THEIRS")] = [],  # noqa: B006
+    replace: bool = False,
+) -> BenchmarkInfo:
+    """Register a file of code tasks, or a multiple-choice set, for this team alone."""
+    fields = library.parse_mapping(mapping)
+    async with uploads.receive(request) as upload:
+        if len(upload.sources) > 1:
+            raise InputError("Give the tasks as one file.")
+        added = await run_in_threadpool(
+            library.add, service.db, caller.team, name, upload.sources[0], fields, replace=replace
+        )
+    return BenchmarkInfo(**added._asdict())
+
+
+@router.post(
+    "/hellaswag/score",
+    response_model=Report,
+    responses=problems(400, 409, 413),
+    openapi_extra=upload_documentation(ScoreRequest, _EXAMPLE),
+)
+async def score(
+    request: Request, caller: TheCaller, service: TheService, idempotency_key: IdempotencyKey = None
+) -> Response:
+    """Score multiple-choice predictions, and keep them as a run.
+
+    Send JSON, or a file such as lm-eval's log. `benchmark` may name a registered set.
+    """
+    return reply(await take_in(request, service, caller.team, idempotency_key, choices=True))

@@ -1,0 +1,161 @@
+"""Multiple-choice sets. One is only ever an answer key: labels, slices and lengths, and no text."""
+
+import csv
+import hashlib
+import io
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from proctor.errors import InputError, shown
+from proctor.files.names import simple
+from proctor.files.records import read_records
+from proctor.files.source import Faults, Source
+
+HELLASWAG = "hellaswag"
+FIELDS = ("endings", "label", "slices")
+_NUMBERED_ENDING = re.compile(r"(?:ending|choice|option)(\d+)")
+_BRACKETED = re.compile(r"\[[^\]\n]*\]")
+
+
+class Question(NamedTuple):
+    label: int
+    slices: list[str]
+    chars: list[int]  # Of each ending, as lm-eval counts them.
+    bytes: list[int]
+
+
+@dataclass(frozen=True)
+class ChoiceSet:
+    name: str
+    questions: list[Question]
+    human: float | None = None
+    # A registered set's labels are secret, and so is whatever would give them away.
+    private: bool = True
+
+    def to_json(self) -> str:
+        return json.dumps(self.questions)
+
+    @classmethod
+    def from_json(cls, name: str, text: str) -> "ChoiceSet":
+        return cls(name, [Question(*values) for values in json.loads(text)])
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.to_json().encode()).hexdigest()
+
+
+@cache
+def hellaswag() -> ChoiceSet:
+    with Path(__file__).with_name("hellaswag-key.csv").open(newline="") as file:
+        rows = list(csv.reader(file))[1:]
+    questions = [
+        Question(int(row[1]), row[2:4], list(map(int, row[4:8])), list(map(int, row[8:])))
+        for row in rows
+    ]
+    return ChoiceSet(HELLASWAG, questions, human=0.956, private=False)
+
+
+def hellaswag_key_csv(source: Source) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    lengths = [f"{unit}{n}" for unit in ("chars", "bytes") for n in range(4)]
+    writer.writerow(["row", "label", "split_type", "source", *lengths])
+    for row, one in enumerate(read_choice_set(HELLASWAG, source, {}).questions):
+        if (len(one.slices), len(one.chars)) != (2, 4):
+            raise InputError(f"{source.name} is not in HellaSwag's own format.")
+        writer.writerow([row, one.label, *one.slices, *one.chars, *one.bytes])
+    return text.getvalue()
+
+
+def read_choice_set(name: str, source: Source, mapping: Mapping[str, str]) -> ChoiceSet:
+    """`mapping` names the file's fields for FIELDS; several are joined by commas."""
+    questions = []
+    faults = Faults()
+    with faults.gathered():
+        for record in read_records(source, faults, id_keys=header_keys(mapping)):
+            try:
+                questions.append(_question(record.value, mapping))
+            except ValueError as error:
+                faults.add(f"{source.place(record)}: {error}")
+    if not questions:
+        raise InputError(f"{source.name} holds no questions.")
+    return ChoiceSet(name, questions)
+
+
+def header_keys(mapping: Mapping[str, str]) -> list[str]:
+    """Names by which to know a table's header."""
+    return ["label", "ending0", *(simple(names.split(",")[0]) for names in mapping.values())]
+
+
+def has_endings(row: Any) -> bool:
+    names = list(map(simple, row)) if isinstance(row, dict) else []
+    return any(name in ("endings", "choices") or _NUMBERED_ENDING.fullmatch(name) for name in names)
+
+
+def _question(row: Any, mapping: Mapping[str, str]) -> Question:
+    if not isinstance(row, dict):
+        raise ValueError("a question should be an object with endings and a label.")
+    fields = {simple(key): value for key, value in row.items()}
+
+    def mapped(name: str) -> list[Any]:
+        keys = mapping[name].split(",") if name in mapping else []
+        if missing := [key for key in keys if simple(key) not in fields]:
+            raise ValueError(f"it has no field {shown(missing[0])}.")
+        return [fields[simple(key)] for key in keys]
+
+    endings = _endings(mapped("endings") or _usual_endings(fields))
+    slices = [str(value) for value in mapped("slices")]
+    if "activitylabel" in fields:  # HellaSwag's own format.
+        endings = [_cleaned(ending) for ending in endings]
+        source = str(fields.get("sourceid") or "").partition("~")[0]
+        slices = slices or [str(value) for value in (fields.get("splittype"), source) if value]
+    given = mapped("label") or [fields.get("label", fields.get("answer"))]
+    return Question(
+        _label(given[0], len(endings)),
+        slices,
+        [len(ending) for ending in endings],
+        [len(ending.encode("utf-8", "surrogatepass")) for ending in endings],
+    )
+
+
+def _usual_endings(fields: dict[str, Any]) -> list[Any]:
+    numbered = {
+        int(found[1]): value
+        for name, value in fields.items()
+        if (found := _NUMBERED_ENDING.fullmatch(name))
+    }
+    return [numbered[n] for n in sorted(numbered)] or [fields.get("endings", fields.get("choices"))]
+
+
+def _endings(values: list[Any]) -> list[str]:
+    endings = values[0] if len(values) == 1 else values
+    if isinstance(endings, str) and endings.startswith('["'):  # A list in a table's cell.
+        endings = json.loads(endings)
+    if isinstance(endings, list) and len(values) > 1:
+        # In a table, a question with fewer endings leaves its last cells empty.
+        while len(endings) > 2 and endings[-1] in ("", None):
+            endings.pop()
+    if not (isinstance(endings, list) and len(endings) > 1) or None in endings:
+        raise ValueError("it needs two endings or more. Name their field with --map endings=NAME.")
+    return [str(ending) for ending in endings]
+
+
+def _label(value: Any, endings: int) -> int:
+    text = str(value).strip().removesuffix(".0").upper()
+    if value is None or text in ("", "-1"):
+        raise ValueError("it has no label. Name the label's field with --map label=NAME.")
+    is_letter = len(text) == 1 and "A" <= text <= "Z"
+    label = ord(text) - ord("A") if is_letter else int(text) if text.isdecimal() else endings
+    if label >= endings:
+        raise ValueError(f"its label should be a letter, or a number from 0 to {endings - 1}.")
+    return label
+
+
+def _cleaned(ending: str) -> str:
+    """As lm-eval cleans wikiHow's markup, since acc_norm divides by the length of the result."""
+    return _BRACKETED.sub("", ending.strip().replace(" [title]", ". ")).replace("  ", " ")

@@ -1,0 +1,201 @@
+"""Scores multiple-choice predictions. With no sandbox and no queue, the run is born complete."""
+
+import json
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from proctor.benchmarks.choice_sets import ChoiceSet
+from proctor.errors import InputError
+from proctor.files.source import Source, plain
+from proctor.model import Status
+from proctor.options import RunOptions
+from proctor.report import Metric, SampleCounts, Slice, TaskCounts
+from proctor.runs.checks import counted
+from proctor.runs.plan import Plan
+from proctor.samples.predictions import Prediction, best, read_predictions
+from proctor.scoring.estimates import accuracy
+from proctor.store import choices
+from proctor.store.database import Database
+from proctor.store.runs import RequestKey, Run
+from proctor.version import __version__
+
+_FOR_CODE_ONLY = ("k", "timeout", "memory", "judge", "extract")
+
+
+class Scored:
+    """As `Intake`, for predictions."""
+
+    def __init__(self, sources: Sequence[Source], key: ChoiceSet, options: RunOptions) -> None:
+        if given := options.model_dump(exclude_defaults=True).keys() & set(_FOR_CODE_ONLY):
+            raise InputError(
+                f"The option {min(given)} is for code, and {key.name} is multiple choice."
+            )
+        warnings: list[str] = []
+        self._predictions = read_predictions(sources, key, options.field, warnings)
+        self._key = key
+        expected, count = options.expect_samples, len(self._predictions)
+        if expected and (expected, count) != (1, len(key.questions)):
+            raise InputError(
+                f"Each of the {len(key.questions):,} rows should have {expected}, "
+                f"but there are {count:,} in all. Is a shard missing?"
+            )
+        self._right = _right_by_metric(self._predictions, key)
+        self.plan = Plan(
+            kind="choice",
+            benchmark=key.name,
+            benchmark_sha256=key.sha256,
+            proctor_version=__version__,
+            options=options,
+            tasks_attempted=count,
+            tasks_total=len(key.questions),
+            private=key.private,
+            warnings=[*warnings, *_warnings(self._predictions, key, sum(self._right["acc"]))],
+        )
+
+    def close(self) -> None:
+        pass
+
+    def store(
+        self, db: Database, team: int, *, embedded: bool = False, request: RequestKey | None = None
+    ) -> Run:
+        predictions, questions = self._predictions, self._key.questions
+        passed = sum(self._right["acc"])
+        statuses = {Status.PASSED: passed, Status.WRONG_ANSWER: len(predictions) - passed}
+        members = defaultdict(list)
+        for position, prediction in enumerate(predictions):
+            for name in questions[prediction.row].slices:
+                members[name].append(position)
+        sizes = Counter(name for question in questions for name in question.slices)
+        chance = sum(1 / len(questions[one.row].chars) for one in predictions) / len(predictions)
+        summary = {
+            "metrics": self._slice(range(len(predictions)), len(questions))["metrics"],
+            "slices": {name: self._slice(members[name], sizes[name]) for name in sorted(members)},
+            "baselines": {"chance": chance}
+            | ({"human": self._key.human} if self._key.human else {}),
+            "unreadable": _unreadable(predictions, self._key),
+        }
+        rows = {
+            "row": [one.row for one in predictions],
+            "choice": [one.choice for one in predictions],
+            "fields": [one.fields for one in predictions],
+            "right": {name: list(right) for name, right in self._right.items()},
+        }
+        content = json.dumps(rows, default=plain, check_circular=False)
+        return choices.record(db, team, self.plan.model_dump(), statuses, summary, content, request)
+
+    def _slice(self, positions: Sequence[int], size: int) -> dict[str, Any]:
+        count = len(positions)
+        passed = {
+            name: sum(map(right.__getitem__, positions)) for name, right in self._right.items()
+        }
+        metrics = {}
+        for name, right in passed.items():
+            value, stderr, ci95 = accuracy(right, count)
+            metrics[name] = Metric(value=value, stderr=stderr, ci95=ci95)
+        samples = SampleCounts(total=count, graded=count, passed=passed["acc"])
+        tasks = TaskCounts(attempted=count, total=size)
+        return Slice(samples=samples, tasks=tasks, metrics=metrics).model_dump()
+
+
+def _right_by_metric(predictions: list[Prediction], key: ChoiceSet) -> dict[str, bytes]:
+    """A metric is there only if every row has what it needs."""
+    questions = [key.questions[one.row] for one in predictions]
+    right = {
+        "acc": bytes(one.choice == q.label for one, q in zip(predictions, questions, strict=True))
+    }
+    if not all(one.loglikelihoods for one in predictions):
+        return right
+    lengths: dict[str, list[Any]] = {
+        "acc_norm": [question.chars for question in questions],
+        "acc_bytes": [question.bytes for question in questions],
+        "acc_tokens": [one.token_counts for one in predictions],
+    }
+    for name, divisors in lengths.items():
+        if all(divisors):
+            right[name] = bytes(
+                _best_per_length(one.loglikelihoods or [], sizes) == question.label
+                for one, sizes, question in zip(predictions, divisors, questions, strict=True)
+            )
+    return right
+
+
+def _best_per_length(scores: list[float], sizes: list[float]) -> int:
+    return best(
+        [score / size if size else -math.inf for score, size in zip(scores, sizes, strict=True)]
+    )
+
+
+def _unreadable(predictions: list[Prediction], key: ChoiceSet) -> int:
+    return sum(
+        one.choice is None or not 0 <= one.choice < len(key.questions[one.row].chars)
+        for one in predictions
+    )
+
+
+def _warnings(predictions: list[Prediction], key: ChoiceSet, passed: int) -> Iterator[str]:
+    count, total = len(predictions), len(key.questions)
+    if count < total:
+        yield (
+            f"These are {count:,} of the {total:,} rows, so the score is of a subset and is not "
+            "comparable with published ones. "
+            f"With the missing rows as wrong, acc is {passed / total:.4f}."
+        )
+    if unreadable := _unreadable(predictions, key):
+        yield f"{counted(unreadable, 'answer')} could not be read, and counted as wrong."
+
+    scored = [one.loglikelihoods for one in predictions if one.loglikelihoods]
+    if scored and all(min(scores) >= 0 for scores in scored) and any(map(any, scored)):
+        yield (
+            "The log-likelihoods are all positive, which no log-likelihood is. If they are losses, "
+            "where lower is better, negate them; if probabilities, give their logarithms."
+        )
+    if 0 < len(scored) < count:
+        yield f"Only {len(scored):,} of {count:,} rows have log-likelihoods, so only acc is given."
+    if 0 < (with_tokens := sum(bool(one.token_counts) for one in predictions)) < count:
+        yield f"Only {with_tokens:,} of {count:,} rows have token counts; acc_tokens needs all."
+
+    chosen = Counter(one.choice for one in predictions)
+    if not chosen[0] and any(
+        one.choice == len(key.questions[one.row].chars) for one in predictions
+    ):
+        yield "The choices look numbered from 1, and were scored as numbered from 0. Subtract 1."
+    labels = Counter(key.questions[one.row].label for one in predictions)
+    for choice, times in chosen.most_common(1):
+        # Both a large excess, and far more than luck would give.
+        if choice is not None and times - labels[choice] > max(0.15 * count, 2 * math.sqrt(count)):
+            yield (
+                f"Position {choice} was chosen far too often, in {times / count:.0%} of the rows. "
+                "Are the scores tied or constant, or does the prompt favour one answer?"
+            )
+    logged = [one for one in predictions if one.logged_label is not None]
+    differing = sum(one.logged_label != key.questions[one.row].label for one in logged)
+    if differing:
+        yield (
+            f"The log's own labels disagree with the key in {differing:,} of {len(logged):,} rows. "
+            "Is it of another split or task, or were its rows shuffled? The key's labels were used."
+        )
+
+
+def result_rows(db: Database, run: Run, *, reveal: bool) -> Iterator[dict[str, Any]]:
+    """Only if asked to `reveal` it does a row say whether it was right: that tells its label."""
+    stored = json.loads(choices.content_of(db, run.id))
+    for n, (row, choice) in enumerate(zip(stored["row"], stored["choice"], strict=True)):
+        result = {"row": row, "choice": choice} | stored["fields"][n] | {"chosen": choice}
+        if not reveal:
+            yield result | {"passed": None, "detail": "The labels of this set are private."}
+            continue
+        right = {name: bool(values[n]) for name, values in stored["right"].items()}
+        detail = "" if right["acc"] else "It is not the right ending."
+        yield (
+            result
+            | right
+            | {
+                "passed": right["acc"],
+                "result": "passed" if right["acc"] else f"failed: {detail}",
+                "status": (Status.PASSED if right["acc"] else Status.WRONG_ANSWER).value,
+                "detail": "The answer cannot be read." if choice is None else detail,
+                "seconds": 0.0,
+            }
+        )

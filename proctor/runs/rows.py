@@ -1,0 +1,69 @@
+"""A run's result rows."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from proctor.benchmarks.benchmark import loose
+from proctor.errors import NotFound, shown
+from proctor.model import State, Status, Task, Verdict
+from proctor.runs import choices
+from proctor.runs.plan import BASE_SLICE
+from proctor.store import chunks, results
+from proctor.store.database import Database
+from proctor.store.runs import Run
+
+
+def result_rows(
+    db: Database,
+    run: Run,
+    status: Status | None = None,
+    task_id: str | None = None,
+    *,
+    has_the_store: bool = False,
+) -> Iterator[dict[str, Any]]:
+    """In input order. Raises NotFound at once, not at the first row, for an unknown task.
+
+    Nothing is secret from a caller who `has_the_store`.
+    """
+    if run.plan["kind"] == "choice":
+        rows = choices.result_rows(db, run, reveal=has_the_store or not run.plan["private"])
+        return (
+            row
+            for row in rows
+            if status in (None, row.get("status")) and task_id in (None, str(row["row"]))
+        )
+    tasks = results.tasks_of(db, run.id)
+    wanted = None
+    if task_id is not None:
+        wanted = [n for n, task in tasks.items() if task.task_id == task_id] or [
+            n for n, task in tasks.items() if loose(task.task_id) == loose(task_id[:200])
+        ]
+        if not wanted:
+            raise NotFound(f"Run {run.public_id} has no samples of a task {shown(task_id)}.")
+    why = run.fault if run.state is State.FAILED else f"The run is {run.state}."
+    ungraded = Verdict(Status.UNGRADED, why or "")
+    contents: dict[str, Task] = {}
+
+    def row(result: results.Result) -> dict[str, Any]:
+        verdict = result.verdict or ungraded
+        fields: dict[str, Any] = json.loads(result.fields)
+        fields.update(
+            passed=verdict.status is Status.PASSED if result.verdict else None,
+            result=verdict.result,
+            status=verdict.status.value,
+            detail=verdict.detail,
+            seconds=verdict.seconds,
+        )
+        if BASE_SLICE in run.plan["slices"]:
+            fields["passed_base"] = verdict.passed_base if result.verdict else None
+        if verdict.used_fallback:
+            fields["graded_code"] = result.program.fallback
+        elif result.program.extracted:
+            digest = tasks[result.task].digest
+            if digest not in contents:
+                contents.update(chunks.tasks_by_digest(db, [digest]))
+            fields["graded_code"] = result.program.source(contents[digest])
+        return fields
+
+    return map(row, results.in_order(db, run.id, status, wanted))

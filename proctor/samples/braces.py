@@ -1,0 +1,146 @@
+"""Extraction for the languages other than Python. It counts braces, and parses nothing."""
+
+import re
+from collections.abc import Iterator
+
+from proctor.languages import language_named
+from proctor.languages.toolchains import TOOLCHAINS
+from proctor.model import Task
+from proctor.samples.markdown import END_TOKENS, Reply
+
+_STRINGS = r'''"""(?s:.*?)(?:"""|\Z)|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.){0,200}+'|`[^`]*+`?'''
+_SLASH_COMMENTS = r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
+_HASH_COMMENTS = r"(?<![$\\])#[^\n]*+"
+_COMMENTS = {
+    "perl": _HASH_COMMENTS,
+    "ruby": _HASH_COMMENTS,
+    "php": f"{_HASH_COMMENTS}|{_SLASH_COMMENTS}",
+}
+_IMPORT = re.compile(
+    r"^(?:import\s*+\([^)]{0,2000}+\)|(?:import |using (?!var |\())[^\n]*+)\n?", re.MULTILINE
+)
+# What the tests bring themselves, or what would keep them from running.
+_UNWANTED_LINE = re.compile(
+    r"^(?:package |<\?php|\?>|module\.exports\b|export (?:default \w++;?$|\{)|import .*assert"
+    r"|const _ = require\()[^\n]*+\n?|^export (?:default )?|^public (?=(?:final )?class )",
+    re.MULTILINE,
+)
+_MAIN = re.compile(r"^[^\n{}]{0,80}?\b(?:void|fun|func|def) [mM]ain\s*+\(", re.MULTILINE)
+_DECLARES = (
+    r"(?:\b(?:function|func|fun|def|sub|const|let|var) ++"
+    r"|\b(?:static|public|private) [^\n(=]{0,200}? )"
+)
+# Where the prompt has opened a class or an object around the function.
+_INSIDE_A_CLASS = ("java", "csharp", "scala")
+
+
+def _braces(text: str, language: str, start: int = 0) -> Iterator[tuple[int, int]]:
+    """Each brace outside strings and comments: its place, and 1 or -1."""
+    pattern = re.compile(f"{_STRINGS}|{_COMMENTS.get(language, _SLASH_COMMENTS)}|([{{}}])")
+    for found in pattern.finditer(text, start):
+        if found[1]:
+            yield found.start(), 1 if found[1] == "{" else -1
+
+
+def _closing(text: str, language: str, start: int, depth: int) -> int | None:
+    """Just after the brace that brings `depth` to 0."""
+    for place, step in _braces(text, language, start):
+        depth += step
+        if depth == 0:
+            return place + 1
+    return None
+
+
+def cut(text: str, task: Task) -> str:
+    """A base model's output, up to the end of the function that the prompt opened."""
+    if token := END_TOKENS.search(text):
+        text = text[: token.start()]
+    if task.language == "ruby":
+        found = re.search(r"^end\b", text, re.MULTILINE)
+        end = found and found.end()
+    else:
+        end = _closing(text, task.language, 0, 1)
+    if not end:
+        return text
+    ending = TOOLCHAINS[task.language].after_function
+    return text if text[end:].strip() == ending.strip() else f"{text[:end]}{ending}\n"
+
+
+def defines(code: str, task: Task) -> re.Match[str] | None:
+    return re.search(rf"{_DECLARES}{re.escape(task.entry_point)}\b", code)
+
+
+def program_in(reply: Reply, task: Task) -> str:
+    """All that comes before the tests; empty if the reply holds no code."""
+    blocks = [
+        block.code
+        for block in reply.blocks
+        if block.code.strip() and language_named(block.language) in (None, task.language)
+    ]
+    code = next((one for one in reversed(blocks) if defines(one, task)), None)
+    if code is None and not blocks and defines(reply.prose, task):
+        code = _without_prose(reply.prose, task)
+    if code is None:
+        body = blocks[0] if blocks else reply.prose
+        return task.prompt + as_completion(body, task) if body.strip() else ""
+
+    code = _UNWANTED_LINE.sub("", code)
+    imports = "".join(line.rstrip() + "\n" for line in _IMPORT.findall(code))
+    code = _IMPORT.sub("", code)
+    # The last mention of the entry point in a prompt is its signature.
+    head = task.prompt[: task.prompt.rfind("\n", 0, task.prompt.rfind(task.entry_point)) + 1]
+    if task.language in _INSIDE_A_CLASS:
+        code = _members(code, task)
+    if main := _MAIN.search(code):
+        code = (
+            code[: main.start()] + code[_closing(code, task.language, main.end(), 0) or len(code) :]
+        )
+    if task.language == "go":
+        head = _with_go_imports(head, imports, code + task.test)
+    elif task.language == "php":
+        head += imports
+    else:
+        head = imports + head
+    return f"{head}{code}{TOOLCHAINS[task.language].after_function}\n"
+
+
+def as_completion(body: str, task: Task) -> str:
+    """A function's body, closed as the tests expect it."""
+    closed = cut(body, task)
+    if task.language == "ruby":
+        return f"\n{closed}" if re.search(r"^end\b", closed, re.MULTILINE) else f"\n{body}\nend\n"
+    return closed if _closing(body, task.language, 0, 1) else cut(body + "\n}", task)
+
+
+def _without_prose(text: str, task: Task) -> str:
+    lines = text.split("\n")
+    is_code = [
+        bool(re.search(r"[{};]\s*+$|^(?:def |end\b|sub |import |package )", line[-400:]))
+        for line in lines
+    ]
+    if True not in is_code:
+        return text
+    return "\n".join(lines[is_code.index(True) : len(lines) - is_code[::-1].index(True)]) + "\n"
+
+
+def _members(code: str, task: Task) -> str:
+    """The inside of the class or object that holds the entry point, as the prompt has its own."""
+    found = defines(code, task)
+    opened = []
+    for place, step in _braces(code[: found.start() if found else 0], task.language):
+        if step > 0:
+            opened.append(place)
+        elif opened:
+            opened.pop()
+    if not opened:
+        return code
+    end = _closing(code, task.language, opened[-1], 0) or len(code) + 1
+    return code[opened[-1] + 1 : end - 1]
+
+
+def _with_go_imports(head: str, imports: str, code: str) -> str:
+    """Go refuses an import that is there twice, or is not used."""
+    paths = dict.fromkeys(re.findall(r'"([\w/]{1,60})"', "".join(_IMPORT.findall(head)) + imports))
+    names = set(re.findall(r"\b(\w++)\.", code))
+    lines = "".join(f'import "{path}"\n' for path in paths if path.rpartition("/")[2] in names)
+    return _IMPORT.sub("", head).replace("package main\n", f"package main\n{lines}", 1)

@@ -1,0 +1,262 @@
+"""A model's answers to multiple-choice questions, in each shape that they come in."""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from proctor.benchmarks.choice_sets import ChoiceSet
+from proctor.errors import InputError, shown
+from proctor.files.names import simple
+from proctor.files.records import read_records
+from proctor.files.source import Faults, Source
+from proctor.samples.markdown import read_reply
+from proctor.samples.shapes import BadRow, BadShape
+
+ROW_KEYS = ("row", "docid", "annotid", "index", "idx", "id")
+HEADER_KEYS = (*ROW_KEYS, "ind")
+_SCORE_KEYS = ("loglikelihoods", "loglikelihood", "logprobs", "lls", "scores")
+_CHOICE_KEYS = (
+    "choice",
+    "prediction",
+    "pred",
+    "answer",
+    "completion",
+    "response",
+    "output",
+    "generation",
+)
+_NUMBERED = re.compile(r"(ending|loglikelihoods?|logprobs?|ll)(\d+)")
+
+_MARK = r"[\s*_`$'\"(\[{<]*+(?:\\(?:boxed|text)\{)*+"
+_END = r"[*_`$'\")\]}>]*+"
+_ALONE = re.compile(
+    rf"{_MARK}(?:option |choice |ending )?([a-z]|\d{{1,3}})(?:\.0)?{_END}[\s.:*]*+", re.I
+)
+_LEADING = re.compile(rf"{_MARK}([A-Za-z])(?:[*_]*+[.):\]][*_]*+\s|[*_]*+ *+\n)")
+# In a sentence a small letter counts only in brackets or at the end, as "a" is also a word.
+_STATED = re.compile(
+    rf"(?i:(?:answer|choice|option|ending)[*_]*+\s*+(?:is|would be|:|=|>)"
+    rf"|i (?:choose|pick)|boxed(?=\{{))"
+    rf"[:*_]*+{_MARK}(?i:option |choice |ending )?{_MARK}"
+    rf"([A-HJ-Z](?![\w'])(?<!A(?= (?!because|since|as |is )[a-z]))"
+    rf"|[a-z](?=[)\]}}]|{_END}\.?\s*+$)|\d(?![\d.]\d))"
+    rf"(?!{_END},? (?:or|and) {_MARK}[A-Z]\b)"
+)
+_NAMED_FIRST = re.compile(
+    rf"{_MARK}(?i:option |choice |ending )?{_MARK}([A-Z]){_END}"
+    r" is (?:the )?(?:correct|right|best|most|answer)"
+)
+
+
+class Prediction(NamedTuple):
+    row: int
+    choice: int | None  # None where an answer cannot be read.
+    fields: dict[str, Any]
+    loglikelihoods: list[float] | None = None
+    token_counts: list[float] | None = None
+    logged_label: int | None = None
+
+
+def looks_like_prediction(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return type(value) is int
+    if isinstance(doc := value.get("doc"), dict):
+        return "endings" in doc
+    names = set(map(simple, value))
+    by_row = names & {"row", "docid", "annotid", "ind"}
+    return "taskid" not in names and bool(by_row or names & {"choice", "loglikelihoods"})
+
+
+def read_answer(text: str) -> int | None:
+    """The ending that a generated answer names: by its letter, or by its number from 0."""
+    found = _ALONE.fullmatch(text[:200])
+    if not found:
+        text = read_reply(text).answer.strip()
+        stated = list(_STATED.finditer(text[-2000:]))
+        found = stated[-1] if stated else _ALONE.fullmatch(text[:200])
+        found = found or _LEADING.match(text[:200]) or _NAMED_FIRST.match(text[:200])
+    if not found:
+        return None
+    return int(found[1]) if found[1].isdecimal() else ord(found[1].upper()[0]) - ord("A")
+
+
+class _Layout(NamedTuple):
+    row: str | None
+    scores: str | None
+    columns: list[str]
+    columns_are_probabilities: bool
+    tokens: str | None
+    choices: list[str]
+
+
+@lru_cache(maxsize=64)
+def _layout(keys: tuple[str, ...], field: str | None) -> _Layout:
+    by_name = {simple(key): key for key in keys}
+
+    def first(names: Sequence[str]) -> str | None:
+        return next((by_name[name] for name in names if name in by_name), None)
+
+    if "ind" in by_name and not first(ROW_KEYS[:3]):
+        raise BadShape(
+            "it is keyed by `ind`, which is not unique in HellaSwag. "
+            "Give `row`, the row's position in the split, from 0."
+        )
+    numbered = sorted(
+        (int(m[2]), m[1], key) for name, key in by_name.items() if (m := _NUMBERED.fullmatch(name))
+    )
+    names = [simple(field)] if field else _CHOICE_KEYS
+    return _Layout(
+        first(ROW_KEYS),
+        None if field else first(_SCORE_KEYS),
+        [] if field else [key for _, _, key in numbered],
+        any(kind == "ending" for _, kind, _ in numbered),
+        first(("tokencounts", "ntokens", "numtokens")),
+        [by_name[name] for name in names if name in by_name],
+    )
+
+
+def read_predictions(
+    sources: Sequence[Source], key: ChoiceSet, field: str | None, warnings: list[str]
+) -> list[Prediction]:
+    found: dict[int, Prediction] = {}
+    faults = Faults()
+    unnumbered = 0
+    with faults.gathered():
+        for source in sources:
+            before = len(found) + len(faults)
+            for record in read_records(source, faults, warnings.append, id_keys=HEADER_KEYS):
+                value = record.value
+                if not isinstance(value, dict):
+                    value = {"loglikelihoods" if isinstance(value, list) else "choice": value}
+                try:
+                    layout = _layout(tuple(value), field)
+                    unnumbered += layout.row is None
+                    position = len(found) + len(faults)
+                    row = _row(value[layout.row] if layout.row else position, key)
+                    if row in found:
+                        raise BadRow(f"row {row} is there twice. Give each row once.")
+                    found[row] = _prediction(row, value, layout, len(key.questions[row].chars))
+                except BadRow as error:
+                    faults.add(f"{source.place(record)}: {error}")
+                except BadShape as error:
+                    raise InputError(f"{source.place(record)}: {error}") from None
+            if before == len(found) + len(faults):
+                faults.add(f"{source.name} holds no predictions.")
+    if unnumbered and unnumbered != len(key.questions):
+        raise InputError(
+            f"{unnumbered:,} predictions have no `row`, which only a whole set of "
+            f"{len(key.questions):,} in order can do without. Give each row's position, from 0."
+        )
+    return list(found.values())
+
+
+def _row(value: Any, key: ChoiceSet) -> int:
+    if type(value) is not int:
+        split, _, digits = str(value).strip().removesuffix(".0").rpartition("-")
+        if split == "test" and not key.private:
+            raise BadShape(
+                "these are predictions for the test split, whose labels are not public. "
+                "Predict the validation split (val-N), or register labels of your own with "
+                "`proctor benchmarks add`."
+            )
+        negative = str(value).strip().startswith("-")
+        if (
+            negative
+            or split not in ("", "val", "test")
+            or not digits.isdecimal()
+            or len(digits) > 12
+        ):
+            raise BadRow(f"its row should be a position in the split, from 0, not {shown(value)}.")
+        value = int(digits)
+    if not 0 <= value < len(key.questions):
+        raise BadRow(
+            f"{key.name} has rows 0 to {len(key.questions) - 1}, and no row {shown(value)}."
+        )
+    return value  # type: ignore[no-any-return]
+
+
+def _prediction(row: int, value: dict[str, Any], layout: _Layout, endings: int) -> Prediction:
+    if "filtered_resps" in value:
+        return _from_lm_eval(row, value, endings)
+    if layout.scores or layout.columns:
+        given = value[layout.scores] if layout.scores else _filled(value, layout.columns, endings)
+        scores = _numbers(given, endings, "scores")
+        if not layout.scores and layout.columns_are_probabilities:
+            return Prediction(row, best(scores), value)
+        tokens = value.get(layout.tokens) if layout.tokens else None
+        counts = None if tokens in (None, "") else _numbers(tokens, endings, "token counts")
+        if counts and min(counts) < 1:
+            raise BadRow("each ending has at least one token, so each count should be 1 or more.")
+        return Prediction(row, best(scores), value, scores, counts)
+    if len(layout.choices) > 1 and simple(layout.choices[0]) != "choice":
+        raise BadShape(
+            f"the answer could be in {' or '.join(layout.choices)}. Say which, with --field."
+        )
+    if not layout.choices:
+        raise BadRow(
+            "it has neither loglikelihoods nor a choice. Name the answer's field with --field."
+        )
+    return Prediction(row, _choice(value[layout.choices[0]]), value)
+
+
+def _filled(value: dict[str, Any], columns: list[str], endings: int) -> list[Any]:
+    cells = [value[column] for column in columns]
+    return cells if any(cell not in ("", None) for cell in cells[endings:]) else cells[:endings]
+
+
+def _from_lm_eval(row: int, value: dict[str, Any], endings: int) -> Prediction:
+    replies = value["filtered_resps"]
+    if not isinstance(replies, list) or not replies:
+        raise BadRow("filtered_resps should hold a pair for each ending.")
+    target = str(value.get("target"))
+    label = read_answer(target) if len(target) < 4 else None
+    if len(replies) == 1 and isinstance(replies[0], str):
+        return Prediction(row, read_answer(replies[0]), {"choice": replies[0]}, logged_label=label)
+    firsts = [pair[0] if isinstance(pair, list) and pair else pair for pair in replies]
+    scores = _numbers(firsts, endings, "scores")
+    fields = {"doc_id": value.get("doc_id"), "loglikelihoods": scores}
+    return Prediction(row, best(scores), fields, scores, logged_label=label)
+
+
+def best(scores: list[float]) -> int:
+    """A tie goes to the lowest index, as in lm-eval."""
+    return scores.index(max(scores))
+
+
+def _numbers(given: Any, endings: int, what: str) -> list[float]:
+    if isinstance(given, str):  # A list in a table's cell, from Python or from numpy.
+        given = given.strip("[]() ").replace(",", " ").split()
+    if not isinstance(given, list) or len(given) != endings:
+        count = len(given) if isinstance(given, list) else "no list of"
+        raise BadRow(f"it has {count} {what}, and the row has {endings} endings.")
+    try:
+        numbers = list(map(float, given))
+    except (TypeError, ValueError, OverflowError):
+        numbers = list(_unusual_numbers(given, what))
+    if not sum(numbers) < math.inf:  # Only NaN or +inf can make it so.
+        raise BadRow(f"its {what} hold NaN or +inf. Did the model overflow? Only -inf is allowed.")
+    return numbers
+
+
+def _unusual_numbers(given: list[Any], what: str) -> Iterator[float]:
+    for item in given:
+        try:
+            # A spreadsheet in many countries writes a decimal comma.
+            yield float(item.replace(",", ".") if isinstance(item, str) else item)
+        except (TypeError, ValueError, OverflowError):
+            raise BadRow(f"its {what} should be numbers, not {shown(item)}.") from None
+
+
+def _choice(value: Any) -> int | None:
+    if type(value) is int or value is None:
+        return value
+    if isinstance(value, float) and math.isnan(value):
+        raise BadRow("its choice is NaN. Give null for a row that the model did not answer.")
+    if isinstance(value, str | float):
+        return read_answer(str(value))
+    raise BadRow(
+        f"its choice should be a number or text, not {shown(json.dumps(value, default=str))}."
+    )

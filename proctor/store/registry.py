@@ -1,0 +1,50 @@
+"""Benchmarks that users have added."""
+
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from proctor.store.database import Database
+from proctor.store.tables import benchmarks
+
+# In place of a team: a benchmark that every team may use.
+EVERY_TEAM = 0
+
+
+class Registered(NamedTuple):
+    team_id: int
+    name: str
+    kind: str
+    size: int
+    sha256: str
+
+
+def register(db: Database, entry: Registered, content: str, *, replace: bool) -> bool:
+    """False if the name is taken."""
+    values = entry._asdict() | {"content": content}
+    insert = db.insert(benchmarks).values(**values)
+    if replace:
+        insert = insert.on_conflict_do_update(index_elements=["team_id", "name"], set_=values)
+    else:
+        insert = insert.on_conflict_do_nothing()
+    with db.write() as connection:
+        return connection.execute(insert.returning(benchmarks.c.name)).first() is not None
+
+
+def visible_to(db: Database, team: int) -> dict[str, Registered]:
+    """A team's own hides a shared one of the same name."""
+    query = (
+        sa.select(*(benchmarks.c[name] for name in Registered._fields))
+        .where(benchmarks.c.team_id.in_([EVERY_TEAM, team]))
+        .order_by(benchmarks.c.team_id, benchmarks.c.name)
+    )
+    with db.read() as connection:
+        return {row.name: Registered(*row) for row in connection.execute(query)}
+
+
+def content_of(db: Database, entry: Registered) -> str:
+    query = sa.select(benchmarks.c.content).where(
+        benchmarks.c.team_id == entry.team_id, benchmarks.c.name == entry.name
+    )
+    with db.read() as connection:
+        return str(connection.execute(query).scalar_one())

@@ -1,0 +1,9 @@
+ARG BASE=debian:bookworm-slim
+FROM ${BASE}
+
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends python3 libseccomp2 nodejs node-lodash node-typescript \
+    && rm -rf /var/lib/apt/lists/*
+
+COPY transpile.js /opt/proctor/
+RUN cd /tmp && node /opt/proctor/transpile.js --bake
