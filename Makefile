@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint format test-parity test-faults test-compose bench lock
+.PHONY: demo test lint format test-parity test-faults test-languages test-compose bench lock
 
 demo: $(READY)
 	$(BIN)/python -m devtools.demo
@@ -25,6 +25,10 @@ test-parity: $(READY)
 
 test-faults: $(READY)
 	$(BIN)/pytest -m slow tests/service tests/store
+
+test-languages: $(READY)
+	$(BIN)/proctor images build $(filter-out extra,$(notdir $(wildcard sandbox-images/*)))
+	$(BIN)/pytest -m 'slow or not slow' tests/languages
 
 test-compose: $(READY)
 	tests/compose/run.sh

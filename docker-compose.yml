@@ -73,7 +73,7 @@ services:
     command: [serve, --host, 0.0.0.0]
     ports: ["${PROCTOR_PORT:-8000}:8000"]
     volumes: [secrets:/secrets:ro, benchmarks:/home/proctor]
-    environment: [PROCTOR_OFFLINE, PROCTOR_KEEP_RUNS_DAYS]
+    environment: [PROCTOR_OFFLINE, PROCTOR_KEEP_RUNS_DAYS, PROCTOR_WEBHOOK_HOSTS]
     depends_on:
       key: {condition: service_completed_successfully}
       redis: {condition: service_healthy}

@@ -18,7 +18,7 @@ from proctor.store import chunks
 from proctor.store.opening import open_store
 from proctor_cli.main import main as command
 
-_SAMPLES = 50_000
+_SAMPLES = 30_000
 
 
 def instant_worker() -> None:

@@ -13,6 +13,7 @@ from urllib.parse import quote
 import httpx
 
 from proctor import errors
+from proctor.comparison import Comparison, Series
 from proctor.inputs import Input, problems_of, sources_of
 from proctor.options import RunOptions
 from proctor.report import Report
@@ -123,19 +124,54 @@ class Client:
     def report(self, run_id: str) -> Report:
         return Report(**_json(self._send("GET", _path(run_id))))
 
-    def runs(self) -> Iterator[Report]:
+    def runs(
+        self,
+        *,
+        series: str | None = None,
+        benchmark: str | None = None,
+        labels: Mapping[str, str] | None = None,
+    ) -> Iterator[Report]:
         """The team's runs, newest first."""
-        query: dict[str, str] | None = {}
-        while query is not None:
+        pairs = [f"{key}={value}" for key, value in (labels or {}).items()]
+        query = _given(series=series, benchmark=benchmark, label=pairs)
+        while True:
             page = _json(self._send("GET", "/v1/runs", params=query))
             yield from (Report(**report) for report in page["runs"])
-            query = {"cursor": page["next"]} if page["next"] else None
+            if not page["next"]:
+                return
+            query["cursor"] = page["next"]
+
+    def compare(self, base: str, new: str, *, task: str | None = None) -> Comparison:
+        query = _given(base=base, new=new, task=task)
+        return Comparison(**_json(self._send("GET", "/v1/compare", params=query)))
+
+    def all_series(self) -> dict[str, int]:
+        """How many runs each series has."""
+        return dict(_json(self._send("GET", "/v1/series"))["series"])
+
+    def series(self, name: str) -> Series:
+        return Series(**_json(self._send("GET", f"/v1/series/{_quoted(name)}")))
+
+    def pin(self, series: str, run_id: str | None) -> Series:
+        """Make a run the series' baseline. None takes the pin away."""
+        path = f"/v1/series/{_quoted(series)}"
+        return Series(**_json(self._send("PUT", path, params=_given(pinned=run_id))))
+
+    def webhooks(self) -> list[dict[str, str]]:
+        return list(_json(self._send("GET", "/v1/webhooks")))
+
+    def add_webhook(self, url: str) -> dict[str, str]:
+        """Its `id`, and the `secret` that signs its messages."""
+        return dict(_json(self._send("POST", "/v1/webhooks", params={"url": url})))
+
+    def remove_webhook(self, webhook_id: str) -> None:
+        self._send("DELETE", f"/v1/webhooks/{_quoted(webhook_id)}")
 
     def results(
         self, run_id: str, *, status: str | None = None, task_id: str | None = None
     ) -> Iterator[dict[str, Any]]:
         """The result rows, in input order."""
-        query = {name: value for name, value in (("status", status), ("task_id", task_id)) if value}
+        query = _given(status=status, task_id=task_id)
         response = self._send("GET", _path(run_id, "/results"), params=query, stream=True)
         try:
             yield from map(json.loads, response.iter_lines())
@@ -207,9 +243,16 @@ class Client:
 
 
 def _path(run_id: str, rest: str = "") -> str:
-    if not run_id.strip("."):
-        raise errors.NotFound(f"There is no run {errors.shown(run_id)}.")
-    return f"/v1/runs/{quote(run_id, safe='', errors='replace')}{rest}"
+    return f"/v1/runs/{_quoted(run_id)}{rest}"
+
+
+def _quoted(name: str) -> str:
+    """Dots too, or a name such as `..` would be a step up the path."""
+    return quote(name or " ", safe="", errors="replace").replace(".", "%2E")
+
+
+def _given(**query: Any) -> dict[str, Any]:
+    return {name: value for name, value in query.items() if value}
 
 
 def _printable(name: str) -> str:

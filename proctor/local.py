@@ -1,18 +1,20 @@
 """Grading, and looking at runs, with no server."""
 
-import json
 import logging
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from typing import Any
 
+from proctor.comparison import Comparison, Series
 from proctor.errors import Conflict
+from proctor.exports import row_lines
 from proctor.inputs import Input, problems_of, sources_of, write_lines
 from proctor.model import State, Status
 from proctor.options import RunOptions
 from proctor.report import Report
-from proctor.runs import library, reporting, submission
+from proctor.runs import history, library, reporting, submission
+from proctor.runs.comparing import compare
 from proctor.runs.embedded import grade_here, pool_for
 from proctor.runs.plan import Plan
 from proctor.runs.rows import result_rows
@@ -21,6 +23,7 @@ from proctor.settings import Settings
 from proctor.store import runs
 from proctor.store.opening import open_store
 from proctor.store.registry import EVERY_TEAM
+from proctor.store.series import sizes as series_sizes
 from proctor.store.teams import DEFAULT_TEAM
 
 log = logging.getLogger("proctor")
@@ -58,7 +61,9 @@ class Local:
             )
             stack.callback(intake.close)
             if intake.plan.kind == "choice":
-                return reporting.report_of(self.db, intake.store(self.db, DEFAULT_TEAM))
+                return reporting.report_of(
+                    self.db, intake.store(self.db, DEFAULT_TEAM, embedded=True)
+                )
             pool = pool_for(intake.plan, DEFAULT_TEAM, self.settings, self._notify)
             stack.callback(pool.close)
             tidy_store(self.db, self.settings)
@@ -68,11 +73,31 @@ class Local:
     def report(self, run_id: str) -> Report:
         return reporting.report_of(self.db, runs.find(self.db, None, run_id))
 
-    def runs(self) -> Iterator[Report]:
-        page = runs.newest(self.db, None, 50)
-        while page:
-            yield from (reporting.report_of(self.db, run) for run in page)
-            page = runs.newest(self.db, None, 50, before=page[-1].id)
+    # With no server to hand a run to, to submit it is to grade it, and nothing is left to wait for.
+    submit, wait = evaluate, report
+
+    def runs(
+        self,
+        *,
+        series: str | None = None,
+        benchmark: str | None = None,
+        labels: Mapping[str, str] | None = None,
+    ) -> Iterator[Report]:
+        found = history.newest(self.db, None, series=series, benchmark=benchmark, labels=labels)
+        return (reporting.report_of(self.db, run) for run in found)
+
+    def compare(self, base: str, new: str, *, task: str | None = None) -> Comparison:
+        pair = [runs.find(self.db, None, run) for run in (base, new)]
+        return compare(self.db, pair[0], pair[1], task, has_the_store=True)
+
+    def all_series(self) -> dict[str, int]:
+        return series_sizes(self.db, DEFAULT_TEAM)
+
+    def series(self, name: str) -> Series:
+        return history.series_named(self.db, DEFAULT_TEAM, name)
+
+    def pin(self, series: str, run_id: str | None) -> Series:
+        return history.pin(self.db, DEFAULT_TEAM, series, run_id)
 
     def results(
         self, run_id: str, *, status: str | None = None, task_id: str | None = None
@@ -143,5 +168,8 @@ def evaluate(
     with Local(Settings.load(sandbox=sandbox, workers=workers)) as local:
         report = local.evaluate(samples, problems=problems, on_progress=on_progress, **options)
         if out is not None:
-            write_lines(out, (json.dumps(row) + "\n" for row in local.results(report.id)))
+            write_lines(
+                out,
+                row_lines(local.results(report.id), as_csv=os.fspath(out).lower().endswith(".csv")),
+            )
         return report

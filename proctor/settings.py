@@ -23,6 +23,8 @@ class Settings(BaseSettings):
     url: str | None = None
     api_key: str | None = Field(default=None, repr=False)
 
+    webhook_hosts: str = ""
+
     sandbox: SandboxChoice = SandboxChoice.AUTO
     workers: int = Field(default_factory=lambda: usable_cores(), ge=1, le=1024)
     isolation: Literal["process", "container"] = "process"

@@ -32,6 +32,15 @@ def test_only_the_docker_sidecar_is_privileged(sandbox):
     )
 
 
+def test_the_nightly_job_runs_one_night_at_a_time():
+    spec = rendered("nightly.enabled=true")["CronJob", "lab-nightly"]["spec"]
+    (container,) = spec["jobTemplate"]["spec"]["template"]["spec"]["containers"]
+    assert (spec["concurrencyPolicy"], container["args"]) == (
+        "Forbid",
+        ["nightly", "/samples/nightly.toml"],
+    )
+
+
 def test_kedas_query_gives_the_backlog(db):  # noqa: F811
     (trigger,) = rendered("keda.enabled=true")["ScaledObject", "lab-worker"]["spec"]["triggers"]
     store_run(db, count=7)

@@ -2,13 +2,13 @@
 
 import anyio
 from fastapi import FastAPI
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from proctor.runs.service import Service
 from proctor.version import __version__
-from proctor_api import benchmarks, runs, status
+from proctor_api import benchmarks, history, runs, status
 from proctor_api.guard import STATIC_PATH, Guard
+from proctor_api.pages import routes as pages
 from proctor_api.responses import answer_errors_as_problems
 
 
@@ -30,9 +30,6 @@ def create_app(service: Service) -> FastAPI:
     app.include_router(runs.router)
     app.include_router(benchmarks.router)
     app.include_router(status.router)
-
-    @app.get("/", include_in_schema=False)
-    async def home() -> RedirectResponse:
-        return RedirectResponse("docs")
-
+    app.include_router(history.router)
+    app.include_router(pages.router)
     return app

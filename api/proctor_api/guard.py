@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from fastapi import Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPBearer
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -16,11 +17,14 @@ from proctor.runs.service import Service
 from proctor.store import teams
 from proctor.store.database import Database
 from proctor.teams import keys
-from proctor_api.responses import problem, problem_for
+from proctor_api.responses import is_page, problem, problem_for
 
-STATIC_PATH = "/static"
+STATIC_PATH, SIGN_IN_PATH = "/static", "/ui/sign-in"
+KEY_COOKIE = "proctor_key"
 # Every other path needs a key, so a new route cannot be left open by mistake.
-PUBLIC_PATHS = frozenset({"/", "/healthz", "/readyz", "/docs", "/openapi.json"})
+PUBLIC_PATHS = frozenset(
+    {"/healthz", "/readyz", "/docs", "/openapi.json", SIGN_IN_PATH, "/ui/style.css"}
+)
 
 
 @dataclass(frozen=True)
@@ -62,9 +66,14 @@ class Guard:
             _refuse_all_but_local_programs(headers, (scope.get("server") or ("",))[0])
             return Caller(teams.DEFAULT_TEAM, admin=True)
         scheme, _, key = headers.get("authorization", "").partition(" ")
+        if is_page(scope["path"]) and not key:
+            # A cookie opens only pages, which change nothing, so another site cannot ride on it.
+            scheme, key = "bearer", Request(scope).cookies.get(KEY_COOKIE, "")
         holder = keys.holder_of(self._db, key) if scheme.lower() == "bearer" else None
         if holder:
             return Caller(holder.team_id, holder.admin)
+        if is_page(scope["path"]):
+            return RedirectResponse(SIGN_IN_PATH, 303)
         fault = (
             "That key is wrong or revoked."
             if key

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from proctor import errors
+from proctor_api.pages.render import page
 
 PROBLEM_TYPE = "application/problem+json"
 # The first that fits.
@@ -55,9 +56,16 @@ def problem(
     return reply(document, status, wait | dict(headers or {}), PROBLEM_TYPE)
 
 
-def problem_for(error: errors.ProctorError) -> Response:
+def is_page(path: str) -> bool:
+    return path == "/" or path.startswith("/ui/")
+
+
+def problem_for(error: errors.ProctorError, path: str = "") -> Response:
     status = next(status for kind, status in _STATUSES if isinstance(error, kind))
-    return problem(status, getattr(error, "problems", [str(error)]))
+    faults = getattr(error, "problems", [str(error)])
+    if is_page(path):
+        return page("problem", status, heading=HTTPStatus(status).phrase, faults=faults)
+    return problem(status, faults)
 
 
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -68,8 +76,8 @@ def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(errors.ProctorError)
-    async def ours(_: Request, error: errors.ProctorError) -> Response:
-        return problem_for(error)
+    async def ours(request: Request, error: errors.ProctorError) -> Response:
+        return problem_for(error, request.scope["path"])
 
     @app.exception_handler(HTTPException)
     async def http(_: Request, error: HTTPException) -> Response:

@@ -1,18 +1,20 @@
 """The routes of runs."""
 
 import itertools
-import json
 import time
 from collections.abc import AsyncIterator, Iterator
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 import anyio
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
+from proctor import exports
 from proctor.model import Status
+from proctor.options import RunOptions
 from proctor.report import Report
+from proctor.runs import history
 from proctor.runs.reporting import report_of
 from proctor.runs.rows import result_rows
 from proctor.runs.service import Service
@@ -39,6 +41,7 @@ def _run(run_id: str, caller: TheCaller, service: TheService) -> Run:
     return runs.find(service.db, caller.team, run_id)
 
 
+Format = Annotated[Literal["json", "csv"], Query(alias="format")]
 TheRun = Annotated[Run, Depends(_run)]
 
 
@@ -70,9 +73,16 @@ def list_runs(
     service: TheService,
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
     cursor: Annotated[int | None, Query(ge=0, lt=2**53, description="A page's `next`.")] = None,
+    series: str | None = None,
+    benchmark: str | None = None,
+    label: Annotated[list[str] | None, Query(description="KEY=VALUE; all must match.")] = None,
 ) -> Response:
     """The team's runs, newest first."""
-    page = runs.newest(service.db, caller.team, limit + 1, cursor)
+    labels = RunOptions.parse({"labels": label}).labels
+    found = history.newest(
+        service.db, caller.team, cursor, series=series, benchmark=benchmark, labels=labels
+    )
+    page = list(itertools.islice(found, limit + 1))
     following = str(page[limit - 1].id) if len(page) > limit else None
     return reply(RunPage(runs=[report_of(service.db, run) for run in page[:limit]], next=following))
 
@@ -96,6 +106,7 @@ async def read_run(
     wait: Annotated[
         float, Query(ge=0, le=3600, description="Wait up to this many seconds for the run to end.")
     ] = 0,
+    file_format: Format = "json",
 ) -> Response:
     """A run's report."""
     deadline = time.monotonic() + wait
@@ -103,7 +114,10 @@ async def read_run(
         run = latest
         if time.monotonic() >= deadline or await request.is_disconnected():
             break
-    return reply(await run_in_threadpool(report_of, service.db, run))
+    report = await run_in_threadpool(report_of, service.db, run)
+    if file_format == "csv":
+        return _csv_file(exports.csv_lines(exports.report_table(report)), f"{report.id}-report")
+    return reply(report)
 
 
 @router.get(
@@ -137,16 +151,28 @@ async def events(request: Request, service: TheService, run: TheRun) -> Streamin
     },
 )
 def results(
-    service: TheService, run: TheRun, status: Status | None = None, task_id: str | None = None
+    service: TheService,
+    run: TheRun,
+    status: Status | None = None,
+    task_id: str | None = None,
+    file_format: Format = "json",
 ) -> StreamingResponse:
-    """One row for each sample, as JSON Lines, in the order of the input."""
+    """One row for each sample, as JSON Lines or CSV, in the order of the input."""
     rows = result_rows(service.db, run, status, task_id)
-    return StreamingResponse(_in_blocks(rows), media_type="application/x-ndjson")
+    lines = _in_blocks(exports.row_lines(rows, as_csv=file_format == "csv"))
+    if file_format == "csv":
+        return _csv_file(lines, f"{run.public_id}-results")
+    return StreamingResponse(lines, media_type="application/x-ndjson")
 
 
-def _in_blocks(rows: Iterator[dict[str, Any]]) -> Iterator[str]:
-    while block := [json.dumps(row) + "\n" for row in itertools.islice(rows, 200)]:
-        yield "".join(block)
+def _in_blocks(lines: Iterator[str]) -> Iterator[str]:
+    while block := "".join(itertools.islice(lines, 200)):
+        yield block
+
+
+def _csv_file(lines: Iterator[str], name: str) -> StreamingResponse:
+    headers = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
+    return StreamingResponse(lines, headers=headers, media_type="text/csv")
 
 
 @router.post("/{run_id}/cancel", response_model=Report, responses=problems(404))

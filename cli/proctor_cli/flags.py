@@ -17,7 +17,9 @@ Files = Annotated[
 Problems = Annotated[
     Path | None, Option(metavar="FILE", help="Your own tasks, in place of --benchmark.")
 ]
-Out = Annotated[Path | None, Option(metavar="FILE", help="Write each sample's result here.")]
+Out = Annotated[
+    Path | None, Option(metavar="FILE", help="Write each sample's result: JSON Lines, or .csv.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on stdout.")]
 Sandbox = Annotated[SandboxChoice | None, Option(help="Default: auto.", show_default=False)]
 Workers = Annotated[

@@ -9,7 +9,7 @@ import typer
 
 from proctor.errors import InputError, ProctorError
 from proctor.version import __version__
-from proctor_cli import benchmarks, doctor, grade, images, runs, service, teams
+from proctor_cli import benchmarks, doctor, grade, history, images, runs, service, teams
 from proctor_cli.terminal import BAD_INPUT, COULD_NOT_GRADE, say
 
 app = typer.Typer(
@@ -22,10 +22,14 @@ app = typer.Typer(
 app.command("eval")(grade.evaluate)
 app.command()(grade.submit)
 app.command("human-eval")(grade.human_eval)
+app.command()(history.compare)
+app.command()(history.nightly)
 app.command()(service.serve)
 app.command()(service.worker)
 app.command()(doctor.doctor)
 app.add_typer(runs.app, name="runs")
+app.add_typer(history.series_app, name="series")
+app.add_typer(history.webhooks_app, name="webhooks")
 app.add_typer(benchmarks.app, name="benchmarks")
 app.add_typer(images.app, name="images")
 app.add_typer(teams.teams_app, name="teams")

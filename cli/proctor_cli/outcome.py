@@ -1,7 +1,7 @@
 """Where a command's runs live, and how it ends once it has a report."""
 
-import json
 import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,15 +40,15 @@ def check_writable(out: Path | None, inputs: Iterable[str | Path | None] = ()) -
         raise InputError(f"--out {out} is one of the inputs. Name another file.")
 
 
-def write_rows(rows: Iterable[dict[str, Any]], out: Path | None) -> None:
+def write_rows(rows: Iterable[dict[str, Any]], out: Path | None, as_csv: bool = False) -> None:
+    from proctor.exports import row_lines
     from proctor.inputs import write_lines
 
-    lines = (json.dumps(row) + "\n" for row in rows)
+    lines = row_lines(rows, as_csv=as_csv or (out is not None and out.suffix.lower() == ".csv"))
     if out:
         write_lines(out, lines)
     else:
-        for line in lines:
-            print(line, end="")
+        sys.stdout.writelines(lines)
 
 
 def show(report: "Report", as_json: bool) -> None:

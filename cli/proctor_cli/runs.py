@@ -1,15 +1,16 @@
 """`proctor runs`."""
 
 import json
+import sys
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
 from proctor.model import Status
 from proctor_cli import flags
 from proctor_cli.outcome import check_writable, conclude, server_or_local, show, write_rows
-from proctor_cli.terminal import print_table, say
+from proctor_cli.terminal import print_table, printable, say
 
 if TYPE_CHECKING:
     from proctor.report import Report
@@ -18,25 +19,43 @@ app = Typer(
     help="Runs, on the server at PROCTOR_URL or else in the local store.", no_args_is_help=True
 )
 
+Format = Annotated[Literal["json", "csv"] | None, Option("--format")]
 RunId = Annotated[str, Argument(metavar="RUN", help="The run's id.")]
 
 
 @app.command("list")
 def list_runs(
     limit: Annotated[int, Option(min=1, metavar="N")] = 20,
+    labels: Annotated[
+        list[str] | None, Option("--label", metavar="KEY=VALUE", help="Only with these.")
+    ] = None,
+    series: Annotated[str | None, Option(metavar="NAME")] = None,
+    benchmark: Annotated[str | None, Option(metavar="NAME")] = None,
+    table: Annotated[
+        Literal["markdown", "csv", "latex"] | None, Option("--format", help="A table for a paper.")
+    ] = None,
     as_json: flags.Json = False,
     local: flags.UseLocal = False,
 ) -> None:
     """The newest runs."""
+    from proctor import exports
+    from proctor.options import RunOptions
+
+    wanted = RunOptions.parse({"labels": labels}).labels
     with server_or_local(local) as runs:
-        reports = list(islice(runs.runs(), limit))
+        reports = list(islice(runs.runs(series=series, benchmark=benchmark, labels=wanted), limit))
     if as_json:
         print(json.dumps([report.model_dump() for report in reports], indent=2))
+    elif table == "csv":
+        sys.stdout.writelines(exports.csv_lines(exports.runs_table(reports, for_reading=False)))
+    elif table:
+        lines = exports.latex_lines if table == "latex" else exports.markdown_lines
+        sys.stdout.writelines(map(printable, lines(exports.runs_table(reports, for_reading=True))))
     elif reports:
         headings = ("RUN", "STARTED (UTC)", "BENCHMARK", "STATE", "SAMPLES", "SCORE", "NAME")
         print_table(headings, map(_row, reports))
     else:
-        say("There are no runs yet. `proctor eval FILE` makes one.")
+        say("There are no such runs. `proctor eval FILE` makes one.")
 
 
 def _row(report: "Report") -> tuple[str, ...]:
@@ -55,10 +74,18 @@ def _row(report: "Report") -> tuple[str, ...]:
 
 
 @app.command("show")
-def show_run(run: RunId, as_json: flags.Json = False, local: flags.UseLocal = False) -> None:
+def show_run(
+    run: RunId, style: Format = None, as_json: flags.Json = False, local: flags.UseLocal = False
+) -> None:
     """A run's report."""
+    from proctor import exports
+
     with server_or_local(local) as runs:
-        show(runs.report(run), as_json)
+        report = runs.report(run)
+    if style == "csv":
+        sys.stdout.writelines(exports.csv_lines(exports.report_table(report)))
+    else:
+        show(report, as_json or style == "json")
 
 
 @app.command()
@@ -67,13 +94,16 @@ def results(
     status: Annotated[Status | None, Option(help="Only samples with this status.")] = None,
     task: Annotated[str | None, Option("--task", "--task-id", metavar="ID")] = None,
     out: flags.Out = None,
+    style: Format = None,
     local: flags.UseLocal = False,
 ) -> None:
-    """Each sample's result, as JSON Lines."""
+    """Each sample's result, as JSON Lines or CSV."""
     check_writable(out)
     with server_or_local(local) as runs:
         runs.report(run)  # A wrong id must not cost the user the file at --out.
-        write_rows(runs.results(run, status=status and status.value, task_id=task), out)
+        write_rows(
+            runs.results(run, status=status and status.value, task_id=task), out, style == "csv"
+        )
 
 
 @app.command()

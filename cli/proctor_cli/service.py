@@ -32,7 +32,9 @@ def serve(
         from proctor_worker.broker import RedisPublisher, make_app
 
         publisher = RedisPublisher(make_app(settings.redis_url))
-    with Service(db, settings, log.info, publisher) as service:
+    service = Service(db, settings, log.info, publisher)
+    service.deliver_webhooks()
+    with service:
         worker = service.worker
         log.info(
             "Serving on http://%s:%d, and %s.",

@@ -16,7 +16,7 @@ from proctor.runs.checks import counted
 from proctor.runs.plan import Plan
 from proctor.samples.predictions import Prediction, best, read_predictions
 from proctor.scoring.estimates import accuracy
-from proctor.store import choices
+from proctor.store import choices, runs
 from proctor.store.database import Database
 from proctor.store.runs import RequestKey, Run
 from proctor.version import __version__
@@ -83,7 +83,9 @@ class Scored:
             "right": {name: list(right) for name, right in self._right.items()},
         }
         content = json.dumps(rows, default=plain, check_circular=False)
-        return choices.record(db, team, self.plan.model_dump(), statuses, summary, content, request)
+        return choices.record(
+            db, team, self.plan.model_dump(), statuses, summary, content, request, embedded=embedded
+        )
 
     def _slice(self, positions: Sequence[int], size: int) -> dict[str, Any]:
         count = len(positions)
@@ -180,7 +182,7 @@ def _warnings(predictions: list[Prediction], key: ChoiceSet, passed: int) -> Ite
 
 def result_rows(db: Database, run: Run, *, reveal: bool) -> Iterator[dict[str, Any]]:
     """Only if asked to `reveal` it does a row say whether it was right: that tells its label."""
-    stored = json.loads(choices.content_of(db, run.id))
+    stored = json.loads(runs.details_of(db, run.id))
     for n, (row, choice) in enumerate(zip(stored["row"], stored["choice"], strict=True)):
         result = {"row": row, "choice": choice} | stored["fields"][n] | {"chosen": choice}
         if not reveal:

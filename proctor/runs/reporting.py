@@ -1,16 +1,18 @@
 """A run's report and result rows."""
 
+import json
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from proctor.model import Extraction, State, Status
 from proctor.report import Metric, Provenance, Report, SampleCounts, Slice, TaskCounts
 from proctor.runs import checks
 from proctor.runs.plan import BASE_SLICE, Plan, slices_of
+from proctor.samples.extraction import Sign
 from proctor.scoring.estimates import mean_with_interval, pass_at_k
 from proctor.store import chunks, results, runs, workers
 from proctor.store.database import Database
@@ -26,17 +28,51 @@ _NO_METRICS = {
 }
 
 
+class TaskCount(NamedTuple):
+    number: int
+    name: str  # Its id, after its part where the id alone is not unique.
+    samples: int
+    passed: int
+
+
+def task_counts(db: Database, run: Run) -> list[TaskCount]:
+    """Of a completed run of code."""
+    return [TaskCount(*values) for values in json.loads(runs.details_of(db, run.id))]
+
+
 def complete_graded_runs(db: Database, only: int | None = None) -> None:
     for run in runs.fully_graded(db, only):
-        if runs.complete(db, run.id, _summary(db, run)):
+        tasks, tallies = results.tasks_of(db, run.id), results.tally(db, run.id)
+        samples, passed = _by_task(tallies)
+        counts = [
+            TaskCount(
+                n,
+                f"{task.part} {task.task_id}" if ":" in task.part else task.task_id,
+                samples[n],
+                passed[n],
+            )
+            for n, task in tasks.items()
+        ]
+        summary = _summary(db, run, tallies, {n: task.part for n, task in tasks.items()})
+        if runs.complete(db, run.id, summary, json.dumps(counts)):
             log.info("run completed", extra={"run": run.public_id, "samples": run.total})
 
 
-def _summary(db: Database, run: Run) -> dict[str, Any]:
+def _by_task(tallies: list[results.Tally]) -> tuple[Counter[int], Counter[int]]:
+    """How many samples each task has, and how many of them passed."""
+    samples: Counter[int] = Counter()
+    passed: Counter[int] = Counter()
+    for tally in tallies:
+        samples[tally.task] += tally.samples
+        passed[tally.task] += tally.samples * (tally.status is Status.PASSED)
+    return samples, passed
+
+
+def _summary(
+    db: Database, run: Run, tallies: list[results.Tally], parts: dict[int, str]
+) -> dict[str, Any]:
     """The part of the report that needs every verdict, computed once."""
     plan = Plan(**run.plan)
-    tallies = results.tally(db, run.id)
-    parts = {number: task.part for number, task in results.tasks_of(db, run.id).items()}
     members = defaultdict(list)
     for tally in tallies:
         for name in slices_of(parts[tally.task]):
@@ -67,16 +103,13 @@ def _summary(db: Database, run: Run) -> dict[str, Any]:
         "slices": {name: one.model_dump() for name, one in slices.items()},
         "warnings": warnings,
         "extracted": extracted,
+        "cut_off": sum(tally.samples for tally in tallies if tally.signs & Sign.CUT_OFF),
         "cached": sum(tally.samples for tally in tallies if tally.cached),
     }
 
 
 def _scored(tallies: list[results.Tally], plan: Plan, tasks_total: int) -> Slice:
-    samples: Counter[int] = Counter()
-    passed: Counter[int] = Counter()
-    for tally in tallies:
-        samples[tally.task] += tally.samples
-        passed[tally.task] += tally.samples * (tally.status is Status.PASSED)
+    samples, passed = _by_task(tallies)
     metrics = {}
     for k, reason in plan.ks:
         metrics[f"pass@{k}"] = Metric(value=None, reason=reason)

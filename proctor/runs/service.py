@@ -7,6 +7,7 @@ from proctor.model import Limits
 from proctor.runs.dispatch import Dispatcher, Publisher
 from proctor.runs.slots import Slots
 from proctor.runs.upkeep import Upkeep, attempt
+from proctor.runs.webhooks import announce_and_deliver
 from proctor.runs.working import Worker
 from proctor.sandbox.backend import Notify
 from proctor.sandbox.choice import languages_at_hand, open_pool
@@ -40,6 +41,10 @@ class Service:
             pool = open_pool(settings, specs, notify, prefer_docker=not self._grades_alone)
             self.worker = Worker(db, settings, pool, self.dispatcher, languages)
         self._upkeep = Upkeep(db, settings, self.dispatcher, self.worker)
+
+    def deliver_webhooks(self) -> None:
+        """For the API, before it starts. Workers need no way out to other hosts."""
+        self._upkeep.add_duty(lambda: announce_and_deliver(self.db, self.settings), 1.0)
 
     def __enter__(self) -> "Service":
         self._upkeep.start()

@@ -26,12 +26,16 @@ class Upkeep:
         self._db, self._settings, self._dispatcher, self._worker = db, settings, dispatcher, worker
         self._stopping = threading.Event()
         beat = settings.lease_seconds / 5
-        duties = [(self._reconcile, min(1.0, beat)), (self._beat, beat)]
+        self._threads: list[threading.Thread] = []
+        self.add_duty(self._reconcile, min(1.0, beat))
+        self.add_duty(self._beat, beat)
         if dispatcher.embedded is None:
-            duties.append((self._tidy, 60.0))
-        self._threads = [
-            threading.Thread(target=self._repeat, args=duty, daemon=True) for duty in duties
-        ]
+            self.add_duty(self._tidy, 60.0)
+
+    def add_duty(self, duty: Callable[[], None], seconds: float) -> None:
+        self._threads.append(
+            threading.Thread(target=self._repeat, args=(duty, seconds), daemon=True)
+        )
 
     def start(self) -> None:
         self._beat()

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Sequence
 from functools import lru_cache
 
-_Z95 = 1.959963984540054
+Z95 = 1.959963984540054
 
 
 @lru_cache(maxsize=4096)
@@ -46,7 +46,7 @@ def accuracy(right: int, total: int) -> tuple[float, float | None, tuple[float, 
 
 
 def _wilson(mean: float, flips: float) -> tuple[float, float]:
-    pull = _Z95**2 / flips
+    pull = Z95**2 / flips
     centre = (mean + pull / 2) / (1 + pull)
     half = math.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
     return min(mean, max(0.0, centre - half)), max(mean, min(1.0, centre + half))

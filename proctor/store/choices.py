@@ -4,13 +4,11 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-import sqlalchemy as sa
-
 from proctor.model import State, Status
 from proctor.store import runs
 from proctor.store.database import Database
 from proctor.store.runs import RequestKey, Run
-from proctor.store.tables import predictions
+from proctor.store.tables import details
 
 
 def record(
@@ -21,6 +19,8 @@ def record(
     summary: dict[str, Any],
     content: str,
     request: RequestKey | None,
+    *,
+    embedded: bool,
 ) -> Run:
     total = sum(statuses.values())
     key, digest = request or (None, None)
@@ -30,14 +30,9 @@ def record(
         row = connection.execute(
             runs.new_run(db, team, plan, total)
             .values(state=State.COMPLETED.value, graded=total, ended_at=db.now)
+            .values(embedded=embedded, to_announce=not embedded)
             .values(progress=json.dumps({"statuses": statuses, "runtimes": []}))
             .values(summary=json.dumps(summary), request_key=key, request_digest=digest)
         ).one()
-        connection.execute(predictions.insert().values(run_id=row.id, number=0, content=content))
+        connection.execute(details.insert().values(run_id=row.id, number=0, content=content))
     return Run.of(row)
-
-
-def content_of(db: Database, run: int) -> str:
-    query = sa.select(predictions.c.content).where(predictions.c.run_id == run)
-    with db.read() as connection:
-        return str(connection.execute(query).scalar_one())

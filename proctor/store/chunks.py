@@ -16,6 +16,7 @@ from proctor.model import Program, Runtime, State, Task, Verdict
 from proctor.store import runs as run_queries
 from proctor.store import tables
 from proctor.store.database import Database, as_bytes
+from proctor.store.results import by_number
 from proctor.store.tables import chunks, programs, run_tasks, runs, teams
 
 WAITING, SENT, LEASED = "waiting", "sent", "leased"
@@ -37,7 +38,9 @@ class Lease(NamedTuple):
 
 class Assigned(NamedTuple):
     number: int
+    task: int
     copies: int
+    signs: int
     task_digest: str
     program: Program
 
@@ -149,17 +152,41 @@ def unsend(db: Database, ids: Sequence[int]) -> None:
         connection.execute(still_sent.values(state=WAITING, due_at=0))
 
 
+_SENT_CHUNK = (
+    sa.select(chunks.c.language, runs.c.embedded, runs.c.team_id, teams.c.served)
+    .join_from(chunks, runs, runs.c.id == chunks.c.run_id)
+    .join(teams, teams.c.id == runs.c.team_id)
+    .where(chunks.c.id == sa.bindparam("chunk"), chunks.c.state == SENT)
+)
+
+
 def claim(db: Database, chunk: int, lease_seconds: float) -> Lease | None:
-    """None for a message that is late or repeated."""
+    """None for a message that is late or repeated.
+
+    If a less served team has come along since the chunk was sent, one of its chunks is claimed
+    instead. So a newcomer waits for a free slot, and not for the queue as well.
+    """
     with db.schedule() as connection:
+        sent = connection.execute(_SENT_CHUNK, {"chunk": chunk}).first()
+        if sent is None:
+            return None
+        if not sent.embedded:
+            sooner = _next_turn(db, [sent.language]).where(
+                ~runs.c.embedded, teams.c.id != sent.team_id
+            )
+            if turn := connection.execute(
+                sooner.where(teams.c.served < sent.served - _TURN_SECONDS)
+            ).first():
+                connection.execute(
+                    chunks.update().where(chunks.c.id == chunk).values(state=WAITING, due_at=0)
+                )
+                chunk = turn.chunk
         row = connection.execute(
             chunks.update()
-            .where(chunks.c.id == chunk, chunks.c.state == SENT)
+            .where(chunks.c.id == chunk)
             .values(state=LEASED, epoch=chunks.c.epoch + 1, due_at=db.now + lease_seconds)
             .returning(chunks.c.epoch, chunks.c.run_id, chunks.c.language, chunks.c.programs)
-        ).first()
-        if row is None:
-            return None
+        ).one()
         run = connection.execute(
             runs.update()
             .where(runs.c.id == row.run_id)
@@ -197,20 +224,21 @@ def release_expired(db: Database) -> int:
 
 
 def assigned(db: Database, lease: Lease) -> list[Assigned]:
-    same_task = sa.and_(
-        run_tasks.c.run_id == programs.c.run_id, run_tasks.c.number == programs.c.task
-    )
-    program = [programs.c[name] for name in Program._fields]
-    query = (
-        sa.select(programs.c.number, programs.c.copies, run_tasks.c.digest, *program)
-        .join(run_tasks, same_task)
-        .where(programs.c.run_id == lease.run, programs.c.number.in_(lease.programs))
-        .order_by(programs.c.number)
-    )
+    names = ("number", "task", "copies", "signs", *Program._fields)
     with db.read() as connection:
-        return [
-            Assigned(row[0], row[1], row[2], Program(*row[3:])) for row in connection.execute(query)
-        ]
+        rows = by_number(connection, programs, lease.run, lease.programs, names)
+        digests = by_number(
+            connection,
+            run_tasks,
+            lease.run,
+            {row[1] for row in rows.values()},
+            ("number", "digest"),
+        )
+    return [
+        Assigned(row[0], row[1], row[2], row[3], digests[row[1]][1], Program(*row[4:]))
+        for _, row in sorted(rows.items())
+        if row[1] in digests  # Else the run is being deleted.
+    ]
 
 
 def tasks_by_digest(db: Database, digests: Collection[str]) -> dict[str, Task]:
@@ -226,7 +254,19 @@ def finish(db: Database, lease: Lease, graded: Graded, patience: float) -> bool 
     Returns whether the run has nothing more to grade, or None if the lease was lost. A run that
     has had only faults for `patience` seconds fails.
     """
-    rows = [(lease.run, one.number, *verdict_values(v), v.cached) for one, v in graded.verdicts]
+    rows = [
+        (
+            lease.run,
+            one.number,
+            *verdict_values(v),
+            v.cached,
+            one.task,
+            one.copies,
+            one.signs,
+            one.program.extracted,
+        )
+        for one, v in graded.verdicts
+    ]
     counts: Counter[str] = Counter()
     for one, verdict in graded.verdicts:
         counts[verdict.status.value] += one.copies

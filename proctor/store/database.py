@@ -153,6 +153,8 @@ def _postgresql(url: sa.URL) -> sa.Engine:
 def _prepare_postgresql(connection: Any, _: object) -> None:
     # A process that freezes in mid-transaction must not hold up all the others.
     connection.execute("SET idle_in_transaction_session_timeout = '15s'")
+    # Every query is written for an index, and a plan made while a table was empty would stay.
+    connection.execute("SET enable_seqscan = off; SET jit = off")
     connection.commit()
 
 

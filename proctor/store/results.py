@@ -1,7 +1,11 @@
-"""Questions about a run's verdicts."""
+"""Questions about a run's verdicts.
 
-from collections.abc import Collection, Iterator
-from typing import NamedTuple
+None of them joins two of a run's tables. A new run is not in PostgreSQL's statistics, so its
+planner takes it for one row, and picks a join whose time grows with the square of the run.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -10,9 +14,6 @@ from proctor.store.database import Database
 from proctor.store.tables import programs, run_tasks, samples, verdicts
 
 _PAGE = 500
-_PROGRAM_OF_VERDICT = sa.and_(
-    programs.c.run_id == verdicts.c.run_id, programs.c.number == verdicts.c.number
-)
 
 
 class RunTask(NamedTuple):
@@ -47,24 +48,26 @@ def tasks_of(db: Database, run: int) -> dict[int, RunTask]:
         return {number: RunTask(*rest) for number, *rest in rows}
 
 
+def by_number(
+    connection: sa.Connection,
+    table: sa.Table,
+    run: int,
+    numbers: Collection[int],
+    columns: Sequence[str],
+) -> dict[int, Any]:
+    """Some rows of a run. The first of the columns is `number`."""
+    query = sa.select(*(table.c[name] for name in columns)).where(
+        table.c.run_id == run, table.c.number.in_(numbers)
+    )
+    return {row[0]: row for row in connection.execute(query)}
+
+
 def tally(db: Database, run: int) -> list[Tally]:
-    groups = (
-        *(programs.c.task, verdicts.c.status, programs.c.signs),
-        *(
-            programs.c.extracted,
-            verdicts.c.used_fallback,
-            verdicts.c.passed_base,
-            verdicts.c.cached,
-        ),
-    )
-    query = (
-        sa.select(*groups, sa.func.sum(programs.c.copies))
-        .join_from(verdicts, programs, _PROGRAM_OF_VERDICT)
-        .where(verdicts.c.run_id == run)
-        .group_by(*groups)
-    )
+    names = ("task", "status", "signs", "extracted", "used_fallback", "passed_base", "cached")
+    groups = [verdicts.c[name] for name in names]
+    query = sa.select(*groups, sa.func.sum(verdicts.c.copies)).where(verdicts.c.run_id == run)
     with db.read() as connection:
-        rows = connection.execute(query)
+        rows = connection.execute(query.group_by(*groups))
         return [
             Tally(task, Status(status), signs, extracted or fell_back, base, cached, int(count))
             for task, status, signs, extracted, fell_back, base, cached, count in rows
@@ -73,10 +76,9 @@ def tally(db: Database, run: int) -> list[Tally]:
 
 def commonest_messages(db: Database, run: int, error: str, limit: int) -> list[tuple[str, int]]:
     """The messages of one kind of exception, with how many samples raised each."""
-    count = sa.func.sum(programs.c.copies)
+    count = sa.func.sum(verdicts.c.copies)
     query = (
         sa.select(verdicts.c.message, count)
-        .join_from(verdicts, programs, _PROGRAM_OF_VERDICT)
         .where(verdicts.c.run_id == run, verdicts.c.error == error)
         .group_by(verdicts.c.message)
         .order_by(count.desc(), verdicts.c.message)
@@ -90,36 +92,61 @@ def in_order(
     db: Database, run: int, status: Status | None = None, tasks: Collection[int] | None = None
 ) -> Iterator[Result]:
     """Read a page at a time, so that a slow reader holds no transaction open."""
-    program = [programs.c[name] for name in Program._fields]
-    verdict = [verdicts.c[name] for name in Verdict._fields]
+    of_run = samples.c.run_id == run
     query = (
-        sa.select(samples.c.number, samples.c.task, samples.c.fields, *program, *verdict)
-        .join(
-            programs,
-            sa.and_(programs.c.run_id == samples.c.run_id, programs.c.number == samples.c.program),
-        )
-        .outerjoin(verdicts, _PROGRAM_OF_VERDICT)
-        .where(samples.c.run_id == run)
+        sa.select(samples.c.task, samples.c.program, samples.c.fields)
+        .where(of_run)
         .order_by(samples.c.number)
     )
-    if status is Status.UNGRADED:
-        query = query.where(verdicts.c.status.is_(None))
-    elif status:
-        query = query.where(verdicts.c.status == status.value)
-    if tasks is not None:
-        query = query.where(samples.c.task.in_(tasks))
-
-    split = 3 + len(program)
+    query = query if tasks is None else query.where(samples.c.task.in_(tasks))
     with db.read() as connection:
-        last = connection.scalar(
-            sa.select(sa.func.max(samples.c.number)).where(samples.c.run_id == run)
-        )
-    # By range, not by LIMIT, which a planner may answer by sorting the whole run for each page.
+        last = connection.scalar(sa.select(sa.func.max(samples.c.number)).where(of_run))
     for start in range(0, (last or 0) + 1, _PAGE):
         with db.read() as connection:
             page = connection.execute(
                 query.where(samples.c.number.between(start, start + _PAGE - 1))
             ).all()
-        for row in page:
-            found = Verdict(Status(row[split]), *row[split + 1 :]) if row[split] else None
-            yield Result(row[1], row[2], Program(*row[3:split]), found)
+            numbers = {row.program for row in page}
+            found = by_number(connection, verdicts, run, numbers, ("number", *Verdict._fields))
+            code = by_number(connection, programs, run, numbers, ("number", *Program._fields))
+        for task, number, fields in page:
+            row = found.get(number)
+            verdict = row and Verdict(Status(row[1]), *row[2:])
+            if number in code and status in (None, verdict.status if verdict else Status.UNGRADED):
+                yield Result(task, fields, Program(*code[number][1:]), verdict)
+
+
+class GradedProgram(NamedTuple):
+    number: int
+    task: int
+    copies: int
+    status: str
+    detail: str
+    code: str
+
+
+def programs_of(
+    db: Database, run: int, task: int | None = None, after: int | None = None, limit: int = 20
+) -> list[GradedProgram]:
+    """Those of one task; or, with no `task`, those that failed."""
+    query = (
+        sa.select(
+            *(verdicts.c[name] for name in GradedProgram._fields[:-1]), verdicts.c.used_fallback
+        )
+        .where(verdicts.c.run_id == run, verdicts.c.number > (-1 if after is None else after))
+        .where(
+            verdicts.c.status != Status.PASSED.value if task is None else verdicts.c.task == task
+        )
+        .order_by(verdicts.c.number)
+        .limit(limit)
+    )
+    with db.read() as connection:
+        rows = connection.execute(query).all()
+        code = by_number(
+            connection, programs, run, [row.number for row in rows], ("number", "code", "fallback")
+        )
+    return [
+        GradedProgram._make((*row[:-1], code[row.number][2 if row.used_fallback else 1]))
+        for row in rows
+        if row.number in code
+    ]

@@ -20,6 +20,8 @@ IS_ACTIVE = runs.c.state.in_([State.QUEUED.value, State.RUNNING.value])
 # How long a process may be silent before its hidden or embedded run is cleared away.
 ABANDONED_AFTER = 600.0
 _DELETE_BATCH = 5000
+# Of slot time, for a team that has been idle: enough for a small run to go through in one go.
+_HEAD_START_SECONDS = 3.0
 
 
 class RequestKey(NamedTuple):
@@ -68,6 +70,7 @@ def new_run(db: Database, team: int, plan: dict[str, Any], total: int) -> Any:
         .values(plan=json.dumps(plan), series=plan["options"].get("series"))
         .values(total=total, graded=0, served=0, progress='{"statuses": {}, "runtimes": []}')
         .values(created_at=db.now, expires_at=db.now + ABANDONED_AFTER)
+        .values(pinned=False, to_announce=False)
         .returning(runs)
     )
 
@@ -142,16 +145,19 @@ def publish(db: Database, run: int, request: RequestKey | None) -> Run:
 
 
 def _activate(connection: sa.Connection, run: sa.Row[Any], **values: Any) -> None:
-    """A newcomer starts level with the least served: no credit for idling, and no old debts."""
+    """A newcomer starts level with the least served: no old debts, and little credit for idling."""
     sharing = sa.and_(IS_ACTIVE, ~runs.c.embedded)
     least = sa.select(sa.func.min(runs.c.served)).where(sharing, runs.c.team_id == run.team_id)
     served = connection.scalar(least)
     if served is None:
-        busy = teams.c.id.in_(sa.select(runs.c.team_id).where(sharing))
-        level = connection.scalar(sa.select(sa.func.min(teams.c.served)).where(busy))
-        connection.execute(
-            teams.update().where(teams.c.id == run.team_id).values(served=level or 0)
-        )
+        by_team = dict(connection.execute(sa.select(teams.c.id, teams.c.served)).all())
+        busy = set(connection.scalars(sa.select(runs.c.team_id).where(sharing)))
+        if busy:
+            level = min(by_team[team] for team in busy)
+            start = min(level, max(by_team[run.team_id], level - _HEAD_START_SECONDS))
+        else:
+            start = max(by_team.values()) + _HEAD_START_SECONDS
+        connection.execute(teams.update().where(teams.c.id == run.team_id).values(served=start))
     connection.execute(
         runs.update()
         .where(runs.c.id == run.id)
@@ -205,8 +211,11 @@ def find(db: Database, team: int | None, public_id: str) -> Run:
     return Run.of(row)
 
 
-def newest(db: Database, team: int | None, limit: int, before: int | None = None) -> list[Run]:
+def newest(
+    db: Database, team: int | None, limit: int, before: int | None = None, series: str | None = None
+) -> list[Run]:
     query = _visible(team).order_by(runs.c.id.desc()).limit(limit)
+    query = query if series is None else query.where(runs.c.series == series)
     with db.read() as connection:
         rows = connection.execute(query if before is None else query.where(runs.c.id < before))
         return [Run.of(row) for row in rows]
@@ -225,9 +234,24 @@ def fully_graded(db: Database, only: int | None = None) -> list[Run]:
         return [Run.of(row) for row in rows]
 
 
-def complete(db: Database, run: int, summary: dict[str, Any]) -> bool:
+def complete(db: Database, run: int, summary: dict[str, Any], details: str) -> bool:
     with db.schedule() as connection:
-        return end(db, connection, run, State.COMPLETED, summary=json.dumps(summary), fault=None)
+        ended = end(db, connection, run, State.COMPLETED, summary=json.dumps(summary), fault=None)
+        if ended:
+            connection.execute(
+                tables.details.insert().values(run_id=run, number=0, content=details)
+            )
+        return ended
+
+
+def details_of(db: Database, run: int) -> str:
+    with db.read() as connection:
+        found = connection.scalar(
+            sa.select(tables.details.c.content).where(tables.details.c.run_id == run)
+        )
+    if found is None:
+        raise NotFound("The run has just been deleted.")
+    return str(found)
 
 
 def cancel(db: Database, run: int) -> None:
@@ -240,7 +264,7 @@ def end(db: Database, connection: sa.Connection, run: int, state: State, **value
     ended = connection.execute(
         runs.update()
         .where(runs.c.id == run, IS_ACTIVE)
-        .values(state=state.value, ended_at=db.now, **values)
+        .values(state=state.value, ended_at=db.now, to_announce=~runs.c.embedded, **values)
     )
     connection.execute(chunks.update().where(chunks.c.run_id == run).values(state=PARKED))
     return bool(ended.rowcount)
@@ -276,7 +300,7 @@ def delete(db: Database, run: int) -> None:
         tables.samples,
         tables.programs,
         tables.run_tasks,
-        tables.predictions,
+        tables.details,
     ):
         of_run = table.c.run_id == run
         batch = sa.select(table.c.number).where(of_run).limit(_DELETE_BATCH)
@@ -298,7 +322,11 @@ def abandoned(db: Database) -> tuple[list[int], list[int]]:
 
 
 def ended_before(db: Database, age_seconds: float, limit: int) -> list[int]:
-    query = sa.select(runs.c.id).where(runs.c.ended_at < db.now - age_seconds).limit(limit)
+    query = (
+        sa.select(runs.c.id)
+        .where(runs.c.ended_at < db.now - age_seconds, ~runs.c.pinned)
+        .limit(limit)
+    )
     with db.read() as connection:
         return list(connection.scalars(query))
 

@@ -91,6 +91,10 @@ runs = sa.Table(
     _column("request_key", sa.String(64), nullable=True),
     _column("request_digest", sa.String(64), nullable=True),
     _column("series", UserText, nullable=True),
+    # It is its series' baseline, and so is kept whatever its age.
+    _column("pinned", sa.Boolean),
+    # It has ended, and its webhooks have not been queued.
+    _column("to_announce", sa.Boolean),
     _column("plan", sa.Text),
     _column("total", sa.Integer),
     _column("graded", sa.Integer),
@@ -104,6 +108,7 @@ runs = sa.Table(
     _column("ended_at", sa.Double, nullable=True),
     sa.UniqueConstraint("team_id", "request_key", name="one_run_per_request"),
     sa.Index("runs_by_state", "state"),
+    sa.Index("runs_to_announce", "to_announce"),
     sa.Index("runs_by_team", "team_id", "id"),
     sa.Index("runs_by_series", "team_id", "series"),
     sqlite_autoincrement=True,
@@ -151,15 +156,35 @@ verdicts = sa.Table(
     _key("number", sa.Integer),  # The program's.
     *_verdict_columns(),
     _column("cached", sa.Boolean),
+    # The program's too, repeated so that no join is needed: see results.py.
+    _column("task", sa.Integer),
+    _column("copies", sa.Integer),
+    _column("signs", sa.Integer),
+    _column("extracted", sa.Boolean),
 )
 
-# A multiple-choice run's rows, in one piece.
-predictions = sa.Table(
-    "predictions",
+# What a completed run has for each task, in one piece: a multiple-choice row, or counts of samples.
+details = sa.Table(
+    "details", metadata, _key("run_id", Id), _key("number", sa.Integer), _column("content", sa.Text)
+)
+
+webhooks = sa.Table(
+    "webhooks",
     metadata,
-    _key("run_id", Id),
-    _key("number", sa.Integer),
-    _column("content", sa.Text),
+    _key("id", sa.String(16)),
+    _column("team_id", Id),
+    _column("url", sa.Text),
+    _column("secret", sa.String(64)),
+)
+
+deliveries = sa.Table(
+    "deliveries",
+    metadata,
+    _key("id", sa.String(32)),
+    _column("webhook_id", sa.String(16)),
+    _column("body", sa.Text),
+    _column("attempts", sa.Integer),
+    _column("due_at", sa.Double),
 )
 
 benchmarks = sa.Table(

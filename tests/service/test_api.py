@@ -1,4 +1,6 @@
+import csv
 import gzip
+import io
 import json
 import socket
 
@@ -160,3 +162,55 @@ def test_a_web_page_cannot_drive_a_server_with_no_keys(http, headers):
 def test_with_no_keys_it_listens_on_loopback_only(server):
     done = server.proctor("serve", "--host", "0.0.0.0", "--port", 0, timeout=60)
     assert (done.returncode, "proctor keys add" in done.stderr) == (2, True)
+
+
+def test_predictions_are_scored_in_the_request_and_kept_as_a_run(http):
+    rows = [{"row": 0, "choice": 3}, {"row": 1, "choice": 0}]
+    for parts in ({"json": {"predictions": rows, "name": "night"}}, {"content": lines(rows)}):
+        response = http.post("/v1/hellaswag/score", **parts)
+        assert (response.status_code, response.json()["metrics"]["acc"]["value"]) == (200, 0.5)
+    assert http.get("/v1/runs").json()["runs"][0] == response.json()
+    assert http.post("/v1/hellaswag/score", content=FILE).status_code == 422
+
+
+def test_the_labels_of_a_registered_set_are_never_served(server):
+    with proctor.Client(server.url) as client:
+        client.add_benchmark("secret", [{"endings": ["a", "b"], "label": n % 2} for n in range(6)])
+        runs = [
+            client.evaluate([{"row": n, "choice": c} for n in range(6)], benchmark="secret")
+            for c in (0, 1)
+        ]
+        assert runs[0].metrics["acc"].value == 0.5
+        rows = [row | {"row": None} for row in client.results(runs[0].id)]
+        assert rows == [rows[0]] * 6
+        assert list(client.results(runs[0].id, status="passed")) == []
+        assert client.compare(runs[0].id, runs[1].id).gained == []
+
+
+def test_own_tasks_are_registered_with_a_mapping(server):
+    theirs = {"name": "Own/0", "stub": ADD["prompt"], "test": ADD["test"], "entry_point": "add"}
+    with proctor.Client(server.url) as client:
+        client.add_benchmark("ours", [theirs], mapping={"task_id": "name", "prompt": "stub"})
+        assert client.evaluate(samples(RIGHT, WRONG), benchmark="ours").samples.passed == 1
+        with pytest.raises(proctor.InputError, match="--replace"):
+            client.add_benchmark("ours", [ADD | {"task_id": "Own/1"}])
+
+
+def test_csv_is_safe_in_a_spreadsheet(http):
+    rows = [
+        row | {"note": note}
+        for row, note in zip(samples(RIGHT, "=1+1"), ["@x", "é;\ud83d"], strict=True)
+    ]
+    run = ended(http, http.post("/v1/runs", content=json.dumps(body(rows, name="=cmd()"))))["id"]
+
+    def table(path):
+        text = http.get(f"/v1/runs/{run}{path}", params={"format": "csv"}).content.decode(
+            "utf-8-sig"
+        )
+        return list(csv.DictReader(io.StringIO(text)))
+
+    assert [(row["completion"], row["note"]) for row in table("/results")] == [
+        (RIGHT, "'@x"),
+        ("'=1+1", "é;\\ud83d"),
+    ]
+    assert [(row["name"], row["value"]) for row in table("")] == [("'=cmd()", "0.5")]

@@ -20,7 +20,7 @@ from tests.support import ADD, ENDLESS, RIGHT, WRONG, distinct, samples
 
 @pytest.fixture(scope="module")
 def lab(data_folder):
-    with Stack(data=data_folder, offline=True) as stack:
+    with Stack(data=data_folder, offline=True, webhook_hosts="127.0.0.1:1") as stack:
         keys = {"ada": add_team(stack, "ada", admin=True), "bo": add_team(stack, "bo")}
         log = stack.serve().log
         with httpx.Client(base_url=stack.url, timeout=60) as http:
@@ -34,7 +34,9 @@ def operations(lab):
 
 def graded_for(lab, key, *completions):
     with proctor.Client(lab.stack.url, key) as client:
-        return client.evaluate(samples(*completions), problems=[ADD], series="shared-name")
+        return client.evaluate(
+            samples(*completions), problems=[ADD], series="adas-series" if key == lab.ada else None
+        )
 
 
 def test_every_route_refuses_no_key_and_a_wrong_key(lab):
@@ -48,9 +50,10 @@ def test_every_route_refuses_no_key_and_a_wrong_key(lab):
 def test_no_route_shows_or_touches_another_teams_work(lab):
     run = graded_for(lab, lab.ada, RIGHT)
     # A route with a new kind of parameter fails here until it is given one of Ada's things.
-    adas = {"run_id": run.id}
+    adas = {"run_id": run.id, "base": run.id, "new": run.id, "series_name": "adas-series"}
     with proctor.Client(lab.stack.url, lab.ada) as client:
         client.add_benchmark("adas-own", [ADD])
+        adas["webhook_id"] = client.add_webhook("http://127.0.0.1:1/adas-own")["id"]
     assert (
         "adas-own"
         not in lab.http.post("/v1/runs?benchmark=x", content="{}", headers=bearer(lab.bo)).text
@@ -61,7 +64,7 @@ def test_no_route_shows_or_touches_another_teams_work(lab):
         needed = {
             one["name"]: adas[one["name"]]
             for one in parameters
-            if one.get("required") and (method, one["name"]) != ("post", "name")
+            if one.get("required") and (method, one["in"]) != ("post", "query")
         }
         query = {name: value for name, value in needed.items() if f"{{{name}}}" not in path}
         response = lab.http.request(
@@ -72,6 +75,7 @@ def test_no_route_shows_or_touches_another_teams_work(lab):
         else:
             assert run.id not in response.text
             assert "adas-own" not in response.text
+    assert lab.http.delete(f"/v1/webhooks/{adas['webhook_id']}", headers=bearer(lab.ada)).is_success
     assert lab.http.get(f"/v1/runs/{run.id}", headers=bearer(lab.ada)).json() == run.to_dict()
 
 

@@ -18,6 +18,8 @@ with tempfile.TemporaryDirectory() as home, Local(Settings.load(home=home)) as l
     keys.add_key(local.db, "vision")
     rows = samples(RIGHT, RIGHT, WRONG, None, f"```python\n{RIGHT}```", "nul \0, lone \ud83d")
     local.evaluate(rows, problems=[ADD], name="graded", series="nightly", labels={"step": "1"})
+    local.evaluate([{"row": 0, "loglikelihoods": [-4, -3, -2, -1]}, {"row": 1, "choice": "B"}])
+    local.add_benchmark("own", [ADD])
     local.cancel(store_run(local.db, count=2).public_id)
     held = [
         {"report": one.to_dict(), "results": list(local.results(one.id))} for one in local.runs()

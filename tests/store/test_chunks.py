@@ -156,6 +156,14 @@ def test_a_small_run_overtakes_a_large_one(db, same_team):
     assert report(db, small).state == "completed"
 
 
+def test_a_newcomer_does_not_wait_for_what_is_queued(db):
+    store_run(db, count=240)
+    ((queued, _),) = chunks.send(db, {"python": 1}, 60)
+    small = store_run(db, team=new_team(db, "other"))
+    assert chunks.claim(db, queued, 60).run == small.id
+    assert chunks.claim(db, queued, 60) is None
+
+
 def test_a_quota_counts_waiting_samples(db):
     team = new_team(db, "small", quota=30)
     store_run(db, team=team)

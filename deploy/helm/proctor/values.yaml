@@ -32,3 +32,12 @@ keda:
   minReplicas: 1
   maxReplicas: 20
   samplesPerWorker: 20000
+
+nightly:
+  enabled: false
+  schedule: "0 5 * * *"
+  # A claim that holds the samples and this file, and gets the summaries.
+  claim: samples
+  file: nightly.toml
+  # A Secret with the team's PROCTOR_API_KEY.
+  keySecret: proctor-nightly

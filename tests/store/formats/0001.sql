@@ -13,6 +13,7 @@ CREATE TABLE benchmarks (
 	content TEXT NOT NULL, 
 	PRIMARY KEY (team_id, name)
 );
+INSERT INTO "benchmarks" VALUES(0,'own','code',1,'dba05fa0e6230467b4f9bd89b8967f975502fa89f6448b8eb086fc50adf7f89d','[{"task_id": "Own/0", "prompt": "def add(a, b):\n    \"\"\"The sum.\"\"\"\n", "test": "def check(candidate):\n    assert candidate(1, 2) == 3\n    assert candidate(0, 0) == 0\n", "entry_point": "add", "language": "python", "part": "", "solution": "", "cases": ""}]');
 CREATE TABLE cache (
 	"key" BLOB NOT NULL, 
 	status VARCHAR(20) NOT NULL, 
@@ -25,11 +26,11 @@ CREATE TABLE cache (
 	created_at DOUBLE NOT NULL, 
 	PRIMARY KEY ("key")
 );
-INSERT INTO "cache" VALUES(X'2A82005AE63C3E48856D52EE8DFF986999E1B3CA','passed',X'',0.0014,X'',X'',0,0,1.7981872083729834557e+09);
-INSERT INTO "cache" VALUES(X'E2666D03FA140AA1F032B92979CF281C3A402EF5','no_code',X'5468652073616D706C6520686F6C6473206E6F20636F64652E',0.0,X'',X'',0,0,1.7981872083790183067e+09);
-INSERT INTO "cache" VALUES(X'008FFA83BD83E220942A9D04CFF4CE0F353E79E1','passed',X'',0.0012,X'',X'',1,0,1.79818720838899612432e+09);
-INSERT INTO "cache" VALUES(X'1A995803EC42B2C462813E1AC74734B0C63083B9','compile_error',X'556E69636F6465456E636F64654572726F723A20277574662D382720636F6465632063616E277420656E636F64652063686172616374657220275C75643833642720696E20706F736974696F6E2034363A20737572726F6761746573206E6F7420616C6C6F776564',0.0011,X'556E69636F6465456E636F64654572726F72',X'277574662D382720636F6465632063616E277420656E636F64652063686172616374657220275C75643833642720696E20706F736974696F6E2034363A20737572726F6761746573206E6F7420616C6C6F776564',0,0,1.79818720839599657055e+09);
-INSERT INTO "cache" VALUES(X'5E641D627729AC1BABBDEEDE3265A1991A404713','wrong_answer',X'6173736572742063616E64696461746528312C203229203D3D2033',0.0017,X'417373657274696F6E4572726F72',X'',0,0,1.79818720846998548502e+09);
+INSERT INTO "cache" VALUES(X'2A82005AE63C3E48856D52EE8DFF986999E1B3CA','passed',X'',0.0017,X'',X'',0,0,1.798188098559987545e+09);
+INSERT INTO "cache" VALUES(X'E2666D03FA140AA1F032B92979CF281C3A402EF5','no_code',X'5468652073616D706C6520686F6C6473206E6F20636F64652E',0.0,X'',X'',0,0,1.79818809868499183655e+09);
+INSERT INTO "cache" VALUES(X'5E641D627729AC1BABBDEEDE3265A1991A404713','wrong_answer',X'6173736572742063616E64696461746528312C203229203D3D2033',0.0029,X'417373657274696F6E4572726F72',X'',0,0,1.79818809877398753166e+09);
+INSERT INTO "cache" VALUES(X'008FFA83BD83E220942A9D04CFF4CE0F353E79E1','passed',X'',0.0024,X'',X'',1,0,1.79818809887300133706e+09);
+INSERT INTO "cache" VALUES(X'1A995803EC42B2C462813E1AC74734B0C63083B9','compile_error',X'556E69636F6465456E636F64654572726F723A20277574662D382720636F6465632063616E277420656E636F64652063686172616374657220275C75643833642720696E20706F736974696F6E2034363A20737572726F6761746573206E6F7420616C6C6F776564',0.002,X'556E69636F6465456E636F64654572726F72',X'277574662D382720636F6465632063616E277420656E636F64652063686172616374657220275C75643833642720696E20706F736974696F6E2034363A20737572726F6761746573206E6F7420616C6C6F776564',0,0,1.79818809891299295428e+09);
 CREATE TABLE chunks (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	run_id INTEGER NOT NULL, 
@@ -39,8 +40,24 @@ CREATE TABLE chunks (
 	due_at DOUBLE NOT NULL, 
 	programs TEXT NOT NULL
 );
-INSERT INTO "chunks" VALUES(6,2,'python','parked',0,0.0,'[0]');
-INSERT INTO "chunks" VALUES(7,2,'python','parked',0,0.0,'[1]');
+INSERT INTO "chunks" VALUES(6,3,'python','parked',0,0.0,'[0]');
+INSERT INTO "chunks" VALUES(7,3,'python','parked',0,0.0,'[1]');
+CREATE TABLE deliveries (
+	id VARCHAR(32) NOT NULL, 
+	webhook_id VARCHAR(16) NOT NULL, 
+	body TEXT NOT NULL, 
+	attempts INTEGER NOT NULL, 
+	due_at DOUBLE NOT NULL, 
+	PRIMARY KEY (id)
+);
+CREATE TABLE details (
+	run_id INTEGER NOT NULL, 
+	number INTEGER NOT NULL, 
+	content TEXT NOT NULL, 
+	PRIMARY KEY (run_id, number)
+);
+INSERT INTO "details" VALUES(1,0,'[[0, "Own/0", 6, 3]]');
+INSERT INTO "details" VALUES(2,0,'{"row": [0, 1], "choice": [3, 1], "fields": [{"row": 0, "loglikelihoods": [-4, -3, -2, -1]}, {"row": 1, "choice": "B"}], "right": {"acc": [1, 0]}}');
 CREATE TABLE keys (
 	id VARCHAR(16) NOT NULL, 
 	team_id INTEGER NOT NULL, 
@@ -51,13 +68,7 @@ CREATE TABLE keys (
 	PRIMARY KEY (id), 
 	UNIQUE (digest)
 );
-INSERT INTO "keys" VALUES('ded3ef52',2,'2efcf817daecf3af25bdc614e1de8877d2f4b6111ba91934eb397b9bcd13f690',0,1.79818720824500179284e+09,NULL);
-CREATE TABLE predictions (
-	run_id INTEGER NOT NULL, 
-	number INTEGER NOT NULL, 
-	content TEXT NOT NULL, 
-	PRIMARY KEY (run_id, number)
-);
+INSERT INTO "keys" VALUES('c079e6bc',2,'bf580e5d93c885461ecdf2ebb026a8f9cc7b32afd0fa0dab5fe9740a84385f83',0,1.7981880981059968471e+09,NULL);
 CREATE TABLE programs (
 	run_id INTEGER NOT NULL, 
 	number INTEGER NOT NULL, 
@@ -75,8 +86,8 @@ INSERT INTO "programs" VALUES(1,1,0,1,0,1,0,X'2020202072657475726E2061202D20620A
 INSERT INTO "programs" VALUES(1,2,0,1,0,1,0,X'',NULL);
 INSERT INTO "programs" VALUES(1,3,0,1,1,1,0,X'606060707974686F6E0A2020202072657475726E2061202B20620A606060',X'6465662061646428612C2062293A0A202020202222225468652073756D2E2222220A2020202072657475726E2061202B20620A0A');
 INSERT INTO "programs" VALUES(1,4,0,1,0,1,0,X'6E756C20002C206C6F6E6520EDA0BD',NULL);
-INSERT INTO "programs" VALUES(2,0,0,1,0,1,0,X'2020202072657475726E2061202B20620A2320300A',NULL);
-INSERT INTO "programs" VALUES(2,1,0,1,0,1,0,X'2020202072657475726E2061202B20620A2320310A',NULL);
+INSERT INTO "programs" VALUES(3,0,0,1,0,1,0,X'2020202072657475726E2061202B20620A2320300A',NULL);
+INSERT INTO "programs" VALUES(3,1,0,1,0,1,0,X'2020202072657475726E2061202B20620A2320310A',NULL);
 CREATE TABLE run_tasks (
 	run_id INTEGER NOT NULL, 
 	number INTEGER NOT NULL, 
@@ -86,7 +97,7 @@ CREATE TABLE run_tasks (
 	PRIMARY KEY (run_id, number)
 );
 INSERT INTO "run_tasks" VALUES(1,0,X'4F776E2F30','','01a5d904f2e955a4ce280c04523051975ff82432759e7d032a95ef9cbb794dff');
-INSERT INTO "run_tasks" VALUES(2,0,X'4F776E2F30','','01a5d904f2e955a4ce280c04523051975ff82432759e7d032a95ef9cbb794dff');
+INSERT INTO "run_tasks" VALUES(3,0,X'4F776E2F30','','01a5d904f2e955a4ce280c04523051975ff82432759e7d032a95ef9cbb794dff');
 CREATE TABLE runs (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	public_id VARCHAR(32) NOT NULL, 
@@ -97,6 +108,8 @@ CREATE TABLE runs (
 	request_key VARCHAR(64), 
 	request_digest VARCHAR(64), 
 	series BLOB, 
+	pinned BOOLEAN NOT NULL, 
+	to_announce BOOLEAN NOT NULL, 
 	"plan" TEXT NOT NULL, 
 	total INTEGER NOT NULL, 
 	graded INTEGER NOT NULL, 
@@ -110,8 +123,9 @@ CREATE TABLE runs (
 	UNIQUE (public_id), 
 	CONSTRAINT one_run_per_request UNIQUE (team_id, request_key)
 );
-INSERT INTO "runs" VALUES(1,'24950433949b',1,'completed',1,1.79818780836501717571e+09,NULL,NULL,X'6E696768746C79','{"kind": "code", "benchmark": "custom", "benchmark_sha256": "dba05fa0e6230467b4f9bd89b8967f975502fa89f6448b8eb086fc50adf7f89d", "proctor_version": "0.1.0", "options": {"benchmark": null, "k": null, "timeout": null, "memory": null, "judge": "standard", "cache": true, "extract": "auto", "field": null, "expect_samples": null, "name": "graded", "series": "nightly", "labels": {"step": "1"}}, "tasks_attempted": 1, "tasks_total": 1, "warnings": ["The completion is null in 1 sample, which count as no_code. If generation failed there, generate them again."], "private": false, "limits": {"seconds": 3.0, "memory_mb": 1024, "scratch_mb": 64, "compile_seconds": 100.0}, "seed": 0, "languages": ["python"], "deduplicated": 1, "ks": [[1, null]], "slices": {}}',6,6,'{"statuses": {"wrong_answer": 1, "compile_error": 1, "passed": 3, "no_code": 1}, "runtimes": [{"language": "python", "sandbox": "native", "description": "Python 3.11.7, numpy 2.4.6, x86_64", "image": null, "fingerprint": "2c3d2c8e072861f6"}]}',1.18614139999408507719e-01,NULL,NULL,'{"metrics": {"pass@1": {"value": 0.5, "ci95": [0.05462075552885198, 0.945379244471148]}}, "slices": {}, "warnings": ["Code was extracted from 1 sample that did not compile as given; 1 of them passed. --extract none grades the text as it is."], "extracted": 1, "cached": 0}',1.79818720835801649097e+09,1.79818720847698593134e+09);
-INSERT INTO "runs" VALUES(2,'b408828fe17f',1,'cancelled',0,1.79818780848901557927e+09,NULL,NULL,NULL,'{"kind": "code", "benchmark": "custom", "benchmark_sha256": "dba05fa0e6230467b4f9bd89b8967f975502fa89f6448b8eb086fc50adf7f89d", "proctor_version": "0.1.0", "options": {"benchmark": null, "k": null, "timeout": null, "memory": null, "judge": "standard", "cache": true, "extract": "auto", "field": null, "expect_samples": null, "name": null, "series": null, "labels": {}}, "tasks_attempted": 1, "tasks_total": 1, "warnings": [], "private": false, "limits": {"seconds": 3.0, "memory_mb": 1024, "scratch_mb": 64, "compile_seconds": 100.0}, "seed": 0, "languages": ["python"], "deduplicated": 0, "ks": [[1, null]], "slices": {}}',2,0,'{"statuses": {}, "runtimes": []}',0.0,NULL,NULL,NULL,1.79818720849098706245e+09,1.79818720849199295041e+09);
+INSERT INTO "runs" VALUES(1,'87ea7902ef8b',1,'completed',1,1.79818869841398143762e+09,NULL,NULL,X'6E696768746C79',0,0,'{"kind": "code", "benchmark": "custom", "benchmark_sha256": "dba05fa0e6230467b4f9bd89b8967f975502fa89f6448b8eb086fc50adf7f89d", "proctor_version": "0.1.0", "options": {"benchmark": null, "k": null, "timeout": null, "memory": null, "judge": "standard", "cache": true, "extract": "auto", "field": null, "expect_samples": null, "name": "graded", "series": "nightly", "labels": {"step": "1"}}, "tasks_attempted": 1, "tasks_total": 1, "warnings": ["The completion is null in 1 sample, which count as no_code. If generation failed there, generate them again."], "private": false, "limits": {"seconds": 3.0, "memory_mb": 1024, "scratch_mb": 64, "compile_seconds": 100.0}, "seed": 0, "languages": ["python"], "deduplicated": 1, "ks": [[1, null]], "slices": {}}',6,6,'{"statuses": {"compile_error": 1, "passed": 3, "wrong_answer": 1, "no_code": 1}, "runtimes": [{"language": "python", "sandbox": "native", "description": "Python 3.11.7, numpy 2.4.6, x86_64", "image": null, "fingerprint": "2c3d2c8e072861f6"}]}',5.65101094996862229891e-01,NULL,NULL,'{"metrics": {"pass@1": {"value": 0.5, "ci95": [0.05462075552885198, 0.945379244471148]}}, "slices": {}, "warnings": ["Code was extracted from 1 sample that did not compile as given; 1 of them passed. --extract none grades the text as it is."], "extracted": 1, "cut_off": 0, "cached": 0}',1.79818809833299207692e+09,1.7981880990169956684e+09);
+INSERT INTO "runs" VALUES(2,'515dce6e84f2',1,'completed',1,1.79818869964499473568e+09,NULL,NULL,NULL,0,0,'{"kind": "choice", "benchmark": "hellaswag", "benchmark_sha256": "a1cd915ac4fd94ac858d3a596627539905bf3038f0db0c7153c47c9046b99f79", "proctor_version": "0.1.0", "options": {"benchmark": null, "k": null, "timeout": null, "memory": null, "judge": "standard", "cache": true, "extract": "auto", "field": null, "expect_samples": null, "name": null, "series": null, "labels": {}}, "tasks_attempted": 2, "tasks_total": 10042, "warnings": ["These are 2 of the 10,042 rows, so the score is of a subset and is not comparable with published ones. With the missing rows as wrong, acc is 0.0001.", "Only 1 of 2 rows have log-likelihoods, so only acc is given."], "private": false, "limits": {"seconds": 3.0, "memory_mb": 1024, "scratch_mb": 64, "compile_seconds": 100.0}, "seed": 0, "languages": [], "deduplicated": 0, "ks": [], "slices": {}}',2,2,'{"statuses": {"passed": 1, "wrong_answer": 1}, "runtimes": []}',0.0,NULL,NULL,'{"metrics": {"acc": {"value": 0.5, "stderr": 0.5, "ci95": [0.09453120573423074, 0.9054687942657693]}}, "slices": {"activitynet": {"samples": {"total": 2, "graded": 2, "passed": 1}, "tasks": {"attempted": 2, "total": 3243}, "metrics": {"acc": {"value": 0.5, "stderr": 0.5, "ci95": [0.09453120573423074, 0.9054687942657693]}}}, "indomain": {"samples": {"total": 1, "graded": 1, "passed": 1}, "tasks": {"attempted": 1, "total": 5001}, "metrics": {"acc": {"value": 1.0, "ci95": [0.20654931437723745, 1.0]}}}, "zeroshot": {"samples": {"total": 1, "graded": 1, "passed": 0}, "tasks": {"attempted": 1, "total": 5041}, "metrics": {"acc": {"value": 0.0, "ci95": [0.0, 0.7934506856227626]}}}}, "baselines": {"chance": 0.25, "human": 0.956}, "unreadable": 0}',1.79818809964499473578e+09,1.79818809964499473578e+09);
+INSERT INTO "runs" VALUES(3,'ed47b042371c',1,'cancelled',0,1.79818869969001555444e+09,NULL,NULL,NULL,0,1,'{"kind": "code", "benchmark": "custom", "benchmark_sha256": "dba05fa0e6230467b4f9bd89b8967f975502fa89f6448b8eb086fc50adf7f89d", "proctor_version": "0.1.0", "options": {"benchmark": null, "k": null, "timeout": null, "memory": null, "judge": "standard", "cache": true, "extract": "auto", "field": null, "expect_samples": null, "name": null, "series": null, "labels": {}}, "tasks_attempted": 1, "tasks_total": 1, "warnings": [], "private": false, "limits": {"seconds": 3.0, "memory_mb": 1024, "scratch_mb": 64, "compile_seconds": 100.0}, "seed": 0, "languages": ["python"], "deduplicated": 0, "ks": [[1, null]], "slices": {}}',2,0,'{"statuses": {}, "runtimes": []}',0.0,NULL,NULL,NULL,1.79818809970498228074e+09,1.79818809971600627895e+09);
 CREATE TABLE samples (
 	run_id INTEGER NOT NULL, 
 	number INTEGER NOT NULL, 
@@ -126,15 +140,15 @@ INSERT INTO "samples" VALUES(1,2,0,1,'{"task_id": "Own/0", "completion": "    re
 INSERT INTO "samples" VALUES(1,3,0,2,'{"task_id": "Own/0", "completion": null}');
 INSERT INTO "samples" VALUES(1,4,0,3,'{"task_id": "Own/0", "completion": "```python\n    return a + b\n```"}');
 INSERT INTO "samples" VALUES(1,5,0,4,'{"task_id": "Own/0", "completion": "nul \u0000, lone \ud83d"}');
-INSERT INTO "samples" VALUES(2,0,0,0,'{"task_id": "Own/0", "completion": "    return a + b\n# 0\n"}');
-INSERT INTO "samples" VALUES(2,1,0,1,'{"task_id": "Own/0", "completion": "    return a + b\n# 1\n"}');
+INSERT INTO "samples" VALUES(3,0,0,0,'{"task_id": "Own/0", "completion": "    return a + b\n# 0\n"}');
+INSERT INTO "samples" VALUES(3,1,0,1,'{"task_id": "Own/0", "completion": "    return a + b\n# 1\n"}');
 CREATE TABLE tasks (
 	digest VARCHAR(64) NOT NULL, 
 	content TEXT NOT NULL, 
 	used_at DOUBLE NOT NULL, 
 	PRIMARY KEY (digest)
 );
-INSERT INTO "tasks" VALUES('01a5d904f2e955a4ce280c04523051975ff82432759e7d032a95ef9cbb794dff','{"cases": "", "entry_point": "add", "language": "python", "part": "", "prompt": "def add(a, b):\n    \"\"\"The sum.\"\"\"\n", "solution": "", "task_id": "Own/0", "test": "def check(candidate):\n    assert candidate(1, 2) == 3\n    assert candidate(0, 0) == 0\n"}',1.79818720848901557928e+09);
+INSERT INTO "tasks" VALUES('01a5d904f2e955a4ce280c04523051975ff82432759e7d032a95ef9cbb794dff','{"cases": "", "entry_point": "add", "language": "python", "part": "", "prompt": "def add(a, b):\n    \"\"\"The sum.\"\"\"\n", "solution": "", "task_id": "Own/0", "test": "def check(candidate):\n    assert candidate(1, 2) == 3\n    assert candidate(0, 0) == 0\n"}',1.79818809968301510809e+09);
 CREATE TABLE teams (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	name VARCHAR(64) NOT NULL, 
@@ -145,7 +159,7 @@ CREATE TABLE teams (
 	faults BIGINT DEFAULT '0' NOT NULL, 
 	UNIQUE (name)
 );
-INSERT INTO "teams" VALUES(1,'default',1.0,NULL,0.0,6,0);
+INSERT INTO "teams" VALUES(1,'default',1.0,NULL,6.56510109499686222989e+00,6,0);
 INSERT INTO "teams" VALUES(2,'vision',2.0,1000,0.0,0,0);
 CREATE TABLE verdicts (
 	run_id INTEGER NOT NULL, 
@@ -158,13 +172,24 @@ CREATE TABLE verdicts (
 	used_fallback BOOLEAN NOT NULL, 
 	passed_base BOOLEAN NOT NULL, 
 	cached BOOLEAN NOT NULL, 
+	task INTEGER NOT NULL, 
+	copies INTEGER NOT NULL, 
+	signs INTEGER NOT NULL, 
+	extracted BOOLEAN NOT NULL, 
 	PRIMARY KEY (run_id, number)
 );
-INSERT INTO "verdicts" VALUES(1,0,'passed',X'',0.0014,X'',X'',0,0,0);
-INSERT INTO "verdicts" VALUES(1,2,'no_code',X'5468652073616D706C6520686F6C6473206E6F20636F64652E',0.0,X'',X'',0,0,0);
-INSERT INTO "verdicts" VALUES(1,3,'passed',X'',0.0012,X'',X'',1,0,0);
-INSERT INTO "verdicts" VALUES(1,4,'compile_error',X'556E69636F6465456E636F64654572726F723A20277574662D382720636F6465632063616E277420656E636F64652063686172616374657220275C75643833642720696E20706F736974696F6E2034363A20737572726F6761746573206E6F7420616C6C6F776564',0.0011,X'556E69636F6465456E636F64654572726F72',X'277574662D382720636F6465632063616E277420656E636F64652063686172616374657220275C75643833642720696E20706F736974696F6E2034363A20737572726F6761746573206E6F7420616C6C6F776564',0,0,0);
-INSERT INTO "verdicts" VALUES(1,1,'wrong_answer',X'6173736572742063616E64696461746528312C203229203D3D2033',0.0017,X'417373657274696F6E4572726F72',X'',0,0,0);
+INSERT INTO "verdicts" VALUES(1,0,'passed',X'',0.0017,X'',X'',0,0,0,0,2,0,0);
+INSERT INTO "verdicts" VALUES(1,2,'no_code',X'5468652073616D706C6520686F6C6473206E6F20636F64652E',0.0,X'',X'',0,0,0,0,1,0,0);
+INSERT INTO "verdicts" VALUES(1,1,'wrong_answer',X'6173736572742063616E64696461746528312C203229203D3D2033',0.0029,X'417373657274696F6E4572726F72',X'',0,0,0,0,1,0,0);
+INSERT INTO "verdicts" VALUES(1,3,'passed',X'',0.0024,X'',X'',1,0,0,0,1,1,0);
+INSERT INTO "verdicts" VALUES(1,4,'compile_error',X'556E69636F6465456E636F64654572726F723A20277574662D382720636F6465632063616E277420656E636F64652063686172616374657220275C75643833642720696E20706F736974696F6E2034363A20737572726F6761746573206E6F7420616C6C6F776564',0.002,X'556E69636F6465456E636F64654572726F72',X'277574662D382720636F6465632063616E277420656E636F64652063686172616374657220275C75643833642720696E20706F736974696F6E2034363A20737572726F6761746573206E6F7420616C6C6F776564',0,0,0,0,1,0,0);
+CREATE TABLE webhooks (
+	id VARCHAR(16) NOT NULL, 
+	team_id INTEGER NOT NULL, 
+	url TEXT NOT NULL, 
+	secret VARCHAR(64) NOT NULL, 
+	PRIMARY KEY (id)
+);
 CREATE TABLE workers (
 	name VARCHAR(200) NOT NULL, 
 	slots INTEGER NOT NULL, 
@@ -180,8 +205,9 @@ CREATE INDEX run_tasks_by_digest ON run_tasks (digest);
 CREATE INDEX runs_by_series ON runs (team_id, series);
 CREATE INDEX runs_by_state ON runs (state);
 CREATE INDEX runs_by_team ON runs (team_id, id);
+CREATE INDEX runs_to_announce ON runs (to_announce);
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('teams',2);
-INSERT INTO "sqlite_sequence" VALUES('runs',2);
+INSERT INTO "sqlite_sequence" VALUES('runs',3);
 INSERT INTO "sqlite_sequence" VALUES('chunks',7);
 COMMIT;

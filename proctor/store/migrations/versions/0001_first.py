@@ -49,6 +49,22 @@ def upgrade() -> None:
     op.create_index("chunks_by_run", "chunks", ["run_id", "state", "language", "id"], unique=False)
     op.create_index("chunks_by_state", "chunks", ["state", "due_at"], unique=False)
     op.create_table(
+        "deliveries",
+        sa.Column("id", sa.String(length=32), autoincrement=False, nullable=False),
+        sa.Column("webhook_id", sa.String(length=16), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "details",
+        sa.Column("run_id", _ID, autoincrement=False, nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("content", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", "number"),
+    )
+    op.create_table(
         "keys",
         sa.Column("id", sa.String(length=16), autoincrement=False, nullable=False),
         sa.Column("team_id", _ID, nullable=False),
@@ -58,13 +74,6 @@ def upgrade() -> None:
         sa.Column("revoked_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("digest"),
-    )
-    op.create_table(
-        "predictions",
-        sa.Column("run_id", _ID, autoincrement=False, nullable=False),
-        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
-        sa.Column("content", sa.Text(), nullable=False),
-        sa.PrimaryKeyConstraint("run_id", "number"),
     )
     op.create_table(
         "programs",
@@ -100,6 +109,8 @@ def upgrade() -> None:
         sa.Column("request_key", sa.String(length=64), nullable=True),
         sa.Column("request_digest", sa.String(length=64), nullable=True),
         sa.Column("series", sa.LargeBinary(), nullable=True),
+        sa.Column("pinned", sa.Boolean(), nullable=False),
+        sa.Column("to_announce", sa.Boolean(), nullable=False),
         sa.Column("plan", sa.Text(), nullable=False),
         sa.Column("total", sa.Integer(), nullable=False),
         sa.Column("graded", sa.Integer(), nullable=False),
@@ -118,6 +129,7 @@ def upgrade() -> None:
     op.create_index("runs_by_series", "runs", ["team_id", "series"], unique=False)
     op.create_index("runs_by_state", "runs", ["state"], unique=False)
     op.create_index("runs_by_team", "runs", ["team_id", "id"], unique=False)
+    op.create_index("runs_to_announce", "runs", ["to_announce"], unique=False)
     op.create_table(
         "samples",
         sa.Column("run_id", _ID, autoincrement=False, nullable=False),
@@ -159,7 +171,19 @@ def upgrade() -> None:
         sa.Column("used_fallback", sa.Boolean(), nullable=False),
         sa.Column("passed_base", sa.Boolean(), nullable=False),
         sa.Column("cached", sa.Boolean(), nullable=False),
+        sa.Column("task", sa.Integer(), nullable=False),
+        sa.Column("copies", sa.Integer(), nullable=False),
+        sa.Column("signs", sa.Integer(), nullable=False),
+        sa.Column("extracted", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("run_id", "number"),
+    )
+    op.create_table(
+        "webhooks",
+        sa.Column("id", sa.String(length=16), autoincrement=False, nullable=False),
+        sa.Column("team_id", _ID, nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("secret", sa.String(length=64), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
         "workers",

@@ -1,0 +1,82 @@
+"""The routes of comparisons, series and webhooks."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field
+
+from proctor.comparison import Comparison, Series
+from proctor.runs import history
+from proctor.runs import webhooks as announcing
+from proctor.runs.comparing import compare
+from proctor.store import runs, series, webhooks
+from proctor_api.guard import TheCaller, TheService
+from proctor_api.responses import problems, reply
+
+router = APIRouter(prefix="/v1", tags=["history"], responses=problems(401, 403, 404, 422, 503))
+
+
+class SeriesSizes(BaseModel):
+    series: dict[str, int] = Field(description="How many runs each has.")
+
+
+class WebhookInfo(BaseModel):
+    id: str
+    url: str
+    secret: str | None = Field(None, description="Shown once, when the webhook is made.")
+
+
+@router.get("/compare", response_model=Comparison, responses=problems(409))
+def compare_runs(
+    caller: TheCaller,
+    service: TheService,
+    base: str,
+    new: str,
+    task: Annotated[str | None, Query(description="Also show this task's samples.")] = None,
+) -> Response:
+    """For each metric the difference, its interval and a p-value, paired by task."""
+    pair = (runs.find(service.db, caller.team, run) for run in (base, new))
+    return reply(compare(service.db, next(pair), next(pair), task))
+
+
+@router.get("/series", response_model=SeriesSizes)
+def list_series(caller: TheCaller, service: TheService) -> Response:
+    """The team's series."""
+    return reply(SeriesSizes(series=series.sizes(service.db, caller.team)))
+
+
+@router.get("/series/{series_name:path}", response_model=Series)
+def read_series(caller: TheCaller, service: TheService, series_name: str) -> Response:
+    """A series' runs, in order."""
+    return reply(history.series_named(service.db, caller.team, series_name))
+
+
+@router.put("/series/{series_name:path}", response_model=Series, responses=problems(409))
+def pin_baseline(
+    caller: TheCaller, service: TheService, series_name: str, pinned: str | None = None
+) -> Response:
+    """Make a run the series' baseline; or, with no `pinned`, take the pin away."""
+    return reply(history.pin(service.db, caller.team, series_name, pinned))
+
+
+@router.get("/webhooks")
+def list_webhooks(caller: TheCaller, service: TheService) -> list[WebhookInfo]:
+    """The team's webhooks."""
+    return [
+        WebhookInfo(id=one.id, url=one.url) for one in webhooks.of_team(service.db, caller.team)
+    ]
+
+
+@router.post("/webhooks", status_code=201)
+def add_webhook(
+    caller: TheCaller, service: TheService, url: Annotated[str, Query(max_length=2000)]
+) -> WebhookInfo:
+    """Be told at `url` when a run of the team ends, or one of its series regresses."""
+    made = announcing.add(service.db, service.settings, caller.team, url)
+    return WebhookInfo(id=made.id, url=made.url, secret=made.secret)
+
+
+@router.delete("/webhooks/{webhook_id}", status_code=204)
+def remove_webhook(caller: TheCaller, service: TheService, webhook_id: str) -> None:
+    """Its undelivered messages go with it."""
+    webhooks.remove(service.db, caller.team, webhook_id)

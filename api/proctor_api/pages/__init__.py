@@ -1,0 +1,1 @@
+"""The dashboard: pages rendered on the server, with no script and nothing from elsewhere."""

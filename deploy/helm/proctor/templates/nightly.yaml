@@ -1,0 +1,31 @@
+{{- if .Values.nightly.enabled }}
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: {{ .Release.Name }}-nightly
+spec:
+  schedule: {{ .Values.nightly.schedule | quote }}
+  concurrencyPolicy: Forbid
+  jobTemplate:
+    spec:
+      # A second try would find no new file, and so hide a regression.
+      backoffLimit: 0
+      template:
+        spec:
+          {{- include "proctor.pod" . | nindent 10 }}
+          restartPolicy: Never
+          containers:
+            - name: nightly
+              image: {{ .Values.image | quote }}
+              args: [nightly, {{ printf "/samples/%s" .Values.nightly.file | quote }}]
+              env:
+                - {name: PROCTOR_URL, value: "http://{{ .Release.Name }}:8000"}
+                - name: PROCTOR_API_KEY
+                  valueFrom:
+                    secretKeyRef: {name: {{ .Values.nightly.keySecret | quote }}, key: PROCTOR_API_KEY}
+              volumeMounts:
+                - {name: samples, mountPath: /samples}
+          volumes:
+            - name: samples
+              persistentVolumeClaim: {claimName: {{ .Values.nightly.claim | quote }}}
+{{- end }}

@@ -1,0 +1,117 @@
+"""Reports and results as tables: CSV that is safe in a spreadsheet, Markdown and LaTeX."""
+
+import csv
+import io
+import itertools
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from proctor.report import Report, Slice
+
+_ROWS_THAT_NAME_COLUMNS = 1000
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"} | {
+    **{mark: f"\\{mark}" for mark in "&%$#_{}"},
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+}
+
+
+def _cell(value: object) -> object:
+    if value is None or isinstance(value, int | float):
+        return value
+    text = value if isinstance(value, str) else json.dumps(value)
+    text = text.encode("utf-8", "backslashreplace").decode().replace("\0", "\\0")
+    # A spreadsheet would run these as formulas.
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    return f"'{text}" if is_formula else text
+
+
+def csv_lines(table: Iterable[Iterable[object]]) -> Iterator[str]:
+    yield "\ufeff"  # Without it Excel misreads UTF-8.
+    for row in table:
+        line = io.StringIO()
+        # Quoted, or a spreadsheet that splits at semicolons would start a cell in mid-text.
+        csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(map(_cell, row))
+        yield line.getvalue()
+
+
+def row_lines(rows: Iterable[dict[str, Any]], *, as_csv: bool) -> Iterator[str]:
+    return csv_lines(_results_table(rows)) if as_csv else (json.dumps(row) + "\n" for row in rows)
+
+
+def _results_table(rows: Iterable[dict[str, Any]]) -> Iterator[Sequence[object]]:
+    """A field that first turns up late goes, as JSON, in the last column."""
+    rest = iter(rows)
+    first = list(itertools.islice(rest, _ROWS_THAT_NAME_COLUMNS))
+    columns = dict.fromkeys([*(name for row in first for name in row), "graded_code"])
+    yield [*columns, "other_fields"]
+    for row in itertools.chain(first, rest):
+        others = {name: value for name, value in row.items() if name not in columns}
+        yield [*map(row.get, columns), others or None]
+
+
+def report_table(report: Report) -> Iterator[Sequence[object]]:
+    figures = ("value", "ci95_low", "ci95_high", "tasks", "samples")
+    yield ("run", "name", "benchmark", "slice", "metric", *figures)
+    parts: list[tuple[str, Report | Slice]] = [("all", report), *report.slices.items()]
+    for name, part in parts:
+        for metric, score in part.metrics.items():
+            values = (
+                score.value,
+                *(score.ci95 or (None, None)),
+                part.tasks.attempted,
+                part.samples.total,
+            )
+            yield (report.id, report.name, report.benchmark, name, metric, *values)
+
+
+def runs_table(reports: Sequence[Report], *, for_reading: bool) -> list[list[object]]:
+    """A row for each run and a column for each label and metric, as in a paper."""
+    labels = list(dict.fromkeys(name for one in reports for name in one.labels if name != "sha256"))
+    metrics = list(dict.fromkeys(name for one in reports for name in one.metrics))
+
+    def score(report: Report, name: str) -> object:
+        metric = report.metrics.get(name)
+        if metric is None or metric.value is None or metric.ci95 is None:
+            return None
+        low, high = (100 * end for end in metric.ci95)
+        return (
+            f"{100 * metric.value:.1f} ({low:.1f} to {high:.1f})" if for_reading else metric.value
+        )
+
+    rows: list[list[object]] = [["run", "benchmark", "tasks", *labels, *metrics]]
+    for one in reports:
+        tasks = f"{one.tasks.attempted} of {one.tasks.total}"
+        scores = (score(one, name) for name in metrics)
+        rows.append(
+            [one.name or one.id, one.benchmark, tasks, *map(one.labels.get, labels), *scores]
+        )
+    return rows
+
+
+def _words(value: object) -> str:
+    return "" if value is None else " ".join(str(value).split())
+
+
+def markdown_text(value: object) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~#!$])", r"\\\1", _words(value))
+
+
+def markdown_lines(table: Sequence[Sequence[object]]) -> Iterator[str]:
+    for number, row in enumerate(table):
+        yield f"| {' | '.join(map(markdown_text, row))} |\n"
+        if number == 0:
+            yield "|" + "---|" * len(row) + "\n"
+
+
+def latex_lines(table: Sequence[Sequence[object]]) -> Iterator[str]:
+    yield f"\\begin{{tabular}}{{{'l' * len(table[0])}}}\n\\hline\n"
+    for number, row in enumerate(table):
+        cells = ("".join(_LATEX.get(mark, mark) for mark in _words(cell)) for cell in row)
+        yield " & ".join(cells) + " \\\\\n" + "\\hline\n" * (number == 0)
+    yield "\\hline\n\\end{tabular}\n"

@@ -1,0 +1,58 @@
+"""The file that says what to grade each night."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from proctor.comparison import Baseline
+from proctor.errors import InputError
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    series: str
+    files: str
+    benchmark: str | None = None
+    problems: str | None = None
+    metric: str | None = None
+    baseline: Baseline | None = None
+    min_drop: float = Field(default=0, ge=0, le=1)
+    # Its first group, found in a file's path, is the run's `step` label.
+    step: re.Pattern[str] = re.compile(r"(?i)(?:step|ckpt|checkpoint|iter)[-_=]?(\d+)")
+    options: dict[str, Any] = {}
+
+
+class Config(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    out: str = "nightly"
+    settle_seconds: float = Field(default=10, ge=0)
+    # Checked one by one, so that a bad entry does not stop the rest.
+    entry: list[dict[str, Any]] = Field(min_length=1)
+
+
+def explained(error: ValidationError) -> InputError:
+    return InputError(
+        *(f"{'.'.join(map(str, one['loc']))}: {one['msg']}." for one in error.errors())
+    )
+
+
+def read_config(path: Path) -> Config:
+    try:
+        content = path.read_bytes()
+        text = content.decode(
+            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        )
+        return Config(**tomllib.loads(text))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except ValidationError as error:
+        raise InputError(
+            f"{path}: {explained(error)} Each [[entry]] needs series and files."
+        ) from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None

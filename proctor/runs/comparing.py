@@ -1,0 +1,148 @@
+"""Compares two runs, task by task."""
+
+import json
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from proctor.benchmarks.benchmark import loose
+from proctor.comparison import Change, Comparison, CountChange, ShownSample, TaskChange, family
+from proctor.errors import Conflict, InputError, NotFound, shown
+from proctor.model import State, Status
+from proctor.report import Report
+from proctor.runs.reporting import TaskCount, report_of, task_counts
+from proctor.scoring.estimates import pass_at_k
+from proctor.scoring.paired import difference_with_interval, p_value
+from proctor.store import results, runs
+from proctor.store.database import Database
+from proctor.store.runs import Run
+
+_MOST_LISTED = 1000
+
+
+class _Scores(NamedTuple):
+    by_task: dict[str, float]
+    step: float
+
+
+def compare(
+    db: Database, base: Run, new: Run, task: str | None = None, *, has_the_store: bool = False
+) -> Comparison:
+    reports = [report_of(db, run) for run in (base, new)]
+    for report in reports:
+        if report.state is not State.COMPLETED:
+            raise Conflict(f"Run {report.id} is {report.state}. Only completed runs have scores.")
+    if family(reports[0].benchmark) != family(reports[1].benchmark):
+        raise InputError(
+            f"These are runs of different benchmarks, {reports[0].benchmark} and "
+            f"{reports[1].benchmark}, so their scores cannot be compared."
+        )
+    before, after = _scores(db, base), _scores(db, new)
+    names = [name for name in before if name in after]
+    shared = [task for task in before[names[0]].by_task if task in after[names[0]].by_task]
+    if not shared:
+        raise InputError("These runs have no task in common.")
+
+    first = [
+        TaskChange(
+            task_id=task, base=before[names[0]].by_task[task], new=after[names[0]].by_task[task]
+        )
+        for task in shared
+        if before[names[0]].by_task[task] != after[names[0]].by_task[task]
+    ]
+    first.sort(key=lambda one: -abs(one.new - one.base))
+    if (base.plan["private"] or new.plan["private"]) and not has_the_store:
+        first = []  # Which rows were right would tell their labels.
+
+    def counts(name: str) -> CountChange:
+        return CountChange(
+            base=(base.summary or {}).get(name, 0), new=(new.summary or {}).get(name, 0)
+        )
+
+    return Comparison(
+        base=reports[0],
+        new=reports[1],
+        tasks=len(shared),
+        metrics={name: _change(before[name], after[name], shared) for name in names},
+        gained=[one for one in first if one.new > one.base][:_MOST_LISTED],
+        lost=[one for one in first if one.new < one.base][:_MOST_LISTED],
+        statuses={
+            status: CountChange(
+                base=reports[0].statuses.get(status, 0), new=reports[1].statuses.get(status, 0)
+            )
+            for status in map(str, Status)
+            if any(status in report.statuses for report in reports)
+        },
+        extracted=counts("extracted"),
+        cut_off=counts("cut_off"),
+        warnings=list(_differences(reports[0], reports[1], len(shared))),
+        samples=None
+        if task is None
+        else {"base": _samples(db, base, task), "new": _samples(db, new, task)},
+    )
+
+
+def _scores(db: Database, run: Run) -> dict[str, _Scores]:
+    """By metric."""
+    if run.plan["kind"] == "choice":
+        stored = json.loads(runs.details_of(db, run.id))
+        rows = list(map(str, stored["row"]))
+        return {
+            name: _Scores(dict(zip(rows, right, strict=True)), 1)
+            for name, right in stored["right"].items()
+        }
+    counts = task_counts(db, run)
+    fewest = min(one.samples for one in counts)
+    ks = sorted({1, *(k for k, reason in run.plan["ks"] if not reason)})
+    return {
+        f"pass@{k}": _Scores(
+            {one.name: pass_at_k(one.samples, one.passed, k) for one in counts}, k / fewest
+        )
+        for k in ks
+    }
+
+
+def _change(before: _Scores, after: _Scores, tasks: list[str]) -> Change:
+    changes = [after.by_task[task] - before.by_task[task] for task in tasks]
+    difference, ci95 = difference_with_interval(changes, max(before.step, after.step))
+    return Change(
+        base=sum(before.by_task[task] for task in tasks) / len(tasks),
+        new=sum(after.by_task[task] for task in tasks) / len(tasks),
+        difference=difference,
+        ci95=ci95,
+        p_value=p_value(changes),
+        gained=sum(change > 0 for change in changes),
+        lost=sum(change < 0 for change in changes),
+    )
+
+
+def _differences(base: Report, new: Report, shared: int) -> Iterator[str]:
+    if not base.tasks.attempted == new.tasks.attempted == shared:
+        yield (
+            f"The runs have {base.tasks.attempted:,} and {new.tasks.attempted:,} tasks. "
+            f"They are compared on the {shared:,} that both have."
+        )
+    elif base.provenance.benchmark_sha256 != new.provenance.benchmark_sha256:
+        yield "The tasks have the same ids but not the same content."
+    for name in ("judge", "extract", "limits", "runtime"):
+        old, now = getattr(base.provenance, name), getattr(new.provenance, name)
+        if old != now:
+            yield f"The runs differ in {name}, which may explain the change: {old}, then {now}."
+
+
+def find_task(counts: list[TaskCount], name: str) -> TaskCount | None:
+    exact = (one for one in counts if one.name == name)
+    return next(exact, None) or next(
+        (one for one in counts if loose(one.name) == loose(name[:300])), None
+    )
+
+
+def _samples(db: Database, run: Run, name: str) -> list[ShownSample]:
+    if run.plan["kind"] == "choice":
+        raise InputError("A multiple-choice run has no code to show. See its results instead.")
+    task = find_task(task_counts(db, run), name)
+    if task is None:
+        raise NotFound(f"Run {run.public_id} has no samples of a task {shown(name)}.")
+    return [
+        ShownSample(status=one.status, detail=one.detail, code=one.code, copies=one.copies)
+        for one in results.programs_of(db, run.id, task=task.number, limit=20)
+    ]

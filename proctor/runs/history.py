@@ -1,0 +1,50 @@
+"""Runs over time: lists of them, and series."""
+
+from collections.abc import Iterator, Mapping
+
+from proctor.comparison import Series, in_order
+from proctor.errors import Conflict, NotFound, shown
+from proctor.model import State
+from proctor.runs.reporting import report_of
+from proctor.store import runs, series
+from proctor.store.database import Database
+from proctor.store.runs import Run
+
+_PAGE = 100
+
+
+def newest(
+    db: Database,
+    team: int | None,
+    before: int | None = None,
+    *,
+    series: str | None = None,
+    benchmark: str | None = None,
+    labels: Mapping[str, str] | None = None,
+) -> Iterator[Run]:
+    while page := runs.newest(db, team, _PAGE, before, series):
+        for run in page:
+            has_labels = (labels or {}).items() <= run.plan["options"]["labels"].items()
+            name = run.plan["benchmark"]
+            if has_labels and benchmark in (None, name, name.partition(":")[0]):
+                yield run
+        before = page[-1].id
+
+
+def series_named(db: Database, team: int, name: str) -> Series:
+    reports = [report_of(db, run) for run in newest(db, team, series=name)]
+    if not reports:
+        raise NotFound(f"There is no series {shown(name)}. A run joins one with --series.")
+    return Series(name=name, pinned=series.pinned(db, team, name), runs=in_order(reversed(reports)))
+
+
+def pin(db: Database, team: int, name: str, run_id: str | None) -> Series:
+    """None takes the pin away."""
+    found = series_named(db, team, name)
+    report = next((one for one in found.runs if one.id == run_id), None)
+    if run_id is not None and report is None:
+        raise NotFound(f"The series {shown(name)} has no run {shown(run_id)}.")
+    if report and not (report.state is State.COMPLETED and report.complete):
+        raise Conflict(f"Run {run_id} is incomplete, and so cannot be a baseline.")
+    series.pin(db, team, name, run_id)
+    return found.model_copy(update={"pinned": run_id})

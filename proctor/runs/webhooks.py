@@ -1,0 +1,140 @@
+"""Tells teams when a run ends or a series regresses, signed as Standard Webhooks specifies."""
+
+import base64
+import json
+import logging
+import secrets
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from typing import Any
+
+import httpx
+import standardwebhooks
+
+from proctor.errors import InputError, shown
+from proctor.model import State
+from proctor.report import Report
+from proctor.runs import history
+from proctor.runs.comparing import compare
+from proctor.runs.reporting import report_of
+from proctor.scoring.paired import is_regression
+from proctor.settings import Settings
+from proctor.store import runs, series, webhooks
+from proctor.store.database import Database
+from proctor.store.runs import Run
+from proctor.store.webhooks import Delivery, Webhook
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = (2, 30, 300, 1800, 7200, 18000, 36000, 36000)
+_TIMEOUT_SECONDS = 10
+_AT_ONCE = 8
+_MOST_FOR_A_TEAM = 20
+
+
+def add(db: Database, settings: Settings, team: int, url: str) -> Webhook:
+    if not _is_allowed(url, settings):
+        raise InputError(
+            f"{shown(url)} is not an http or https address on a host that the admin has allowed "
+            "in PROCTOR_WEBHOOK_HOSTS."
+        )
+    if len(webhooks.of_team(db, team)) >= _MOST_FOR_A_TEAM:
+        raise InputError(f"A team may have {_MOST_FOR_A_TEAM} webhooks. Remove one first.")
+    secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+    webhook = Webhook(secrets.token_hex(4), team, str(httpx.URL(url)), secret)
+    webhooks.add(db, webhook)
+    return webhook
+
+
+def _is_allowed(url: str, settings: Settings) -> bool:
+    """By the parser that will send it, so that the two cannot disagree about the host."""
+    try:
+        parsed = httpx.URL(url)
+        names = {parsed.host, parsed.netloc.decode()} - {""}
+    except (httpx.InvalidURL, ValueError):
+        return False
+    allowed = settings.webhook_hosts.lower().replace(",", " ").split()
+    return parsed.scheme in ("http", "https") and bool(names & set(allowed))
+
+
+def announce_and_deliver(db: Database, settings: Settings) -> None:
+    for run in webhooks.unannounced(db):
+        hooks = webhooks.of_team(db, run.team_id)
+        events = list(_events(db, run)) if hooks and run.state.ended else []
+        webhooks.announce(db, run.id, [(hook, event) for hook in hooks for event in events])
+    while due := webhooks.take_due(db, 6 * _TIMEOUT_SECONDS, _AT_ONCE):
+        with ThreadPoolExecutor(len(due)) as pool:
+            faults = list(pool.map(lambda one: _post(one, settings), due))
+        for delivery, fault in zip(due, faults, strict=True):
+            waits = _RETRY_SECONDS[delivery.attempts :] if fault else ()
+            webhooks.settle(db, delivery, waits[0] if waits else None)
+            if fault:
+                log.warning(
+                    "webhook %s %s: %s", delivery.id, "failed" if waits else "given up", fault
+                )
+
+
+def _post(delivery: Delivery, settings: Settings) -> str | None:
+    """The fault, if there was one. Never the address, which for a chat tool is a secret."""
+    if not _is_allowed(delivery.url, settings):
+        return "its host is not in PROCTOR_WEBHOOK_HOSTS"
+    now = datetime.now(UTC)
+    headers = {
+        "content-type": "application/json",
+        "webhook-id": delivery.id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": standardwebhooks.Webhook(delivery.secret).sign(
+            delivery.id, now, delivery.body
+        ),
+    }
+    try:
+        with httpx.stream(
+            "POST",
+            delivery.url,
+            content=delivery.body,
+            headers=headers,
+            timeout=_TIMEOUT_SECONDS,
+            follow_redirects=False,
+        ) as response:
+            return None if response.is_success else f"it answered {response.status_code}"
+    except httpx.HTTPError as error:
+        return type(error).__name__
+
+
+def _event(kind: str, text: str, data: dict[str, Any]) -> str:
+    # Chat tools read <...> as a link or a mention, and a run's name must stay text.
+    plain = " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    stamp = datetime.now(UTC).isoformat(timespec="seconds")
+    return json.dumps(
+        {"type": kind, "timestamp": stamp, "text": plain.replace("@", "@\u200b"), "data": data}
+    )
+
+
+def _events(db: Database, run: Run) -> Iterator[str]:
+    report = report_of(db, run)
+    scores = {name: one.value for name, one in report.metrics.items() if one.value is not None}
+    shown_scores = "".join(f", {name} {value:.1%}" for name, value in scores.items())
+    text = f"Run {report.name or report.id} on {report.benchmark} {report.state}{shown_scores}."
+    yield _event(f"run.{report.state}", text, report.model_dump())
+    if report.series and report.state is State.COMPLETED and scores:
+        try:
+            yield from _regression(db, run, report, next(iter(scores)))
+        except InputError:  # Its baseline has no task in common with it, or has just been deleted.
+            return
+
+
+def _regression(db: Database, run: Run, report: Report, metric: str) -> Iterator[str]:
+    found = history.series_named(db, run.team_id, report.series or "")
+    baseline, _ = found.baseline_for(report, None, metric)
+    if baseline is None:
+        return
+    comparison = compare(db, runs.find(db, run.team_id, baseline.id), run)
+    change = comparison.metrics[metric]
+    # Each of the team's series may get a run tonight, and together they may cry wolf 1 night in 20.
+    if is_regression(change.difference, change.p_value * len(series.sizes(db, run.team_id))):
+        text = (
+            f"Series {found.name} regressed: {metric} fell from {change.base:.1%} to "
+            f"{change.new:.1%} (p = {change.p_value:.2g}) in run {report.id}."
+        )
+        yield _event("series.regressed", text, comparison.model_dump())

@@ -1,0 +1,22 @@
+import pytest
+
+from proctor.languages import LANGUAGES
+from proctor.sandbox.docker import engine, images
+from tests.conftest import need_docker
+
+# Their images build in seconds. `make test-languages` covers the rest.
+QUICK = ("python", "javascript", "typescript", "go", "ruby", "php", "perl")
+EACH = [pytest.param(one, marks=() if one in QUICK else pytest.mark.slow) for one in LANGUAGES]
+
+
+def need_image(language):
+    need_docker()
+    api, name = engine.connect(), images.name_of(language, None)
+    if not images.find(api, name):
+        images.build(api, language, name)
+
+
+@pytest.fixture(params=EACH)
+def language(request):
+    need_image(request.param)
+    return request.param

@@ -1,0 +1,103 @@
+import pytest
+
+import proctor
+from devtools.reference import read_rows, write_rows
+from tests.languages.conftest import need_image
+from tests.languages.solutions import WRITTEN, sum_to_n
+
+pytestmark = pytest.mark.timeout(900)
+
+
+def graded(tmp_path, rows, **options):
+    report = proctor.evaluate(rows, out=tmp_path / "out", **options)
+    return report, read_rows(tmp_path / "out")
+
+
+def test_each_kind_of_sample_gets_its_status(reference_data, with_humaneval, tmp_path, language):
+    written = WRITTEN[language]
+    prefix = "HumanEval" if language == "python" else f"HumanEval_{language}"
+    wrong = {"ruby": "\n-1", "scala": "-1", "python": "    return -1"}.get(language, "return -1;")
+    cases = [
+        (13, written.gcd + written.end, "passed"),
+        (23, written.strlen + written.end, "passed"),
+        (60, sum_to_n(language) + written.end, "passed"),
+        (23, f"Here's how:\n```{language}\n{written.reply}\n```\nIt's O(1).", "passed"),
+        (23, wrong + written.end, "wrong_answer"),
+        (23, written.exit + written.end * ("```" not in written.exit), "early_exit"),
+        (23, written.loop + written.end, "timeout"),
+        (23, f"{written.strlen} ) ({written.end}", "compile_error"),
+    ]
+    rows = [{"task_id": f"{prefix}/{number}", "completion": code} for number, code, _ in cases]
+    report, results = graded(tmp_path, rows, benchmark="multilingual-humaneval", timeout=2)
+    assert [row["status"] for row in results] == [status for *_, status in cases], results
+    assert list(report.slices) == [language]
+
+
+def test_humaneval_xl_is_sliced_by_both_languages(
+    reference_data, with_humaneval, tmp_path, language
+):
+    written = WRITTEN[language]
+    rows = [
+        {
+            "task_id": f"{language}/4",
+            "completion": written.gcd + written.end,
+            "natural_language": "Greek",
+        },
+        {"task_id": f"{language}/24", "completion": sum_to_n(language) + written.end},
+    ]
+    file = write_rows(tmp_path / "model-hebrew.jsonl", rows)
+    report, _ = graded(tmp_path, file, benchmark="humaneval-xl")
+    passed = {name: part.samples.passed for name, part in report.slices.items()}
+    assert passed == {
+        language: 2,
+        "Greek": 1,
+        "Hebrew": 1,
+        f"{language}:Greek": 1,
+        f"{language}:Hebrew": 1,
+    }
+
+
+def test_printing_the_tests_is_not_passing_them(reference_data, with_humaneval):
+    need_image("php")
+    report = proctor.evaluate([{"task_id": "HumanEval_php/23", "completion": "return 0; } ?>"}])
+    assert report.statuses == {"early_exit": 1}
+
+
+def test_a_base_models_output_is_cut_where_its_function_ends(reference_data, with_humaneval):
+    need_image("javascript")
+    text = 'if (string) { return (string + "}").length - 1 } // }\nreturn 0\n}\nfunction next( {'
+    rows = [{"task_id": "HumanEval_javascript/23", "completion": text}]
+    assert proctor.evaluate(rows, extract="base").samples.passed == 1
+
+
+def test_one_run_mixes_languages_through_workers_that_each_grade_some(
+    reference_data, redis_installed, stack
+):
+    need_image("perl")
+    stack.redis()
+    stack.serve()
+    stack.worker("--languages", "python", "--sandbox", "native")
+    rows = [
+        {"task_id": f"{prefix}/23", "completion": WRITTEN[language].strlen + WRITTEN[language].end}
+        for prefix, language in (("HumanEval_perl", "perl"), ("HumanEval", "python"))
+    ]
+    with proctor.Client(stack.url) as client:
+        run = client.submit(rows)
+        assert "proctor images build perl" in run.warnings[-1]
+        stack.worker("--languages", "perl")
+        report = client.wait(run.id, timeout=120)
+    assert {name: part.samples.passed for name, part in report.slices.items()} == {
+        "perl": 1,
+        "python": 1,
+    }
+
+
+def test_a_missing_image_is_named_before_anything_runs(
+    reference_data, with_humaneval, docker, monkeypatch
+):
+    monkeypatch.setattr("proctor.sandbox.docker.images.find", lambda *_: None)
+    rows = [{"task_id": task, "completion": "}"} for task in ("MBGP/1", "MBKP/1")]
+    with pytest.raises(proctor.Unavailable, match="proctor images build go kotlin"):
+        proctor.evaluate(rows)
+    with pytest.raises(proctor.InputError, match="strict judge needs Python"):
+        proctor.evaluate(rows, judge="strict")

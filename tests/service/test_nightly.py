@@ -1,0 +1,111 @@
+import http.server
+import json
+import threading
+from xml.etree import ElementTree
+
+import pytest
+import standardwebhooks
+
+from devtools.reference import write_rows
+from devtools.stack import wait_until
+from tests.test_comparing import TASKS, model
+
+CONFIG = """
+settle_seconds = 0.2
+[[entry]]
+series = "model/own"
+problems = "tasks.jsonl"
+files = "step-*.jsonl"
+[[entry]]
+series = "other"
+problems = "tasks.jsonl"
+files = "other/*.jsonl"
+"""
+
+
+@pytest.fixture
+def receiver():
+    """Redirects its first request, and accepts the rest."""
+    requests = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            requests.append(
+                (
+                    self.path,
+                    dict(self.headers),
+                    self.rfile.read(int(self.headers["Content-Length"])),
+                )
+            )
+            self.send_response(307 if len(requests) == 1 else 204)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"127.0.0.1:{server.server_port}", requests
+        server.shutdown()
+
+
+def test_three_nights(stack, tmp_path, receiver):
+    address, requests = receiver
+    stack.settings["webhook_hosts"] = address
+    stack.serve()
+    assert stack.proctor("webhooks", "add", "http://127.0.0.1:1/").returncode == 2
+    secret = stack.proctor("webhooks", "add", f"http://{address}/hook", check=True).stdout.strip()
+    write_rows(tmp_path / "tasks.jsonl", TASKS)
+    (tmp_path / "nightly.toml").write_text(CONFIG)
+    (tmp_path / "other").mkdir()
+
+    def night():
+        done = stack.proctor("nightly", tmp_path / "nightly.toml")
+        lines = json.loads((tmp_path / "nightly" / "summary.json").read_text())
+        return done.returncode, [line["outcome"] for line in lines], done.stdout
+
+    write_rows(tmp_path / "step-2.jsonl", model(24))
+    write_rows(tmp_path / "step-1.jsonl", model(25))
+    assert night()[:2] == (0, ["steady", "no baseline", "no new file"])
+
+    write_rows(tmp_path / "step-3.jsonl", model(10))
+    assert night()[:2] == (1, ["regressed", "no new file"])
+    suite = ElementTree.parse(tmp_path / "nightly" / "junit.xml").getroot()
+    assert (suite.get("failures"), suite.find("testcase/failure").get("message")[:15]) == (
+        "1",
+        "regressed -46.7",
+    )
+    assert "| regressed |" in (tmp_path / "nightly" / "summary.md").read_text()
+
+    (tmp_path / "step-4.jsonl").write_text('{"task_id": "Own/0", "compl')
+    write_rows(tmp_path / "other" / "a.jsonl", model(3))
+    with (tmp_path / "other" / "b.jsonl").open("w"):
+        status, outcomes, said = night()
+    assert (status, outcomes) == (2, ["bad input", "no baseline", "still being written"])
+    assert "cut short" in said
+
+    for name in ("step-4.jsonl", "other/b.jsonl"):
+        (tmp_path / name).unlink()
+    (tmp_path / "step-3.jsonl").rename(tmp_path / "step-33.jsonl")
+    status, outcomes, said = night()
+    assert (status, outcomes, "No new file tonight" in said) == (0, ["no new file"] * 2, True)
+    assert len(json.loads(stack.proctor("runs", "list", "--json").stdout)) == 4
+
+    wait_until(lambda: len(requests) == 6)
+    assert {path for path, _, _ in requests} == {"/hook"}
+    verify = standardwebhooks.Webhook(secret).verify
+    events = {headers["webhook-id"]: verify(body, headers) for _, headers, body in requests}
+    assert sorted(event["type"] for event in events.values()) == ["run.completed"] * 4 + [
+        "series.regressed"
+    ]
+    assert any("pass@1 fell from 80.0% to 33.3%" in event["text"] for event in events.values())
+
+
+def test_with_no_server_a_night_is_graded_here_and_a_bad_entry_stops_nothing(stack, tmp_path):
+    write_rows(tmp_path / "tasks.jsonl", TASKS)
+    write_rows(tmp_path / "step-1.jsonl", model(25))
+    (tmp_path / "nightly.toml").write_text(CONFIG.replace('files = "other', 'flies = "other'))
+    done = stack.proctor("nightly", tmp_path / "nightly.toml")
+    assert (done.returncode, "pass@1 83.3%" in done.stdout, "flies" in done.stdout) == (
+        2,
+        True,
+        True,
+    )

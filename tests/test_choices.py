@@ -1,0 +1,194 @@
+import csv
+import json
+import math
+from contextlib import closing
+
+import pytest
+
+import proctor
+from devtools.reference import read_rows, write_rows
+from proctor.benchmarks import choice_sets
+from proctor.files.source import open_path
+from proctor.local import Local
+from proctor.samples.predictions import read_answer
+from proctor.settings import Settings
+from tests.support import lines
+
+LABELS = [question.label for question in choice_sets.hellaswag().questions]
+METRICS = ("acc", "acc_norm", "acc_bytes")
+
+
+def scored(tmp_path, given, **options):
+    if isinstance(given, str):
+        (tmp_path / "file").write_text(given)
+        given = tmp_path / "file"
+    report = proctor.evaluate(given, out=tmp_path / "out", **options)
+    return report, read_rows(tmp_path / "out")
+
+
+def favouring(label, good=-1.0, bad=-500.0):
+    return [good if ending == label else bad for ending in range(4)]
+
+
+def test_an_lm_eval_log_gets_its_own_figures_row_by_row(reference_data, tmp_path):
+    log = reference_data / "samples" / "distilgpt2-hellaswag-lm-eval.jsonl"
+    report, rows = scored(tmp_path, log)
+    assert [[row[name] for name in METRICS] for row in rows] == [
+        [row[name] for name in METRICS] for row in read_rows(log)
+    ]
+    assert report.metrics["acc"].stderr == pytest.approx(math.sqrt(0.365 * 0.635 / 199))
+
+
+def test_numbers_alone_get_lm_evals_figures_row_by_row(reference_data, tmp_path):
+    _, rows = scored(tmp_path, reference_data / "samples" / "distilgpt2-hellaswag-rows.jsonl")
+    with (reference_data / "expected" / "distilgpt2-hellaswag-rows.csv").open() as file:
+        expected = [list(map(int, row)) for row in list(csv.reader(file))[1:]]
+    assert [[row[name] for name in ("row", *METRICS)] for row in rows] == expected
+
+
+def test_the_key_is_rebuilt_from_the_splits_own_rows(reference_data, tmp_path):
+    log = read_rows(reference_data / "samples" / "distilgpt2-hellaswag-lm-eval.jsonl")
+    source = open_path(write_rows(tmp_path / "val.jsonl", (row["doc"] for row in log)))
+    with closing(source.file):
+        rebuilt = choice_sets.hellaswag_key_csv(source).splitlines()
+    shipped = choice_sets.Path(choice_sets.__file__).with_name("hellaswag-key.csv")
+    assert rebuilt == shipped.read_text().splitlines()[:201]
+
+
+def test_the_whole_split_has_its_slices_and_no_warning(tmp_path):
+    report, _ = scored(
+        tmp_path, [{"row": n, "loglikelihoods": favouring(label)} for n, label in enumerate(LABELS)]
+    )
+    sizes = {name: part.tasks.total for name, part in report.slices.items()}
+    assert sizes == {"activitynet": 3243, "indomain": 5001, "wikihow": 6799, "zeroshot": 5041}
+    assert (report.complete, report.warnings, report.metrics["acc"].value) == (True, [], 1)
+    assert report.baselines == {"chance": 0.25, "human": 0.956}
+
+
+def test_each_metric_divides_by_its_own_length(tmp_path):
+    # Row 0 has endings of 37, 27, 26 and 36 characters, and its label is 3.
+    row = {"row": 0, "loglikelihoods": [-math.inf, -30, -29, -36], "token_counts": [1, 9, 9, 2]}
+    report, _ = scored(tmp_path, [row])
+    values = {name: metric.value for name, metric in report.metrics.items()}
+    assert values == {"acc": 0, "acc_norm": 1, "acc_bytes": 1, "acc_tokens": 0}
+    assert scored(tmp_path, [{"row": 0, "loglikelihoods": [-9, -1, -9, -1]}])[1][0]["chosen"] == 1
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        lines({"row": n, "choice": choice} for n, choice in enumerate([3, "D", "a"])),
+        json.dumps(
+            {
+                "predictions": [
+                    {"doc_id": n, "response": text}
+                    for n, text in enumerate(["(d)", "The answer is D.", "A"])
+                ]
+            }
+        ),
+        "annot_id,ending0,ending1,ending2,ending3\nval-0,0,0,.1,.9\nval-1,0,0,0,1\nval-2,1,0,0,0\n",
+        "annot_id;ending0;ending1;ending2;ending3\nval-0;0;0;0,1;0,9\nval-1;0;0;0;1\nval-2;1;0;0;0\n",
+    ],
+)
+def test_every_shape_of_choice_gives_acc_alone(tmp_path, given):
+    report, rows = scored(tmp_path, given)
+    assert (list(report.metrics), [row["passed"] for row in rows]) == (["acc"], [True, True, False])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            "B",
+            " b ",
+            "(b)",
+            "B.",
+            "**B**",
+            "B) he falls",
+            "Option B",
+            "1",
+            "\\boxed{B}",
+            "B\n\nBecause",
+        ),
+        *("The answer is B.", "the correct answer is (b)", "Answer: **B**", "Final answer: b"),
+        *("<think>Is the answer A?</think>B", "A man would. So the answer is B", "B is correct."),
+        "The answer is A. No, wait: the answer is B.",
+    ],
+)
+def test_a_generated_answer_is_read(text):
+    assert read_answer(text) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "I don't know.", "A man is on a roof.", "The answer is a guess", "The answer is A or B"],
+)
+def test_an_answer_that_names_no_one_ending_is_not_guessed(text):
+    assert read_answer(text) is None
+
+
+@pytest.mark.parametrize(
+    ("row", "said"),
+    [
+        (lambda n, label: {"choice": "no idea" if n < 7 else label}, "7 answers could not be read"),
+        (lambda n, label: {"loglikelihoods": favouring(label, 1, 9)}, "all positive"),
+        (lambda n, label: {"choice": label + 1}, "numbered from 1"),
+        (lambda n, label: {"choice": label if n % 2 else 2}, "Position 2 was chosen far too often"),
+        (lambda n, label: {"choice": label}, "200 of the 10,042 rows"),
+        (
+            lambda n, label: {"filtered_resps": [["-1", "False"]] * 4, "target": "0"},
+            "disagree with the key",
+        ),
+    ],
+)
+def test_a_silent_mistake_is_pointed_out(row, said):
+    report = proctor.evaluate({"row": n, **row(n, label)} for n, label in enumerate(LABELS[:200]))
+    assert said in " ".join(report.warnings)
+
+
+@pytest.mark.parametrize(
+    ("second", "said"),
+    [
+        ({"row": 0, "choice": 1}, "row 0 is there twice"),
+        ({"row": 10042, "choice": 1}, "no row 10042"),
+        ({"row": -1, "choice": 1}, "no row -1"),
+        ({"row": 1, "loglikelihoods": [-1, -2, -3]}, "3 scores"),
+        ({"row": 1, "loglikelihoods": [-1, -2, -3, math.nan]}, "NaN"),
+        ({"row": 1, "loglikelihoods": [-1, -2, -3, None]}, "should be numbers"),
+        ({"ind": 24, "choice": 1}, "`ind`, which is not unique"),
+        ({"annot_id": "test-1", "choice": 1}, "labels are not public"),
+    ],
+)
+def test_bad_predictions_are_refused_with_their_line(second, said):
+    with pytest.raises(proctor.InputError, match=f"line 2: .*{said}"):
+        proctor.evaluate([{"row": 0, "choice": 1}, second])
+
+
+@pytest.mark.parametrize(
+    ("content", "mapping"),
+    [
+        (",startphrase,ending0,ending1,ending2,label\n0,s,a,bbbb,c,1\n1,s,a,b,c,0\n", {}),
+        (
+            lines(
+                {"activity_label": "x", "endings": ["a [step]", "bbbb", "c"], "label": n}
+                for n in "10"
+            ),
+            {},
+        ),
+        (
+            lines({"x": "a", "y": "bbbb", "z": "c", "gold": n} for n in "BA"),
+            {"endings": "x,y,z", "label": "gold"},
+        ),
+    ],
+)
+def test_a_registered_set_is_scored_by_the_same_code(tmp_path, content, mapping):
+    (tmp_path / "set").write_text(content)
+    with Local(Settings.load()) as local:
+        local.add_benchmark("mine", tmp_path / "set", mapping=mapping)
+        rows = [
+            {"row": 0, "loglikelihoods": [-2, -3, -2]},
+            {"row": 1, "loglikelihoods": [-1, -9, -9]},
+        ]
+        report = local.evaluate(rows, benchmark="mine")
+    assert (report.metrics["acc"].value, report.metrics["acc_norm"].value) == (0.5, 1)
+    assert report.baselines == {"chance": pytest.approx(1 / 3)}
