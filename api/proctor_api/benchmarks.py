@@ -58,7 +58,7 @@ async def add_benchmark(
 ) -> BenchmarkInfo:
     """Register a file of code tasks, or a multiple-choice set, for this team alone."""
     fields = library.parse_mapping(mapping)
-    async with uploads.receive(request) as upload:
+    async with uploads.receive(request, of_a_run=False) as upload:
         if len(upload.sources) > 1:
             raise InputError("Give the tasks as one file.")
         added = await run_in_threadpool(

@@ -73,13 +73,13 @@ def _refuse_envelope_without_rows(value: object) -> None:
 
 
 @asynccontextmanager
-async def receive(request: Request) -> AsyncIterator[Upload]:
+async def receive(request: Request, *, of_a_run: bool = True) -> AsyncIterator[Upload]:
     """Spools the body to disk. Its content decides its format, not its Content-Type."""
     length = request.headers.get("content-length", "")
     if length.isdecimal() and int(length) > MAX_FILE_BYTES:
         raise TooLarge(_TOO_LARGE)
     async with AsyncExitStack() as stack:
-        upload = Upload(stack, _query_options(request))
+        upload = Upload(stack, _options(request.query_params.multi_items()) if of_a_run else {})
         try:
             if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
                 await _receive_parts(request, upload)
@@ -145,10 +145,6 @@ def _json_object(text: str | bytes) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise InputError("The part `options` should be a JSON object.")
     return value
-
-
-def _query_options(request: Request) -> dict[str, Any]:
-    return _options(request.query_params.multi_items())
 
 
 def _options(pairs: list[tuple[str, str]]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import base64
 import json
 import logging
+import re
 import secrets
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 _RETRY_SECONDS = (2, 30, 300, 1800, 7200, 18000, 36000, 36000)
 _TIMEOUT_SECONDS = 10
 _AT_ONCE = 8
+_MENTION = re.compile(r"\B@")
 _MOST_FOR_A_TEAM = 20
 
 
@@ -107,7 +109,7 @@ def _event(kind: str, text: str, data: dict[str, Any]) -> str:
     plain = " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     stamp = datetime.now(UTC).isoformat(timespec="seconds")
     return json.dumps(
-        {"type": kind, "timestamp": stamp, "text": plain.replace("@", "@\u200b"), "data": data}
+        {"type": kind, "timestamp": stamp, "text": _MENTION.sub("@\u200b", plain), "data": data}
     )
 
 

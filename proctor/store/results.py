@@ -67,7 +67,7 @@ def tally(db: Database, run: int) -> list[Tally]:
     groups = [verdicts.c[name] for name in names]
     query = sa.select(*groups, sa.func.sum(verdicts.c.copies)).where(verdicts.c.run_id == run)
     with db.read() as connection:
-        rows = connection.execute(query.group_by(*groups))
+        rows: Any = connection.execute(query.group_by(*groups))
         return [
             Tally(task, Status(status), signs, extracted or fell_back, base, cached, int(count))
             for task, status, signs, extracted, fell_back, base, cached, count in rows
