@@ -17,8 +17,8 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 format: $(READY)
-	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
 
 test-parity: $(READY)
 	$(BIN)/pytest -m slow tests/test_parity.py

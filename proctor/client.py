@@ -1,12 +1,14 @@
 """The client of a proctor server."""
 
+import asyncio
 import json
 import logging
-import random
 import secrets
+import ssl
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
+from functools import cache
 from typing import Any
 from urllib.parse import quote
 
@@ -14,22 +16,19 @@ import httpx
 
 from proctor import errors
 from proctor.comparison import Comparison, Series
+from proctor.files.source import plain
 from proctor.inputs import Input, problems_of, sources_of
-from proctor.options import RunOptions
+from proctor.options import MAX_CALL_SAMPLES, RunOptions
 from proctor.report import Report
+from proctor.retrying import Patience, Tries
 from proctor.settings import Settings
 
 log = logging.getLogger("proctor")
 
 _DEFAULT_URL = "http://127.0.0.1:8000"
-_PASSING = (502, 503, 504)
-_ERRORS: dict[int, type[errors.InputError]] = {
-    401: errors.Refused,
-    403: errors.Refused,
-    404: errors.NotFound,
-    409: errors.Conflict,
-    413: errors.TooLarge,
-}
+_MOST_CALL_CHARS = 32 << 20
+
+Rows = Iterable[Mapping[str, Any]]
 
 
 class Client:
@@ -61,8 +60,7 @@ class Client:
             )
         except httpx.InvalidURL as error:
             raise errors.InputError(f"The server's address is not a URL: {error}.") from None
-        self._patience, self._notify = patience, notify
-        self._has_answered = False
+        self._patience = Patience(patience, notify)
 
     def __enter__(self) -> "Client":
         return self
@@ -120,6 +118,25 @@ class Client:
                 on_progress(report)
             if time.monotonic() >= deadline:
                 raise TimeoutError(f"Run {run_id} is still {report.state}.")
+
+    def grade(
+        self, samples: Rows, *, problems: Rows | None = None, **options: Any
+    ) -> list[dict[str, Any]]:
+        """A result row for each sample, now and ahead of all runs. Nothing is stored.
+
+        A sample has `task_id` and `completion`; or `code`, `language`, and `test` or `cases`.
+        """
+        calls = _calls(samples, problems, options)
+        replies = (self._send("POST", "/v1/grade", content=body) for body in calls)
+        return [row for response in replies for row in _json(response)["results"]]
+
+    async def grade_async(
+        self, samples: Rows, *, problems: Rows | None = None, **options: Any
+    ) -> list[dict[str, Any]]:
+        """`grade`, for asyncio."""
+        calls = _calls(samples, problems, options)
+        replies = [await self._send_async("POST", "/v1/grade", content=body) for body in calls]
+        return [row for response in replies for row in _json(response)["results"]]
 
     def report(self, run_id: str) -> Report:
         return Report(**_json(self._send("GET", _path(run_id))))
@@ -212,34 +229,57 @@ class Client:
             return dict(_json(self._send("POST", "/v1/benchmarks", params=query, files=files)))
 
     def _send(self, method: str, path: str, stream: bool = False, **parts: Any) -> httpx.Response:
-        failing_since, pause, told = None, 0.1, False
+        tries = Tries(self._patience, self._http.base_url)
         while True:
             try:
                 request = self._http.build_request(method, path, **parts)
                 response = self._http.send(request, stream=stream)
-                self._has_answered = True
+                self._patience.has_answered = True
                 if response.is_success:
                     return response
                 response.read()
-                status, trouble = response.status_code, _problems(response)
+                time.sleep(tries.pause_after(response))
             except httpx.TransportError as error:
-                server = self._http.base_url.copy_with(userinfo=b"")
-                response, status = None, 503
-                trouble = [f"No server answers at {server} ({error}). Check PROCTOR_URL."]
-            if status != 429 and status not in _PASSING:
-                unknown = errors.InputError if 400 <= status < 500 else errors.Unavailable
-                raise _ERRORS.get(status, unknown)(*trouble)
+                time.sleep(tries.pause_after(error))
 
-            failing_since = None if status == 429 else failing_since or time.monotonic()
-            # A server that has never answered is more likely a wrong address than a restart.
-            patience = self._patience if self._has_answered else min(self._patience, 10)
-            if failing_since and time.monotonic() - failing_since >= patience:
-                raise errors.Unavailable(trouble[0])
-            if not told:
-                self._notify(f"{trouble[0]} Trying again.")
-            told, pause = True, min(pause * 2, 3)
-            asked = response.headers.get("Retry-After", "") if response else ""
-            time.sleep((int(asked) if asked.isdecimal() else 0) + pause * random.uniform(0.5, 1))
+    async def _send_async(self, method: str, path: str, **parts: Any) -> httpx.Response:
+        tries = Tries(self._patience, self._http.base_url)
+        # A connection of its own, since one that is kept belongs to a single event loop.
+        async with httpx.AsyncClient(verify=_certificates()) as http:
+            while True:
+                try:
+                    response = await http.send(self._http.build_request(method, path, **parts))
+                    self._patience.has_answered = True
+                    if response.is_success:
+                        return response
+                    await asyncio.sleep(tries.pause_after(response))
+                except httpx.TransportError as error:
+                    await asyncio.sleep(tries.pause_after(error))
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def _calls(samples: Rows, problems: Rows | None, options: dict[str, Any]) -> Iterator[str]:
+    """The bodies that hold the samples, each within the limits of one call."""
+    given = RunOptions.parse(options).model_dump(exclude_unset=True)
+    if problems is not None:
+        given["problems"] = list(problems.values() if isinstance(problems, Mapping) else problems)
+    start = json.dumps(given | {"samples": []}, default=plain).removesuffix("]}")
+    rows: list[str] = []
+    chars = 0
+    for sample in [samples] if isinstance(samples, Mapping) else samples:
+        if not isinstance(sample, Mapping):
+            raise errors.InputError(f"A sample should be a dict, not {errors.shown(sample)}.")
+        rows.append(json.dumps(sample, default=plain))
+        chars += len(rows[-1])
+        if len(rows) == MAX_CALL_SAMPLES or chars > _MOST_CALL_CHARS:
+            yield f"{start}{','.join(rows)}]}}"
+            rows, chars = [], 0
+    if rows:
+        yield f"{start}{','.join(rows)}]}}"
 
 
 def _path(run_id: str, rest: str = "") -> str:
@@ -264,11 +304,3 @@ def _json(response: httpx.Response) -> Any:
         return response.json()
     except ValueError:
         raise errors.Unavailable(f"{response.url.host} does not answer as proctor does.") from None
-
-
-def _problems(response: httpx.Response) -> list[str]:
-    try:
-        problem = response.json()
-        return [str(one) for one in problem.get("errors") or [problem["detail"]]]
-    except (ValueError, KeyError, AttributeError):
-        return [f"The server answered {response.status_code} {response.reason_phrase}."]

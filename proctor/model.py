@@ -72,8 +72,10 @@ class Task:
     part: str = ""  # Of a benchmark that has several.
     solution: str = ""  # The canonical one, if there is one.
     cases: str = ""  # In place of `test`: EvalPlus's inputs, as JSON.
+    own_tests: bool = False  # A sample brought `test` along, and it runs as it stands.
 
-    def to_json(self) -> str:
+    @cached_property
+    def as_json(self) -> str:
         return json.dumps(asdict(self), sort_keys=True)
 
     @classmethod
@@ -82,7 +84,7 @@ class Task:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self.to_json().encode()).hexdigest()
+        return hashlib.sha256(self.as_json.encode()).hexdigest()
 
 
 class Sample(NamedTuple):
@@ -127,6 +129,16 @@ class Verdict(NamedTuple):
         if self.status is Status.UNGRADED:
             return "ungraded"
         return f"failed: {self.message if self.error else self.detail}"
+
+    def row_fields(self) -> dict[str, Any]:
+        """What a result row adds to the sample's own fields."""
+        return {
+            "passed": None if self.status is Status.UNGRADED else self.status is Status.PASSED,
+            "result": self.result,
+            "status": self.status.value,
+            "detail": self.detail,
+            "seconds": self.seconds,
+        }
 
 
 @dataclass(frozen=True)

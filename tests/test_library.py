@@ -30,6 +30,8 @@ def test_the_public_api_is_pinned():
         "submit": "samples problems idempotency_key options",
         "evaluate": "samples on_progress options",
         "wait": "run_id timeout on_progress",
+        "grade": "samples problems options",
+        "grade_async": "samples problems options",
         "report": "run_id",
         "runs": "series benchmark labels",
         "compare": "base new task",

@@ -6,7 +6,7 @@ from fastapi_offline import FastAPIOffline
 
 from proctor.runs.service import Service
 from proctor.version import __version__
-from proctor_api import benchmarks, history, runs, status
+from proctor_api import benchmarks, fusion, grade, history, runs, status
 from proctor_api.guard import STATIC_PATH, Guard
 from proctor_api.pages import routes as pages
 from proctor_api.responses import answer_errors_as_problems
@@ -25,9 +25,12 @@ def create_app(service: Service) -> FastAPI:
     app.state.stopping = False
     app.state.small_uploads = anyio.CapacityLimiter(4)
     app.state.large_uploads = anyio.CapacityLimiter(2)
+    app.state.calls = anyio.CapacityLimiter(4)
     app.add_middleware(Guard, db=service.db)
     answer_errors_as_problems(app)
     app.include_router(runs.router)
+    app.include_router(grade.router)
+    app.include_router(fusion.router)
     app.include_router(benchmarks.router)
     app.include_router(status.router)
     app.include_router(history.router)

@@ -1,5 +1,6 @@
 """Decides who is asking before any route runs, and so before a body is read."""
 
+import base64
 import ipaddress
 from dataclasses import dataclass
 from typing import Annotated
@@ -17,7 +18,7 @@ from proctor.runs.service import Service
 from proctor.store import teams
 from proctor.store.database import Database
 from proctor.teams import keys
-from proctor_api.responses import is_page, problem, problem_for
+from proctor_api.responses import FUSION_PATHS, is_page, problem, problem_for
 
 STATIC_PATH, SIGN_IN_PATH = "/static", "/ui/sign-in"
 KEY_COOKIE = "proctor_key"
@@ -53,7 +54,7 @@ class Guard:
             try:
                 found = await run_in_threadpool(self._identify, scope)
             except ProctorError as error:
-                found = problem_for(error)
+                found = problem_for(error, path if path in FUSION_PATHS else "")
             if isinstance(found, Response):
                 return await found(scope, receive, send)
             scope.setdefault("state", {})["caller"] = found
@@ -69,6 +70,9 @@ class Guard:
         if is_page(scope["path"]) and not key:
             # A cookie opens only pages, which change nothing, so another site cannot ride on it.
             scheme, key = "bearer", Request(scope).cookies.get(KEY_COOKIE, "")
+        if scheme.lower() == "basic" and scope["path"] in FUSION_PATHS:
+            # Nowhere else, since a browser that has once sent it sends it again by itself.
+            scheme, key = "bearer", _basic_key(key)
         holder = keys.holder_of(self._db, key) if scheme.lower() == "bearer" else None
         if holder:
             return Caller(holder.team_id, holder.admin)
@@ -80,6 +84,14 @@ class Guard:
             else "A key is needed: set PROCTOR_API_KEY, or send `Authorization: Bearer KEY`."
         )
         return problem(401, [fault], {"WWW-Authenticate": "Bearer"})
+
+
+def _basic_key(credentials: str) -> str:
+    try:
+        user, _, password = base64.b64decode(credentials).decode().partition(":")
+    except ValueError:
+        return credentials
+    return password or user
 
 
 def _refuse_all_but_local_programs(headers: Headers, bound_to: str) -> None:

@@ -25,7 +25,9 @@ _STATUSES = (
     (errors.OverQuota, 429),
     (errors.ProctorError, 503),
 )
-_RETRY_AFTER = {429: "5", 503: "1"}
+_RETRY_AFTER = {429: "5", 503: "1", 504: "1"}
+# Their clients cannot set a header, and take every error but a 504 for a failed test.
+FUSION_PATHS = ("/run_code", "/v1/ping")
 
 
 class Problem(BaseModel):
@@ -65,7 +67,11 @@ def problem_for(error: errors.ProctorError, path: str = "") -> Response:
     faults = getattr(error, "problems", [str(error)])
     if is_page(path):
         return page("problem", status, heading=HTTPStatus(status).phrase, faults=faults)
-    return problem(status, faults)
+    return problem(_server_fault(status, path), faults)
+
+
+def _server_fault(status: int, path: str) -> int:
+    return 504 if status >= 500 and path in FUSION_PATHS else status
 
 
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -92,5 +98,6 @@ def answer_errors_as_problems(app: FastAPI) -> None:
         return problem(400, ["The upload broke off."])
 
     @app.exception_handler(Exception)
-    async def unexpected(_: Request, __: Exception) -> Response:
-        return problem(500, ["The server failed. Its log has the cause."])
+    async def unexpected(request: Request, _: Exception) -> Response:
+        status = _server_fault(500, request.scope["path"])
+        return problem(status, ["The server failed. Its log has the cause."])

@@ -1,11 +1,11 @@
 """The shapes that the OpenAPI document shows."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from proctor.model import Status
-from proctor.options import RunOptions
+from proctor.model import Extraction, Judge, Status
+from proctor.options import MAX_CALL_SAMPLES, RunOptions
 from proctor.report import Report
 
 FILE = {"type": "string", "format": "binary"}
@@ -55,6 +55,46 @@ class ResultRow(SampleRow):
     graded_code: str | None = Field(None, description="The program that ran, if it was extracted.")
 
 
+class CaseRow(BaseModel):
+    stdin: str = ""
+    stdout: str = Field(description="Blank space at the ends of lines, and at the end, is ignored.")
+
+
+class OwnTestsRow(BaseModel):
+    """With either `test` or `cases`. Other fields come back in the result row."""
+
+    model_config = ConfigDict(extra="allow")
+    code: str | None
+    language: str = "python"
+    test: str | None = Field(None, description="Runs after the code, and fails by raising.")
+    entry_point: str | None = Field(None, description="The function that `test` calls.")
+    cases: list[CaseRow] | None = None
+
+
+class GradeRequest(BaseModel):
+    samples: list[SampleRow] | list[OwnTestsRow] = Field(max_length=MAX_CALL_SAMPLES)
+    problems: list[TaskRow] | None = Field(None, description="Your own tasks.")
+    benchmark: str | None = None
+    judge: Judge | None = Field(None, description="Default: strict wherever that applies.")
+    timeout: float | None = Field(None, description="Seconds for each sample, or for each case.")
+    memory: int | None = None
+    extract: Extraction = Extraction.AUTO
+    cache: bool = False
+
+
+class GradedRow(ResultRow):
+    task_id: str | None = None  # type: ignore[assignment]
+    completion: str | None = None
+    judge: Judge
+    tests_passed: int | None = Field(None, description="For a sample with `cases`.")
+    tests_total: int | None = None
+
+
+class GradeReply(BaseModel):
+    judge: Literal["strict", "standard", "mixed"]
+    results: list[GradedRow] = Field(description="In the order of the samples.")
+
+
 class RunPage(BaseModel):
     runs: list[Report]
     next: str | None = Field(description="The `cursor` of the next page.")
@@ -88,7 +128,9 @@ def upload_documentation(request: type[BaseModel], example: dict[str, Any]) -> d
         for name, schema in inline(RunOptions)["properties"].items()
         if name in request.model_fields and name != "labels"
     }
-    in_query["label"] = {"type": "array", "items": {"type": "string"}, "description": "KEY=VALUE"}
+    if "labels" in request.model_fields:
+        pairs = {"type": "array", "items": {"type": "string"}}
+        in_query["label"] = pairs | {"description": "KEY=VALUE"}
     return {
         "parameters": [
             {"name": name, "in": "query", "description": schema.pop("description")}

@@ -19,7 +19,6 @@ from proctor.files.source import MAX_FILE_BYTES, Faults, Source
 from proctor.options import RunOptions
 
 _BLOCK = 1 << 20
-_TOO_LARGE = "The body is larger than 2 GiB. Split it into runs, or gzip it."
 
 
 @dataclass
@@ -73,37 +72,46 @@ def _refuse_envelope_without_rows(value: object) -> None:
 
 
 @asynccontextmanager
-async def receive(request: Request, *, of_a_run: bool = True) -> AsyncIterator[Upload]:
+async def receive(
+    request: Request, *, of_a_run: bool = True, most_bytes: int = MAX_FILE_BYTES
+) -> AsyncIterator[Upload]:
     """Spools the body to disk. Its content decides its format, not its Content-Type."""
-    length = request.headers.get("content-length", "")
-    if length.isdecimal() and int(length) > MAX_FILE_BYTES:
-        raise TooLarge(_TOO_LARGE)
+    body = _bounded(request, most_bytes)
     async with AsyncExitStack() as stack:
         upload = Upload(stack, _options(request.query_params.multi_items()) if of_a_run else {})
         try:
             if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-                await _receive_parts(request, upload)
+                await _receive_parts(request, body, upload)
             else:
                 spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-                await _receive_body(request, spool)
+                await _receive_body(body, spool)
                 upload.sources.append(Source("the body", spool))
             yield upload
         except OSError as error:
             raise Unavailable(f"The server could not spool the upload: {error.strerror}.") from None
 
 
-async def _bounded(request: Request) -> AsyncIterator[bytes]:
+async def whole_body(request: Request, most_bytes: int) -> bytes:
+    return b"".join([piece async for piece in _bounded(request, most_bytes)])
+
+
+async def _bounded(request: Request, most_bytes: int) -> AsyncIterator[bytes]:
+    most = f"{most_bytes >> 30} GiB" if most_bytes >> 30 else f"{most_bytes >> 20} MiB"
+    too_large = TooLarge(f"The body is larger than {most}. Split it.")
+    length = request.headers.get("content-length", "")
+    if length.isdecimal() and int(length) > most_bytes:
+        raise too_large
     size = 0
     async for piece in request.stream():
         size += len(piece)
-        if size > MAX_FILE_BYTES:
-            raise TooLarge(_TOO_LARGE)
+        if size > most_bytes:
+            raise too_large
         yield piece
 
 
-async def _receive_body(request: Request, spool: IO[bytes]) -> None:
+async def _receive_body(body: AsyncIterator[bytes], spool: IO[bytes]) -> None:
     pending = bytearray()
-    async for piece in _bounded(request):
+    async for piece in body:
         pending += piece
         if len(pending) >= _BLOCK:
             await run_in_threadpool(spool.write, pending)
@@ -111,8 +119,8 @@ async def _receive_body(request: Request, spool: IO[bytes]) -> None:
     spool.write(pending)
 
 
-async def _receive_parts(request: Request, upload: Upload) -> None:
-    parser = MultiPartParser(request.headers, _bounded(request), max_fields=100)  # type: ignore[arg-type]
+async def _receive_parts(request: Request, body: AsyncIterator[bytes], upload: Upload) -> None:
+    parser = MultiPartParser(request.headers, body, max_fields=100)  # type: ignore[arg-type]
     parser.spool_max_size = 1 << 16  # Up to a thousand parts may each keep this much in memory.
     try:
         form = await parser.parse()

@@ -27,13 +27,15 @@ def serve(
     settings = Settings.load(sandbox=sandbox, workers=workers)
     db = open_store(settings, log.info)
     listener = server.listen(db, host, port)
-    publisher = None
+    publisher = line = None
     if settings.redis_url:
         from proctor_worker.broker import RedisPublisher, make_app
+        from proctor_worker.line import RedisLine
 
         publisher = RedisPublisher(make_app(settings.redis_url))
-    service = Service(db, settings, log.info, publisher)
-    service.deliver_webhooks()
+        line = RedisLine(settings.redis_url)
+    service = Service(db, settings, log.info, publisher, line=line)
+    service.take_requests()
     with service:
         worker = service.worker
         log.info(
@@ -67,6 +69,7 @@ def worker(
     from proctor.store.opening import open_store
     from proctor_worker.broker import RedisPublisher, make_app
     from proctor_worker.consumer import consume
+    from proctor_worker.line import RedisLine
 
     log = start_logging()
     settings = Settings.load(sandbox=sandbox, workers=workers)
@@ -81,7 +84,8 @@ def worker(
     if unknown := [name for name in given if not language_named(name)]:
         raise InputError(f"There is no language {unknown[0]}. Use {', '.join(LANGUAGES)}.")
     names = list(dict.fromkeys(filter(None, map(language_named, given))))
-    with Service(db, settings, log.info, RedisPublisher(app), names) as service:
+    line = RedisLine(settings.redis_url)
+    with Service(db, settings, log.info, RedisPublisher(app), names, line) as service:
         assert service.worker
         info = service.worker.info
         sandboxes = f"{info.slots} {info.sandbox} sandboxes for {', '.join(info.languages)}"

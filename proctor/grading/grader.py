@@ -14,8 +14,8 @@ from proctor.sandbox.jobs import Job, Outcome, SandboxDied
 from proctor.sandbox.pool import Pool
 from proctor.sandbox.sandbox import Sandbox
 
-_NO_CODE = Verdict(Status.NO_CODE, "The sample holds no code.")
-_KILLER = Verdict(
+NO_CODE = Verdict(Status.NO_CODE, "The sample holds no code.")
+KILLER = Verdict(
     Status.RESOURCE_LIMIT,
     "It brought down two new sandboxes, most likely by using up their memory.",
 )
@@ -50,7 +50,7 @@ class Grader:
         outcome = self._run_alone(job)
         if outcome and outcome.finding == wire.PRODUCED:
             return outcome.body.decode("ascii", "replace")
-        verdict = verdict_of(job, outcome, self._terms.limits) if outcome else _KILLER
+        verdict = verdict_of(job, outcome, self._terms.limits) if outcome else KILLER
         kind = Unavailable if verdict.status is Status.UNGRADED else JudgeCannotApply
         raise kind(f"The canonical solution of {shown(task.task_id)} failed: {verdict.detail}")
 
@@ -68,7 +68,7 @@ class Grader:
                 for n, code in sources.items()
                 if code
             }
-            verdicts = {n: _NO_CODE for n in sources if n not in stages}
+            verdicts = {n: NO_CODE for n in sources if n not in stages}
             return verdicts | self._in_stages(work, stages, budget)
 
         verdicts = graded({n: program.source(task) for n, (task, program) in enumerate(work)})
@@ -99,7 +99,7 @@ class Grader:
         while earlier:
             jobs = [stages[n][stage] for n in earlier]
             going_on = {}
-            for n, job, outcome in zip(earlier, jobs, self._run(jobs, budget), strict=False):
+            for n, job, outcome in zip(earlier, jobs, self.run(jobs, budget), strict=False):
                 verdict = self._verdict(work[n].task, job, outcome)
                 if stage:
                     seconds = round(verdict.seconds + earlier[n], 4)
@@ -114,7 +114,7 @@ class Grader:
     def _verdict(self, task: Task, job: Job, outcome: Outcome | None) -> Verdict:
         try:
             return (
-                verdict_of(job, outcome, self._terms.limits, self._language) if outcome else _KILLER
+                verdict_of(job, outcome, self._terms.limits, self._language) if outcome else KILLER
             )
         except JudgeCannotApply as error:
             raise JudgeCannotApply(
@@ -122,7 +122,8 @@ class Grader:
                 "Use the standard judge for this benchmark."
             ) from None
 
-    def _run(self, jobs: list[Job], budget: float) -> Sequence[Outcome | None]:
+    def run(self, jobs: list[Job], budget: float) -> Sequence[Outcome | None]:
+        """The outcomes of the first one or more. None is of a job that kills its sandboxes."""
         if not self._pool.single_use:
             try:
                 with self._pool.borrow(self._spec) as sandbox:

@@ -3,13 +3,41 @@
 import json
 import re
 import secrets
+from typing import Any
 
+from proctor.languages.brackets import end_of_main
 from proctor.languages.toolchains import TOOLCHAINS, Toolchain
 from proctor.model import Limits, Status, Task
 from proctor.sandbox.guest import wire
 from proctor.sandbox.jobs import Job
 
 _ERROR_LINE = re.compile(r"(?i)^(?!\s+at ).{0,200}(?:error|exception|panic|fatal).*", re.MULTILINE)
+_SCRATCH_IS_FULL = r"(?i)no space left on device|file too large"
+_FAILED_ASSERTION = r"Assertion(?:Error| failed| Failed)\b.*"
+
+
+def recipe_for(language: str, limits: Limits, *, own: bool) -> dict[str, Any]:
+    """How the guest compiles and runs a program: a benchmark's, or a user's `own`."""
+    toolchain, memory = TOOLCHAINS[language], limits.memory_mb
+    recipe: dict[str, Any] = {
+        "file": toolchain.file,
+        "compile": toolchain.compile.split(),
+        "compile_seconds": limits.compile_seconds,
+        "run": toolchain.run.format(memory=memory).split(),
+        "address_space": memory << 20 if toolchain.bounded_address_space else None,
+        "environment": toolchain.environment,
+    }
+    if own:
+        recipe["compile"] += toolchain.own_compile_flags.split()
+        recipe["run"][1:1] = toolchain.own_run_flags.split()
+        # Only mxeval's published figures call for ES5, where a loop over a Set does nothing.
+        recipe["environment"] = toolchain.environment | {"TS_TARGET": "es2022"}
+    return recipe
+
+
+def opened(source: str, language: str) -> str:
+    """Without its opening tag, PHP prints a program and runs none of it."""
+    return f"<?php {source}" if language == "php" and "<?" not in source else source
 
 
 def job_for(task: Task, source: str, limits: Limits, seed: int) -> Job:
@@ -19,18 +47,14 @@ def job_for(task: Task, source: str, limits: Limits, seed: int) -> Job:
     end = len(task.test)
     for _ in range(toolchain.closing_braces):
         end = max(task.test.rfind("}", 0, end), 0)
+    if task.own_tests:
+        source = opened(source.rstrip().removesuffix("?>"), task.language)
+        source = f"{source}\n{toolchain.before_own_tests}\n"
+        if toolchain.closing_braces:
+            end = end_of_main(task.test, task.language) or end
     proof = toolchain.proof.format(token[:16], token[16:])
     program = f"{source}{task.test[:end]}\n{proof}\n{task.test[end:]}"
-    memory = limits.memory_mb
-    recipe = {
-        "file": toolchain.file,
-        "compile": toolchain.compile.split(),
-        "compile_seconds": limits.compile_seconds,
-        "run": toolchain.run.format(memory=memory).split(),
-        "address_space": memory << 20 if toolchain.bounded_address_space else None,
-        "environment": toolchain.environment,
-        "proof": token,
-    }
+    recipe = recipe_for(task.language, limits, own=task.own_tests) | {"proof": token}
     longest = limits.seconds + limits.compile_seconds * bool(toolchain.compile)
     return Job(wire.COMMANDS, limits.seconds, seed, program, json.dumps(recipe), longest=longest)
 
@@ -53,7 +77,9 @@ def explain(language: str, finding: int, output: str) -> tuple[Status, str]:
     for status, pattern in (
         (Status.COMPILE_ERROR, toolchain.not_compiled),
         (Status.RESOURCE_LIMIT, toolchain.out_of_memory),
+        (Status.RESOURCE_LIMIT, _SCRATCH_IS_FULL),
         (Status.WRONG_ANSWER, toolchain.failed_check),
+        (Status.WRONG_ANSWER, _FAILED_ASSERTION),
     ):
         if pattern and (found := re.search(pattern, output)):
             return status, found[0].strip()

@@ -15,8 +15,12 @@ def _tests(test: str, entry_point: str) -> str:
     return f"{test}\ncheck({entry_point})"
 
 
+def suits_strict_judge(task: Task) -> bool:
+    return task.language == "python" and bool(task.entry_point) and not task.cases
+
+
 def job_for(task: Task, source: str, terms: Terms) -> Job:
-    tests = _tests(task.test, task.entry_point)
+    tests = task.test if task.own_tests else _tests(task.test, task.entry_point)
     seconds = terms.limits.seconds
     if terms.judge is Judge.STRICT:
         return Job(wire.STRICT, seconds, terms.seed, source, tests, task.prompt, task.entry_point)

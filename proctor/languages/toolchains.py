@@ -28,6 +28,10 @@ class Toolchain:
     bounded_address_space: bool = False
     aliases: tuple[str, ...] = ()
     stop_words: tuple[str, ...] = ()
+    # For code that is not a benchmark's, whose assertions must not be off or merely print.
+    own_run_flags: str = ""
+    own_compile_flags: str = ""
+    before_own_tests: str = ""
 
 
 _JVM = "java -XX:+UseSerialGC -XX:-UsePerfData -Djava.io.tmpdir=. -Xshare:auto"
@@ -41,6 +45,7 @@ _NODE_PROOF = 'require("fs").writeSync(2, "{0}" + "{1}");'
 _NODE_MEMORY = r"heap out of memory|allocation failed|Invalid string length"
 _NODE_SYNTAX = r"SyntaxError: .*(?=\n\s+at .*(wrapSafe|[cC]ompileFunction))"
 _NODE_ENVIRONMENT = {"NODE_PATH": "/usr/share/nodejs"}
+_NODE_ASSERT = ';console.assert = require("assert").ok;'
 _TOOLS = "/opt/proctor"
 
 TOOLCHAINS = {
@@ -53,6 +58,7 @@ TOOLCHAINS = {
         empty=("class Main { public static void main(String[] args) {", "}}"),
         failed_check=_DID_NOT_PASS,
         out_of_memory=_JVM_MEMORY,
+        own_run_flags="-ea",
         closing_braces=2,
         after_function="\n}",
         stop_words=("\nclass ", "\npublic class ", "\nimport "),
@@ -67,6 +73,7 @@ TOOLCHAINS = {
         not_compiled=_NODE_SYNTAX,
         out_of_memory=_NODE_MEMORY,
         environment=_NODE_ENVIRONMENT,
+        before_own_tests=_NODE_ASSERT,
         aliases=("js", "node", "nodejs"),
         stop_words=("\nfunction ", "\n/*", "\n//", "\nconsole.log", "\nmodule.exports"),
     ),
@@ -80,6 +87,7 @@ TOOLCHAINS = {
         not_compiled=_NODE_SYNTAX,
         out_of_memory=_NODE_MEMORY,
         environment=_NODE_ENVIRONMENT,
+        before_own_tests=_NODE_ASSERT,
         aliases=("ts",),
         stop_words=("\nconst ", "\nfunction ", "\n/*", "\n//", "\nconsole.log", "\nexport "),
     ),
@@ -117,12 +125,13 @@ TOOLCHAINS = {
         failed_check=r"Error at \d+th assert statement",
         not_compiled=r"Parse error: .*|Fatal error: (?!Uncaught|Allowed memory|Out of memory).*",
         out_of_memory=r"Allowed memory size|Out of memory",
+        own_run_flags="-d zend.assertions=1",
         stop_words=("\nfunction ", "\n/*", "\n//", "\n?>", "\necho "),
     ),
     "perl": Toolchain(
         file="main.pl",
         run="perl main.pl",
-        proof='print STDERR "{0}" . "{1}";',
+        proof=';print STDERR "{0}" . "{1}";',
         empty=("", ""),
         failed_check=_DID_NOT_PASS,
         not_compiled=r"(syntax error at|Can't find string terminator|Missing right curly"
@@ -144,6 +153,7 @@ TOOLCHAINS = {
         failed_check=_DID_NOT_PASS,
         out_of_memory=r"OutOfMemoryException|Out of memory",
         closing_braces=3,
+        own_compile_flags="-define:DEBUG",
         environment={
             "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
             "DOTNET_EnableDiagnostics": "0",
@@ -166,8 +176,9 @@ TOOLCHAINS = {
         empty=("fun main() {", "}"),
         failed_check=_DID_NOT_PASS,
         out_of_memory=_JVM_MEMORY,
+        own_run_flags="-ea",
         closing_braces=1,
-        aliases=("kt",),
+        aliases=("kt", "kotlin_script"),
         stop_words=("\nfun ", "\n/*", "\n//"),
     ),
     "scala": Toolchain(
@@ -180,6 +191,7 @@ TOOLCHAINS = {
         empty=("object Main extends App {", "}"),
         failed_check=_DID_NOT_PASS,
         out_of_memory=_JVM_MEMORY,
+        own_run_flags="-ea",
         closing_braces=1,
         stop_words=("\n    def ", "\n    /*", "\n    println", "\n}"),
     ),

@@ -7,11 +7,11 @@ import tempfile
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import IO
 
 from proctor.errors import InputError
 from proctor.files.source import plain
+from proctor.languages.python import suits_strict_judge
 from proctor.model import Judge, Program, Sample
 from proctor.options import RunOptions
 from proctor.runs import checks
@@ -83,11 +83,8 @@ class Intake:
         warnings = checks.warnings_on_input(
             benchmark, counts, Counter(self._tasks), reader.failed_requests, ks
         )
-        limits = benchmark.limits
         attempted = [benchmark.tasks[task] for task in counts.by_task]
-        if options.judge is Judge.STRICT and any(
-            t.language != "python" or t.cases for t in attempted
-        ):
+        if options.judge is Judge.STRICT and not all(map(suits_strict_judge, attempted)):
             raise InputError(
                 f"The strict judge needs Python tasks in HumanEval's format, which "
                 f"{benchmark.name} does not have. Use the standard judge."
@@ -100,11 +97,7 @@ class Intake:
             benchmark_sha256=benchmark.sha256,
             proctor_version=__version__,
             options=options,
-            limits=replace(
-                limits,
-                seconds=options.timeout or limits.seconds,
-                memory_mb=options.memory or limits.memory_mb,
-            ),
+            limits=options.limits(benchmark.limits),
             slices=slices,
             languages=sorted({task.language for task in attempted}),
             tasks_attempted=len(counts.by_task),

@@ -28,13 +28,17 @@ class Listed(NamedTuple):
     about: str
 
 
-def own_tasks(name: str, tasks: list[Task]) -> Benchmark:
+def default_limits(tasks: list[Task]) -> Limits:
     # Other languages start slowly, and get mxeval's time.
     only_python = all(task.language == "python" for task in tasks)
     seconds = 60 if any(task.cases for task in tasks) else Limits.seconds if only_python else 15
+    return Limits(seconds=seconds)
+
+
+def own_tasks(name: str, tasks: list[Task]) -> Benchmark:
     if len({task.language for task in tasks}) > 1:
         tasks = [dataclasses.replace(task, part=task.language) for task in tasks]
-    return Benchmark.of(name, tasks, Limits(seconds=seconds))
+    return Benchmark.of(name, tasks, default_limits(tasks))
 
 
 def listed(db: Database, team: int) -> list[Listed]:

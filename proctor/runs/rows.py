@@ -47,14 +47,7 @@ def result_rows(
 
     def row(result: results.Result) -> dict[str, Any]:
         verdict = result.verdict or ungraded
-        fields: dict[str, Any] = json.loads(result.fields)
-        fields.update(
-            passed=verdict.status is Status.PASSED if result.verdict else None,
-            result=verdict.result,
-            status=verdict.status.value,
-            detail=verdict.detail,
-            seconds=verdict.seconds,
-        )
+        fields: dict[str, Any] = json.loads(result.fields) | verdict.row_fields()
         if BASE_SLICE in run.plan["slices"]:
             fields["passed_base"] = verdict.passed_base if result.verdict else None
         if verdict.used_fallback:

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 from proctor.grading.grader import spec_for
 from proctor.model import Limits
+from proctor.runs.calls.desk import Desk
+from proctor.runs.calls.lanes import Lanes
+from proctor.runs.calls.line import Line, LocalLine
 from proctor.runs.dispatch import Dispatcher, Publisher
 from proctor.runs.slots import Slots
 from proctor.runs.upkeep import Upkeep, attempt
@@ -29,25 +32,36 @@ class Service:
         notify: Notify,
         publisher: Publisher | None = None,
         languages: Sequence[str] | None = None,
+        line: Line | None = None,
     ) -> None:
         self.db, self.settings = db, settings
         self._slots = Slots()
         self._grades_alone = publisher is None
         self.dispatcher = Dispatcher(db, settings, publisher or self._slots)
         self.worker: Worker | None = None
+        line = line or LocalLine()
+        self.desk = Desk(db, line)
+        self._lanes: Lanes | None = None
         if languages is not None or self._grades_alone:
             languages = languages or languages_at_hand(settings)
             specs = [spec_for(DEFAULT_TEAM, language, Limits()) for language in languages]
             pool = open_pool(settings, specs, notify, prefer_docker=not self._grades_alone)
             self.worker = Worker(db, settings, pool, self.dispatcher, languages)
+            self._lanes = Lanes(db, pool, line, settings.workers)
         self._upkeep = Upkeep(db, settings, self.dispatcher, self.worker)
+        if self._lanes:
+            self._upkeep.add_duty(self._lanes.beat, 1.0)
 
-    def deliver_webhooks(self) -> None:
+    def take_requests(self) -> None:
         """For the API, before it starts. Workers need no way out to other hosts."""
         self._upkeep.add_duty(lambda: announce_and_deliver(self.db, self.settings), 1.0)
+        self._upkeep.add_duty(self.desk.tend, 1.0)
+        self.desk.start()
 
     def __enter__(self) -> "Service":
         self._upkeep.start()
+        if self._lanes:
+            self._lanes.start()
         if self._grades_alone:
             self._slots.start(self.settings.workers, self.work)
         return self
@@ -61,7 +75,15 @@ class Service:
         """Dispatch now. If that fails nothing is lost: upkeep does the same within a second."""
         attempt(self.dispatcher.top_up)
 
+    def drain(self) -> None:
+        """Take no more work."""
+        if self.worker and self._lanes:
+            self.worker.drain()
+            self._lanes.drain()
+
     def __exit__(self, *_: object) -> None:
+        self.drain()
+        self.desk.stop()
         if self.worker:
             self._slots.stop(self.worker.stop)
         self._upkeep.stop()

@@ -30,24 +30,44 @@ def check(
     notify: Callable[[str], None] = lambda _: None,
 ) -> Intake | Scored:
     """A run that is ready to `store`. Close it when done."""
-    benchmark: Benchmark | ChoiceSet | None = None
-    if problems and options.benchmark:
-        raise InputError("Give either a benchmark or your own problems, not both.")
-    if problems:
-        benchmark = library.own_tasks(library.CUSTOM, read_tasks(problems))
-    elif options.benchmark:
-        benchmark = library.named(db, team, options.benchmark, settings, notify)
-    elif _holds_predictions(sources[0]):
+    benchmark = named_benchmark(db, team, problems, options, settings, notify)
+    if benchmark is None and _holds_predictions(sources[0]):
         notify("These are multiple-choice predictions; scoring them as hellaswag.")
         benchmark = choice_sets.hellaswag()
     if isinstance(benchmark, ChoiceSet):
         return Scored(sources, benchmark, options)
+    return Intake(reader_for(sources, benchmark, options, settings, notify), options)
 
+
+def named_benchmark(
+    db: Database,
+    team: int,
+    problems: Source | None,
+    options: RunOptions,
+    settings: Settings,
+    notify: Callable[[str], None] = lambda _: None,
+) -> Benchmark | ChoiceSet | None:
+    if problems and options.benchmark:
+        raise InputError("Give either a benchmark or your own problems, not both.")
+    if problems:
+        return library.own_tasks(library.CUSTOM, read_tasks(problems))
+    if options.benchmark:
+        return library.named(db, team, options.benchmark, settings, notify)
+    return None
+
+
+def reader_for(
+    sources: Sequence[Source],
+    benchmark: Benchmark | None,
+    options: RunOptions,
+    settings: Settings,
+    notify: Callable[[str], None] = lambda _: None,
+) -> SampleReader:
     def load_inferred(selection: catalogue.Selection) -> Benchmark:
         notify(f"The task ids are those of {selection.name}.")
         return catalogue.load(selection, settings, notify)
 
-    return Intake(SampleReader(sources, options.field, benchmark, load_inferred), options)
+    return SampleReader(sources, options.field, benchmark, load_inferred)
 
 
 def _holds_predictions(source: Source) -> bool:

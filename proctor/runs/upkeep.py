@@ -88,11 +88,14 @@ def tidy_store(db: Database, settings: Settings) -> None:
     cache.forget_older_than(db, settings.keep_cache_days * _DAY)
 
 
-def attempt(duty: Callable[[], None]) -> None:
-    """For work that will be tried again anyway."""
+def attempt(duty: Callable[[], None]) -> bool:
+    """For work that will be tried again anyway. Whether it succeeded."""
     try:
         duty()
     except Unavailable as error:
         log.warning("%s", error)
     except Exception:
         log.exception("unexpected error")
+    else:
+        return True
+    return False

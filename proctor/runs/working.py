@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 # After this long a slot starts no more of a chunk's samples, and hands them back.
 _CHUNK_SECONDS = 1.0
 # A slot whose sandboxes are broken rests, or it would take every chunk from the sound ones.
-_REST_SECONDS = 2.0
+REST_SECONDS = 2.0
 _MOST_TASKS_KEPT = 4096
 
 
@@ -76,7 +76,7 @@ class Worker:
             complete_graded_runs(self._db, lease.run)
             self._on_run_graded()
         if graded.fault and not over:
-            self._stopping.wait(_REST_SECONDS)
+            self._stopping.wait(REST_SECONDS)
         if not self._stopping.is_set():
             self._dispatcher.top_up()
 

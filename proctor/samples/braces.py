@@ -1,21 +1,13 @@
-"""Extraction for the languages other than Python. It counts braces, and parses nothing."""
+"""Extraction for the languages other than Python."""
 
 import re
-from collections.abc import Iterator
 
 from proctor.languages import language_named
+from proctor.languages.brackets import braces_in, closing
 from proctor.languages.toolchains import TOOLCHAINS
 from proctor.model import Task
 from proctor.samples.markdown import END_TOKENS, Reply
 
-_STRINGS = r'''"""(?s:.*?)(?:"""|\Z)|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.){0,200}+'|`[^`]*+`?'''
-_SLASH_COMMENTS = r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
-_HASH_COMMENTS = r"(?<![$\\])#[^\n]*+"
-_COMMENTS = {
-    "perl": _HASH_COMMENTS,
-    "ruby": _HASH_COMMENTS,
-    "php": f"{_HASH_COMMENTS}|{_SLASH_COMMENTS}",
-}
 _IMPORT = re.compile(
     r"^(?:import\s*+\([^)]{0,2000}+\)|(?:import |using (?!var |\())[^\n]*+)\n?", re.MULTILINE
 )
@@ -34,23 +26,6 @@ _DECLARES = (
 _INSIDE_A_CLASS = ("java", "csharp", "scala")
 
 
-def _braces(text: str, language: str, start: int = 0) -> Iterator[tuple[int, int]]:
-    """Each brace outside strings and comments: its place, and 1 or -1."""
-    pattern = re.compile(f"{_STRINGS}|{_COMMENTS.get(language, _SLASH_COMMENTS)}|([{{}}])")
-    for found in pattern.finditer(text, start):
-        if found[1]:
-            yield found.start(), 1 if found[1] == "{" else -1
-
-
-def _closing(text: str, language: str, start: int, depth: int) -> int | None:
-    """Just after the brace that brings `depth` to 0."""
-    for place, step in _braces(text, language, start):
-        depth += step
-        if depth == 0:
-            return place + 1
-    return None
-
-
 def cut(text: str, task: Task) -> str:
     """A base model's output, up to the end of the function that the prompt opened."""
     if token := END_TOKENS.search(text):
@@ -59,7 +34,7 @@ def cut(text: str, task: Task) -> str:
         found = re.search(r"^end\b", text, re.MULTILINE)
         end = found and found.end()
     else:
-        end = _closing(text, task.language, 0, 1)
+        end = closing(text, task.language, 0, 1)
     if not end:
         return text
     ending = TOOLCHAINS[task.language].after_function
@@ -93,7 +68,7 @@ def program_in(reply: Reply, task: Task) -> str:
         code = _members(code, task)
     if main := _MAIN.search(code):
         code = (
-            code[: main.start()] + code[_closing(code, task.language, main.end(), 0) or len(code) :]
+            code[: main.start()] + code[closing(code, task.language, main.end(), 0) or len(code) :]
         )
     if task.language == "go":
         head = _with_go_imports(head, imports, code + task.test)
@@ -109,7 +84,7 @@ def as_completion(body: str, task: Task) -> str:
     closed = cut(body, task)
     if task.language == "ruby":
         return f"\n{closed}" if re.search(r"^end\b", closed, re.MULTILINE) else f"\n{body}\nend\n"
-    return closed if _closing(body, task.language, 0, 1) else cut(body + "\n}", task)
+    return closed if closing(body, task.language, 0, 1) else cut(body + "\n}", task)
 
 
 def _without_prose(text: str, task: Task) -> str:
@@ -127,14 +102,14 @@ def _members(code: str, task: Task) -> str:
     """The inside of the class or object that holds the entry point, as the prompt has its own."""
     found = defines(code, task)
     opened = []
-    for place, step in _braces(code[: found.start() if found else 0], task.language):
+    for place, step in braces_in(code[: found.start() if found else 0], task.language):
         if step > 0:
             opened.append(place)
         elif opened:
             opened.pop()
     if not opened:
         return code
-    end = _closing(code, task.language, opened[-1], 0) or len(code) + 1
+    end = closing(code, task.language, opened[-1], 0) or len(code) + 1
     return code[opened[-1] + 1 : end - 1]
 
 

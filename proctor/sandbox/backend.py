@@ -16,8 +16,8 @@ from proctor.sandbox.jobs import Job
 # In an order in which each imports only earlier ones.
 _GUEST_MODULES = (
     *("wire", "kernel", "landlock", "syscalls", "runtime", "jail", "scratch", "clock"),
-    *("findings", "standard", "codec", "calls", "candidate", "tester", "channel", "commands"),
-    "supervisor",
+    *("findings", "standard", "codec", "calls", "candidate", "tester", "channel", "processes"),
+    *("commands", "as_main", "scripts", "supervisor"),
 )
 PYTHON_FLAGS = ("-S", "-s", "-P", "-B")
 

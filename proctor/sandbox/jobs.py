@@ -43,6 +43,22 @@ class Outcome(NamedTuple):
         return self.body[: 4 * wire.MAX_MESSAGE_CHARS].decode("utf-8", "replace")
 
 
+class Step(NamedTuple):
+    """A script's compiling, one of its runs, or a file fetched from it."""
+
+    kind: int
+    ending: int
+    status: int
+    seconds: float
+    size: int  # Of the first part, before it was cut.
+    first: bytes
+    second: bytes
+
+    @property
+    def succeeded(self) -> bool:
+        return (self.ending, self.status) == (wire.EXITED, 0)
+
+
 def encode_batch(jobs: Sequence[Job], compiled_tests: Sequence[bytes], budget: float) -> bytes:
     headers = [wire.BATCH.pack(len(jobs), budget)]
     parts: list[bytes] = []
@@ -86,3 +102,19 @@ def decode_outcomes(frame: bytes, jobs: int) -> list[Outcome]:
             Outcome(ending, status, seconds, finding, test_line, program_line, name, body)
         )
     return outcomes
+
+
+def decode_steps(body: bytes) -> list[Step]:
+    steps, position = [], 0
+    while position < len(body):
+        try:
+            *fields, first, second = wire.STEP.unpack_from(body, position)
+        except struct.error:
+            raise SandboxDied("its answer was cut short") from None
+        start = position + wire.STEP.size
+        position = start + first + second
+        step = Step(*fields, body[start : start + first], body[start + first : position])  # type: ignore[call-arg]
+        if position > len(body) or not 0 <= step.seconds < math.inf:
+            raise SandboxDied("its answer made no sense")
+        steps.append(step)
+    return steps

@@ -147,14 +147,18 @@ class Sandbox:
     def _send(self, jobs: Sequence[Job], budget: float) -> list[Outcome]:
         batch = encode_batch(jobs, [self._compiled.get(job.tests, b"") for job in jobs], budget)
         longest = BACKSTOP[0] + BACKSTOP[1] * max(max(job.seconds, job.longest) for job in jobs)
-        return decode_outcomes(self._exchange(batch, budget + longest + 30), len(jobs))
+        scripts = jobs[0].mode == wire.SCRIPT
+        most = wire.MAX_SCRIPT_OUTCOMES_BYTES if scripts else wire.MAX_OUTCOMES_BYTES
+        return decode_outcomes(self._exchange(batch, budget + longest + 30, most), len(jobs))
 
-    def _exchange(self, request: bytes, timeout: float) -> bytes:
+    def _exchange(
+        self, request: bytes, timeout: float, most_bytes: int = wire.MAX_OUTCOMES_BYTES
+    ) -> bytes:
         deadline = time.monotonic() + timeout
         try:
             self._link.send(request, timeout)
             (size,) = wire.LENGTH.unpack(self._receive(wire.LENGTH.size, deadline))
-            if size > wire.MAX_OUTCOMES_BYTES:
+            if size > most_bytes:
                 raise SandboxDied("its answer was too long")
             return self._receive(size, deadline)
         except TimeoutError:

@@ -145,6 +145,12 @@ def _charge_team(
     )
 
 
+def charge_calls(db: Database, team: int, seconds: float, graded: int) -> None:
+    """Work that was answered in the request counts against the team's share too."""
+    with db.schedule() as connection:
+        _charge_team(connection, team, seconds, graded)
+
+
 def unsend(db: Database, ids: Sequence[int]) -> None:
     """For chunks whose message could not be published."""
     with db.schedule() as connection:

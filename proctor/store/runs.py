@@ -84,7 +84,7 @@ def begin(db: Database, team: int, plan: dict[str, Any], total: int, *, embedded
 def add_tasks(db: Database, run: int, tasks: Sequence[tuple[int, Task]]) -> None:
     """`tasks` come with their numbers. Their content is shared between runs."""
     rows = [(run, number, as_bytes(task.task_id), task.part, task.digest) for number, task in tasks]
-    contents = [{"digest": task.digest, "content": task.to_json()} for _, task in tasks]
+    contents = [{"digest": task.digest, "content": task.as_json} for _, task in tasks]
     upsert = db.insert(tables.tasks).values(used_at=db.now)
     with db.write() as connection:
         connection.execute(

@@ -1,5 +1,6 @@
 // main.ts to main.js, as `tsc --target es5` would emit it, without the type check whose errors
 // the reference ignores. With --bake, saves V8's compiled form of the compiler for later starts.
+// TS_TARGET names another target.
 const fs = require("fs");
 const vm = require("vm");
 
@@ -20,7 +21,7 @@ const f = function (xs: Array<number>): number[] { for (const x of xs) { let [y]
 assert.deepEqual(f([1]), [1])`;
 const { outputText, diagnostics } = ts.transpileModule(
   baking ? warmUp : fs.readFileSync("main.ts", "utf8"),
-  { compilerOptions: { target: "es5", module: "commonjs" }, reportDiagnostics: true },
+  { compilerOptions: { target: process.env.TS_TARGET ?? "es5", module: "commonjs" }, reportDiagnostics: true },
 );
 for (const { code, messageText } of diagnostics) {
   console.error(`error TS${code}: ${ts.flattenDiagnosticMessageText(messageText, " ")}`);

@@ -9,7 +9,7 @@ from redis import RedisError
 from proctor.errors import InputError, Unavailable
 
 TASK = "proctor.grade"
-_SOCKET_SECONDS = 3
+SOCKET_SECONDS = 3
 
 
 def queue_for(language: str) -> str:
@@ -44,8 +44,8 @@ def make_app(redis_url: str) -> Celery:
             # The store brings back lost chunks, so Redis need not know of acknowledgements. One
             # that failed while Redis was down would cost the worker that slot for good.
             "ack_emulation": False,
-            "socket_timeout": _SOCKET_SECONDS,
-            "socket_connect_timeout": _SOCKET_SECONDS,
+            "socket_timeout": SOCKET_SECONDS,
+            "socket_connect_timeout": SOCKET_SECONDS,
             "socket_keepalive": True,
         },
     )
@@ -63,17 +63,17 @@ class RedisPublisher:
                 producer.connection.ensure_connection(max_retries=0)
                 self._app.send_task(TASK, (chunk,), queue=queue_for(language), producer=producer)
         except (KombuError, RedisError, OSError) as error:
-            raise _unavailable(error) from None
+            raise redis_unavailable(error) from None
 
     def check(self) -> None:
         try:
             with self._app.connection_for_write() as connection:
                 connection.ensure_connection(max_retries=0)
         except (KombuError, RedisError, OSError) as error:
-            raise _unavailable(error) from None
+            raise redis_unavailable(error) from None
 
 
-def _unavailable(error: Exception) -> Unavailable:
+def redis_unavailable(error: Exception) -> Unavailable:
     return Unavailable(
         f"Redis does not answer ({type(error.__cause__ or error).__name__}). "
         "Start it, or check PROCTOR_REDIS_URL."

@@ -17,7 +17,7 @@ def consume(app: Celery, service: Service) -> None:
         service.work(chunk)
 
     def shutting_down(sig: str, **_: object) -> None:
-        worker.drain()
+        service.drain()
         if sig != "SIGTERM":
             threading.Thread(target=worker.stop).start()  # Not inside a signal handler.
 

@@ -32,13 +32,10 @@ class Jail:
     def __init__(self, bpf: bytes, landlock_abi: int, grants: Iterable[tuple[str, int]]) -> None:
         self._syscalls = kernel.SeccompProgram(bpf)
         self._files = landlock.Ruleset(landlock_abi, grants) if landlock_abi else None
-        self._supervisor = os.getpid()
 
-    def enter(self, keep_fd: int | None) -> None:
-        """Lock this process in, leaving it /dev/null as its standard streams and `keep_fd`."""
-        kernel.die_with_parent()
-        if os.getppid() != self._supervisor:
-            os._exit(1)
+    def enter(self, keep_fd: int | None, parent: int) -> None:
+        """Lock this process in, leaving it only its standard streams and `keep_fd`."""
+        kernel.die_with(parent)
         if self._files:
             self._files.enter()
         self._syscalls.load()

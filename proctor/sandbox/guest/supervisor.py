@@ -10,10 +10,11 @@ import time
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from . import candidate, commands, kernel, landlock, standard, syscalls, wire
+from . import candidate, commands, kernel, landlock, scripts, standard, syscalls, wire
 from .channel import Channel, HostGone
 from .clock import GLANCE_SECONDS, Clock
 from .jail import Jail, limit_resources
+from .processes import Processes
 from .runtime import Runtime
 from .scratch import Scratch
 from .tester import Tester
@@ -48,12 +49,15 @@ class Supervisor:
             grants.append((self.scratch.path, landlock.BUILD))
         shared_filter, child_filter = syscalls.compile_filters(config["pyseccomp"], not is_python)
         self._jail = Jail(child_filter, self.landlock_abi, grants)
-        self._commands = commands.Commands(channel, self._jail, self._backstop)
+        self._processes = Processes(
+            channel, self._jail, self.scratch, self._backstop, many=not is_python
+        )
         limit_resources(config["memory_bytes"] if is_python else None, config["scratch_bytes"])
 
         self._batch, self._outcomes = os.memfd_create("batch"), os.memfd_create("outcomes")
         self._jail_errors, self._jail_errors_in = os.pipe2(os.O_NONBLOCK)
         self._page = mmap.mmap(-1, wire.MAX_REPORT_BYTES)
+        self._pid = os.getpid()
         self._children: list[int] = []
         kernel.SeccompProgram(shared_filter).load()
 
@@ -86,8 +90,10 @@ class Supervisor:
         """Run one job and record its outcome, whose size is returned."""
         if self.runtime is None:
             return self._run_commands(job)
-        clock = Clock()
         self.runtime.seed(job[1])
+        if job[0] == wire.SCRIPT:
+            return self._run_python_script(job)
+        clock = Clock()
         if job[0] == wire.STRICT:
             tester_end, sample_end = (end.detach() for end in _socket.socketpair())
             self._fork(self._be_tester, job, tester_end)
@@ -122,11 +128,32 @@ class Supervisor:
 
     def _run_commands(self, job: Job) -> int:
         # A command starts by exec, which inherits no memory, so here we may hold the program.
-        source, recipe = self._parts(job, (_CODE, _TESTS))
-        *outcome, report = self._commands.judge(source, recipe, job[2])
+        written = self._follow_recipe(job)
         os.chmod(self.scratch.path, 0o700)
         self.scratch.empty()
         os.utime(self.scratch.path)
+        return written
+
+    def _run_python_script(self, job: Job) -> int:
+        """A throwaway process holds the script's input and output, since later forks must not."""
+        start = os.lseek(self._outcomes, 0, os.SEEK_CUR)
+        self._fork(self._be_keeper, job, -1)
+        if self._reap(self._children[0], 0, Clock()):
+            raise HostGone
+        self.scratch.empty()
+        return os.lseek(self._outcomes, 0, os.SEEK_CUR) - start
+
+    def _follow_recipe(self, job: Job) -> int:
+        source, recipe = self._parts(job, (_CODE, _TESTS))
+        follow = scripts.run if job[0] == wire.SCRIPT else commands.judge
+        try:
+            *outcome, report = follow(self._processes, source, json.loads(recipe), job[2])
+        except HostGone:
+            raise
+        except Exception as error:  # Dying of it would look like the sample's doing.
+            outcome, report = [wire.JAIL_FAILED, 0, 0.0], repr(error).encode()
+        if self.scratch.host_disk_is_full():
+            outcome[0] = wire.DISK_FULL
         return os.writev(self._outcomes, [wire.OUTCOME.pack(*outcome, len(report)), report])
 
     def _parts(self, job: Job, parts: tuple[int, ...]) -> list[bytes]:
@@ -192,11 +219,17 @@ class Supervisor:
     def _enter_jail(self, job: Job, parts: tuple[int, ...], keep_fd: int | None) -> list[bytes]:
         try:
             contents = self._parts(job, parts)
-            self._jail.enter(keep_fd)
+            self._jail.enter(keep_fd, self._pid)
         except BaseException as error:
             os.write(self._jail_errors_in, repr(error).encode())
             raise
         return contents
+
+    def _be_keeper(self, job: Job, _: int) -> NoReturn:
+        kernel.die_with(self._pid)
+        self._page.close()
+        self._follow_recipe(job)
+        os._exit(0)
 
     def _be_judge(self, job: Job, _: int) -> NoReturn:
         code, tests, compiled = self._enter_jail(job, (_CODE, _TESTS, _COMPILED_TESTS), None)

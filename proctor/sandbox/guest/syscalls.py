@@ -28,15 +28,15 @@ _ALLOWED = """
     exit exit_group
 """
 
-_SUPERVISORS_OWN = ("kill", "chmod", "fchmodat", "prctl")
+_SUPERVISORS_OWN = ("kill", "chmod", "fchmodat", "prctl", "memfd_create")
 # The supervisor's too, but of no use or harm to a sample.
-_ALLOWED += "wait4 statfs landlock_restrict_self"
+_ALLOWED += "wait4 waitid statfs landlock_restrict_self"
 
 # For compilers and their runtimes, which have a container to themselves and a read-only root.
 _ALLOWED_TO_COMMANDS = """
-    execve fork vfork waitid tgkill tkill arch_prctl setsid setpgid getpgid getpgrp getsid
+    execve fork vfork tgkill tkill arch_prctl setsid setpgid getpgid getpgrp getsid
     open openat creat mmap fcntl ioctl flock fstatfs fadvise64 fallocate copy_file_range splice
-    fchmod utimensat symlink symlinkat link linkat mincore mlock munlock memfd_create
+    fchmod utimensat symlink symlinkat link linkat mincore mlock munlock
     getgroups getresuid getresgid getpriority sched_getparam sched_getscheduler get_mempolicy
     sched_get_priority_min sched_get_priority_max setrlimit epoll_create eventfd
     timer_create timer_settime timer_delete timerfd_create timerfd_settime signalfd4

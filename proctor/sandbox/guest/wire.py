@@ -6,6 +6,7 @@ runtime. After that the host sends batches, and the guest answers each with outc
     batch:    BATCH, a JOB for each job, then the parts that the jobs point into
     outcomes: for each job that ran, an OUTCOME and the child's report
     report:   REPORT, then the exception's name and its message (or what was produced)
+              or, for a script, a STEP and its two parts for each step and fetched file
 """
 
 import struct
@@ -19,14 +20,21 @@ JOB = struct.Struct("<BId10I")
 OUTCOME = struct.Struct("<BidI")
 # Finding, line in the tests, line in the program, size of the name, size of the message.
 REPORT = struct.Struct("<BIIII")
+# Kind, ending, status, seconds charged, the first part's whole size, then each part's kept size.
+# The parts are stdout and stderr, or a file's content and its path.
+STEP = struct.Struct("<BBidQII")
+COMPILED, RAN, FETCHED = range(3)
 
 MAX_REPORT_BYTES = 1 << 20
 MAX_OUTCOMES_BYTES = 4 << 20
+# Of a script's stdout on all its inputs, and as much again of the files fetched from it.
+MAX_ANSWER_BYTES = 16 << 20
+MAX_SCRIPT_OUTCOMES_BYTES = 2 * MAX_OUTCOMES_BYTES + 2 * MAX_ANSWER_BYTES
 MAX_MESSAGE_CHARS = 2000
 MAX_PYTHON_THREADS, MAX_COMMAND_THREADS = 64, 200
 
 # Modes of a job.
-STANDARD, STRICT, COMPILE_TESTS, PRODUCE, COMMANDS = range(5)
+STANDARD, STRICT, COMPILE_TESTS, PRODUCE, COMMANDS, SCRIPT = range(6)
 
 # Endings: what the supervisor saw. A sample cannot forge these.
 (

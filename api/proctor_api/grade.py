@@ -1,0 +1,66 @@
+"""`POST /v1/grade`."""
+
+import asyncio
+from collections.abc import Awaitable
+from concurrent.futures import Future
+from typing import Any
+
+import anyio
+from fastapi import APIRouter, Request, Response
+from starlette.requests import ClientDisconnect
+
+from proctor.files.source import MAX_DOCUMENT_BYTES
+from proctor.options import RunOptions
+from proctor.runs.calls.grade import GradeCall
+from proctor_api import uploads
+from proctor_api.guard import TheCaller, TheService
+from proctor_api.responses import problems, reply
+from proctor_api.schemas import GradeReply, GradeRequest, upload_documentation
+
+router = APIRouter(tags=["training"])
+
+_EXAMPLE = {
+    "samples": [
+        {"code": "def add(a, b):\n    return a + b", "test": "assert add(2, 3) == 5"},
+        {"code": "print(input()[::-1])", "cases": [{"stdin": "abc\n", "stdout": "cba\n"}]},
+    ]
+}
+
+
+@router.post(
+    "/v1/grade",
+    response_model=GradeReply,
+    responses=problems(400, 401, 403, 413, 422, 503),
+    openapi_extra=upload_documentation(GradeRequest, _EXAMPLE),
+)
+async def grade(request: Request, caller: TheCaller, service: TheService) -> Response:
+    """Grade up to 512 samples now, ahead of all runs. Nothing is stored.
+
+    The judge is strict wherever that applies, and the cache is off, unless asked otherwise.
+    """
+
+    def begin() -> tuple[GradeCall, Future[list[Any]] | None]:
+        upload.open_envelope()
+        options = RunOptions.parse(upload.options)
+        call = GradeCall(
+            service.db, service.settings, caller.team, upload.sources, upload.problems, options
+        )
+        return call, service.desk.submit(call.units) if call.units else None
+
+    async with uploads.receive(request, most_bytes=MAX_DOCUMENT_BYTES) as upload:
+        call, future = await anyio.to_thread.run_sync(begin, limiter=request.app.state.calls)
+    results = await while_connected(request, asyncio.wrap_future(future)) if future else []
+    return reply(call.reply(results))
+
+
+async def while_connected(request: Request, work: Awaitable[Any]) -> Any:
+    """The work's result. It is cancelled if the client leaves, whose body must have been read."""
+    working, leaving = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise ClientDisconnect
+        return working.result()
+    finally:
+        working.cancel()
+        leaving.cancel()

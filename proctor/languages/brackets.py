@@ -1,0 +1,38 @@
+"""Finds where blocks end in the languages that use braces. It counts them, and parses nothing."""
+
+import re
+from collections.abc import Iterator
+
+_STRINGS = r'''"""(?s:.*?)(?:"""|\Z)|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.){0,200}+'|`[^`]*+`?'''
+_SLASH_COMMENTS = r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
+_HASH_COMMENTS = r"(?<![$\\])#[^\n]*+"
+_COMMENTS = {
+    "perl": _HASH_COMMENTS,
+    "ruby": _HASH_COMMENTS,
+    "php": f"{_HASH_COMMENTS}|{_SLASH_COMMENTS}",
+}
+_MAIN = re.compile(r"\b(?:void|fun|func|def) [mM]ain\s*+\(|\bextends App\b")
+
+
+def braces_in(text: str, language: str, start: int = 0) -> Iterator[tuple[int, int]]:
+    """Each brace outside strings and comments: its place, and 1 or -1."""
+    pattern = re.compile(f"{_STRINGS}|{_COMMENTS.get(language, _SLASH_COMMENTS)}|([{{}}])")
+    for found in pattern.finditer(text, start):
+        if found[1]:
+            yield found.start(), 1 if found[1] == "{" else -1
+
+
+def closing(text: str, language: str, start: int, depth: int) -> int | None:
+    """Just after the brace that brings `depth` to 0."""
+    for place, step in braces_in(text, language, start):
+        depth += step
+        if depth == 0:
+            return place + 1
+    return None
+
+
+def end_of_main(text: str, language: str) -> int | None:
+    """The place of the brace that closes the main function."""
+    found = _MAIN.search(text)
+    end = found and closing(text, language, found.end(), 0)
+    return end - 1 if end else None

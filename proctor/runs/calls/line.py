@@ -1,0 +1,55 @@
+"""How pieces reach the lanes, and answers the desk. Both ends block; neither polls."""
+
+import queue
+from collections.abc import Sequence
+from typing import Protocol
+
+# How long either end blocks before it looks whether its process is stopping.
+WAIT_SECONDS = 1
+
+
+class Line(Protocol):
+    """It may lose a message. Every method raises Unavailable, and none hangs."""
+
+    def send(self, language: str, name: str, piece: str) -> None:
+        """A piece that is sent again while it waits is still taken only once."""
+
+    def withdraw(self, name: str) -> None: ...
+
+    def take(self, languages: Sequence[str]) -> str | None: ...
+
+    def answer(self, desk: str, answer: str) -> None: ...
+
+    def next_answer(self, desk: str) -> str | None: ...
+
+
+class LocalLine:
+    """For a process that is its own worker."""
+
+    def __init__(self) -> None:
+        self._pieces: dict[str, str] = {}
+        self._names: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._answers: queue.SimpleQueue[str] = queue.SimpleQueue()
+
+    def send(self, language: str, name: str, piece: str) -> None:
+        self._pieces[name] = piece
+        self._names.put(name)
+
+    def withdraw(self, name: str) -> None:
+        self._pieces.pop(name, None)
+
+    def take(self, languages: Sequence[str]) -> str | None:
+        return self._pieces.pop(_next(self._names) or "", None)
+
+    def answer(self, desk: str, answer: str) -> None:
+        self._answers.put(answer)
+
+    def next_answer(self, desk: str) -> str | None:
+        return _next(self._answers)
+
+
+def _next(messages: queue.SimpleQueue[str]) -> str | None:
+    try:
+        return messages.get(timeout=WAIT_SECONDS)
+    except queue.Empty:
+        return None

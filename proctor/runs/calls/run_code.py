@@ -1,0 +1,94 @@
+"""A call to run one program, as SandboxFusion's clients send it."""
+
+import base64
+from pathlib import PurePosixPath
+
+from pydantic import BaseModel, Field, ValidationError
+
+from proctor.errors import InputError, TooLarge, shown
+from proctor.files.source import MAX_ROW_BYTES
+from proctor.languages import LANGUAGES, language_named, scripts
+from proctor.model import Judge, Limits, Terms
+from proctor.runs.calls.messages import Kind, Manner, Unit
+from proctor.sandbox.guest import wire
+
+_MOST_FILES, _DEEPEST_PATH = 100, 8
+_MOST_INPUT_CHARS = 24 << 20  # Of stdin and files together. The sandbox's memory holds them.
+
+
+class RunCode(BaseModel):
+    """Other fields are ignored."""
+
+    code: str
+    language: str
+    compile_timeout: float = Field(10, gt=0, le=300)
+    run_timeout: float = Field(10, gt=0, le=300)
+    memory_limit_MB: int = Field(-1, le=65536, description="-1 for the default.")
+    stdin: str | None = None
+    files: dict[str, str | None] = Field({}, max_length=_MOST_FILES, description="In base64.")
+    fetch_files: list[str] = Field([], max_length=_MOST_FILES)
+
+    @classmethod
+    def parse(cls, fields: object) -> "RunCode":
+        if not isinstance(fields, dict):
+            raise InputError('The body should be an object with "code" and "language".')
+        try:
+            asked = cls(**{k: fields[k] for k in cls.model_fields if fields.get(k) is not None})
+        except ValidationError as error:
+            raise InputError(
+                *(f"{e['loc'][0]}: {e['msg']}." for e in error.errors()[:10])
+            ) from None
+        if (language := language_named(asked.language)) is None:
+            raise InputError(
+                f"There is no language {shown(asked.language)}. Use {', '.join(LANGUAGES)}."
+            )
+        asked.language = language
+        if len(asked.code) > MAX_ROW_BYTES or asked._input_size() > _MOST_INPUT_CHARS:
+            raise TooLarge("The code may have 4 MiB, and stdin and the files 24 MiB together.")
+        asked.files = {
+            path: _tidy_base64(path, text) for path, text in asked.files.items() if text is not None
+        }
+        for path in asked.fetch_files:
+            _inside_scratch(path)
+        written = [*map(_inside_scratch, asked.files)]
+        written.append(PurePosixPath(scripts.file_of(asked.code, language)))
+        if clash := {folder for path in written for folder in path.parents} & set(written):
+            raise InputError(f"{shown(str(clash.pop()))} cannot be both a file and a folder.")
+        return asked
+
+    def _input_size(self) -> int:
+        stdin = (self.stdin or "").encode("utf-8", "surrogatepass")
+        return len(stdin) + sum(len(text or "") for text in self.files.values())
+
+    def unit(self, team: int, seconds: float) -> Unit:
+        memory = max(self.memory_limit_MB, 64) if self.memory_limit_MB > 0 else Limits.memory_mb
+        limits = Limits(seconds, memory, compile_seconds=self.compile_timeout)
+        manner = Manner(Kind.SCRIPT, self.language, Terms(team, Judge.STANDARD, limits, False))
+        files = {str(PurePosixPath(path)): text for path, text in self.files.items()}
+        rest = ([(self.stdin or "", wire.MAX_ANSWER_BYTES)], files, self.fetch_files)
+        return Unit(manner, self.code, rest, len(self.code) + self._input_size())
+
+
+def _inside_scratch(name: str) -> PurePosixPath:
+    path = PurePosixPath(name)
+    sound = name.isprintable() and len(name.encode("utf-8", "replace")) <= 255
+    if (
+        not sound
+        or path.is_absolute()
+        or ".." in path.parts
+        or not 0 < len(path.parts) <= _DEEPEST_PATH
+    ):
+        raise InputError(
+            f"{shown(name)} is not a file's name inside the scratch folder. Give a relative path "
+            f"with no `..`, of at most 255 bytes and {_DEEPEST_PATH} parts."
+        )
+    return path
+
+
+def _tidy_base64(path: str, text: str) -> str:
+    text = "".join(text.split())
+    try:
+        base64.b64decode(text, validate=True)
+    except ValueError:
+        raise InputError(f"The content of {shown(path)} is not base64.") from None
+    return text

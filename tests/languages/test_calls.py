@@ -1,0 +1,64 @@
+"""Programs on standard input, and samples with their own tests, in each language."""
+
+import httpx
+import pytest
+
+import proctor
+
+pytestmark = pytest.mark.timeout(900)
+
+# Each prints twice the number that it reads.
+DOUBLES = {
+    "python": "print(2 * int(input()))",
+    "java": "import java.util.*;\npublic class Solution {\n public static void main(String[] a) { System.out.println(2 * new Scanner(System.in).nextInt()); } }",
+    "javascript": "console.log(2 * require('fs').readFileSync('/dev/stdin', 'utf8'))",
+    "typescript": "for (const n of new Set<string>([require('fs').readFileSync(0, 'utf8')])) console.log(2 * +n)",
+    "go": 'package main\nimport "fmt"\nfunc main() { var n int; fmt.Scan(&n); fmt.Println(2 * n) }',
+    "ruby": "puts 2 * gets.to_i",
+    "php": "echo 2 * (int) fgets(STDIN), PHP_EOL;",
+    "perl": 'print 2 * <STDIN>, "\\n";',
+    "csharp": "class P { static void Main() { System.Console.WriteLine(2 * int.Parse(System.Console.ReadLine())); } }",
+    "kotlin": "import kotlin.math.abs\nprintln(2 * abs(readln().toInt()))",
+    "scala": "object Twice { def main(a: Array[String]): Unit = println(2 * scala.io.StdIn.readInt()) }",
+    "swift": "print(2 * Int(readLine()!)!)",
+}
+# A function that gives NUMBER, and the language's usual assertion that this is 2.
+TESTED = {
+    "python": ("def two(): return NUMBER", "assert two() == 2"),
+    "java": ("class S { static int two() { return NUMBER; } }", "class Main { public static void main(String[] a) { assert S.two() == 2; } static void after() {} }"),
+    "javascript": ("const two = () => NUMBER", "console.assert(two() === 2)"),
+    "typescript": ("const two = (): number => NUMBER", "console.assert(two() === 2)"),
+    "go": ("package main\nfunc two() int { return NUMBER }", 'func main() { if two() != 2 { panic("AssertionError") } }'),
+    "ruby": ("def two() = NUMBER", "raise 'AssertionError' unless two == 2"),
+    "php": ("<?php function two() { return NUMBER; } ?>", "<?php assert(two() == 2); ?>"),
+    "perl": ("sub two { NUMBER }", "two() == 2 or die 'AssertionError'"),
+    "csharp": ("class S { public static int Two() => NUMBER; }", "class P { static void Main() { System.Diagnostics.Debug.Assert(S.Two() == 2); } }"),
+    "kotlin": ("fun two() = NUMBER", "fun main() { assert(two() == 2) }"),
+    "scala": ("object S { def two = NUMBER }", "object Main extends App { assert(S.two == 2) }"),
+    "swift": ("func two() -> Int { NUMBER }", "assert(two() == 2)"),
+}  # fmt: skip
+FUSION_NAMES = {"javascript": "nodejs", "kotlin": "kotlin_script"}
+
+
+def test_calls_in_each_language(language, stack):
+    stack.serve()
+    asked = {"code": DOUBLES[language], "language": FUSION_NAMES.get(language, language)}
+    asked |= {"stdin": "21\n", "compile_timeout": 100}
+    reply = httpx.post(f"{stack.url}/run_code", json=asked, timeout=200).json()
+    assert (reply["status"], reply["run_result"]["stdout"]) == ("Success", "42\n"), reply
+
+    cases = [{"stdin": "1\n", "stdout": "2"}, {"stdin": "2\n", "stdout": "5"}]
+    code, test = TESTED[language]
+    rows = [
+        {"code": DOUBLES[language], "cases": cases},
+        {"code": DOUBLES[language] + "\n) (", "cases": cases},
+        *({"code": code.replace("NUMBER", number), "test": test} for number in "23"),
+    ]
+    with proctor.Client(stack.url) as client:
+        results = client.grade([row | {"language": language} for row in rows])
+    assert [(row["status"], row.get("tests_passed")) for row in results] == [
+        ("wrong_answer", 1),
+        ("compile_error", 0),
+        ("passed", None),
+        ("wrong_answer", None),
+    ], results

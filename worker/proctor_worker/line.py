@@ -1,0 +1,78 @@
+"""The Line for calls, on Redis's blocking lists.
+
+Calls do not go through Celery: its one prefetch window is shared by all of a worker's queues, so
+it cannot keep a slot free for them.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from redis import Redis, RedisError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from proctor.runs.calls.line import WAIT_SECONDS
+from proctor_worker.broker import SOCKET_SECONDS, redis_unavailable
+
+# Whatever a dead process leaves in Redis goes after this long.
+_KEEP_SECONDS = 60
+
+
+class RedisLine:
+    def __init__(self, redis_url: str) -> None:
+        url = redis_url.replace("redis+socket://", "unix://").replace("virtual_host=", "db=")
+        self._redis: Any = Redis.from_url(
+            url,
+            decode_responses=True,
+            socket_timeout=WAIT_SECONDS + SOCKET_SECONDS,
+            socket_connect_timeout=SOCKET_SECONDS,
+            retry=Retry(NoBackoff(), 1),  # For a connection that a restart has closed.
+            max_connections=4096,
+        )
+
+    def send(self, language: str, name: str, piece: str) -> None:
+        with self._together() as commands:
+            commands.set(f"proctor.piece.{name}", piece, ex=_KEEP_SECONDS)
+            _push(commands, f"proctor.calls.{language}", name)
+
+    def withdraw(self, name: str) -> None:
+        with _errors():
+            self._redis.delete(f"proctor.piece.{name}")
+
+    def take(self, languages: Sequence[str]) -> str | None:
+        name = self._pop([f"proctor.calls.{language}" for language in languages])
+        with _errors():
+            piece: str | None = name and self._redis.getdel(f"proctor.piece.{name}")
+        return piece
+
+    def answer(self, desk: str, answer: str) -> None:
+        with self._together() as commands:
+            _push(commands, f"proctor.answers.{desk}", answer)
+
+    def next_answer(self, desk: str) -> str | None:
+        return self._pop([f"proctor.answers.{desk}"])
+
+    def _pop(self, lists: Sequence[str]) -> str | None:
+        with _errors():
+            found = self._redis.brpop(lists, WAIT_SECONDS)
+        return str(found[1]) if found else None
+
+    @contextmanager
+    def _together(self) -> Iterator[Any]:
+        with _errors(), self._redis.pipeline(transaction=False) as commands:
+            yield commands
+            commands.execute()
+
+
+def _push(commands: Any, key: str, value: str) -> None:
+    commands.lpush(key, value)
+    commands.expire(key, _KEEP_SECONDS)
+
+
+@contextmanager
+def _errors() -> Iterator[None]:
+    try:
+        yield
+    except (RedisError, OSError) as error:
+        raise redis_unavailable(error) from None
