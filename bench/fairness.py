@@ -4,12 +4,11 @@ import statistics
 import time
 
 import proctor
-from devtools.reference import CODEGEN, DATA, read_rows
+from devtools.reference import CODEGEN, DATA, HUMANEVAL, read_rows
 from devtools.stack import Stack
 
 
 def main() -> None:
-    tasks = DATA / "benchmarks" / "humaneval" / "HumanEval.jsonl.gz"
     rows = read_rows(DATA / "samples" / CODEGEN)
     with Stack(data=DATA / "benchmarks") as stack:
         keys = []
@@ -24,7 +23,7 @@ def main() -> None:
         def timed() -> float:
             time.sleep(1)
             started = time.perf_counter()
-            report = small.evaluate(tasks, field="canonical_solution", cache=False)
+            report = small.evaluate(HUMANEVAL, field="canonical_solution", cache=False)
             assert report.samples.passed == 164
             return time.perf_counter() - started
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 DATA = Path(os.environ.get("REFERENCE_DATA") or Path(__file__).parents[2] / "shared" / "data")
+HUMANEVAL = DATA / "benchmarks" / "humaneval" / "HumanEval.jsonl.gz"
 CODEGEN = "codegen-16b-n100.jsonl.gz"
 
 Rows = list[dict[str, Any]]

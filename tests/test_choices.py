@@ -12,7 +12,7 @@ from proctor.files.source import open_path
 from proctor.local import Local
 from proctor.samples.predictions import read_answer
 from proctor.settings import Settings
-from tests.support import lines
+from tests.support import lines, source
 
 LABELS = [question.label for question in choice_sets.hellaswag().questions]
 METRICS = ("acc", "acc_norm", "acc_bytes")
@@ -192,3 +192,10 @@ def test_a_registered_set_is_scored_by_the_same_code(tmp_path, content, mapping)
         report = local.evaluate(rows, benchmark="mine")
     assert (report.metrics["acc"].value, report.metrics["acc_norm"].value) == (0.5, 1)
     assert report.baselines == {"chance": pytest.approx(1 / 3)}
+
+
+def test_a_spreadsheets_spaces_and_numbers_change_no_question():
+    plain = "ending0,ending1,label\nab,cde,1\n"
+    saved = "ending0, ending1, label\nab, cde, 1.00E+00\n"
+    first, second = (choice_sets.read_choice_set("own", source(t), {}) for t in (plain, saved))
+    assert first.questions == second.questions

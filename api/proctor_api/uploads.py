@@ -14,7 +14,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from proctor.errors import InputError, TooLarge, Unavailable, shown
 from proctor.files import source
-from proctor.files.records import read_records
+from proctor.files.records import is_json, read_records
 from proctor.files.source import MAX_FILE_BYTES, Faults, Source
 from proctor.options import RunOptions
 
@@ -30,7 +30,7 @@ class Upload:
 
     def open_envelope(self) -> None:
         """Where the body is one JSON document, its other members are options or tasks."""
-        if len(self.sources) > 1:
+        if len(self.sources) > 1 or not is_json(self.sources[0]):
             return
         envelope: dict[str, Any] = {}
         faults = Faults()

@@ -140,20 +140,24 @@ def _endings(values: list[Any]) -> list[str]:
         # In a table, a question with fewer endings leaves its last cells empty.
         while len(endings) > 2 and endings[-1] in ("", None):
             endings.pop()
+        # A space after each comma is no part of an ending's length.
+        endings = [one.strip() if isinstance(one, str) else one for one in endings]
     if not (isinstance(endings, list) and len(endings) > 1) or None in endings:
         raise ValueError("it needs two endings or more. Name their field with --map endings=NAME.")
     return [str(ending) for ending in endings]
 
 
 def _label(value: Any, endings: int) -> int:
-    text = str(value).strip().removesuffix(".0").upper()
-    if value is None or text in ("", "-1"):
+    text = str(value).strip().upper()
+    if value is None or text in ("", "-1", "-1.0"):
         raise ValueError("it has no label. Name the label's field with --map label=NAME.")
-    is_letter = len(text) == 1 and "A" <= text <= "Z"
-    label = ord(text) - ord("A") if is_letter else int(text) if text.isdecimal() else endings
-    if label >= endings:
+    try:
+        label = ord(text) - ord("A") if len(text) == 1 and text.isalpha() else float(text)
+    except ValueError:
+        label = endings
+    if label not in range(endings):
         raise ValueError(f"its label should be a letter, or a number from 0 to {endings - 1}.")
-    return label
+    return int(label)
 
 
 def _cleaned(ending: str) -> str:

@@ -14,6 +14,20 @@ _JSON = re.compile(r"""[\s\ufeff\x1e]*+(?:\{|\[\s*+(?:[\[\]{"']|$)|$)""")
 _JSON_ON_A_LATER_LINE = re.compile(r'[^,;\t|]{0,4000}?\n\{\s*+"')
 
 
+def _starts_as_json(start: str) -> bool:
+    return bool(_JSON.match(start) or _JSON_ON_A_LATER_LINE.match(start))
+
+
+def _is_parquet(source: Source) -> bool:
+    return source.content().read(4) == b"PAR1"
+
+
+def is_json(source: Source) -> bool:
+    return not _is_parquet(source) and _starts_as_json(
+        next(text.pieces(source, lambda _: None), "")
+    )
+
+
 def read_records(
     source: Source,
     faults: Faults,
@@ -24,11 +38,11 @@ def read_records(
     """Faults in single rows go to `faults`; one that ends the reading is raised."""
     if not source.size:
         raise InputError(f"{source.name} is empty.")
-    if source.content().read(4) == b"PAR1":
+    if _is_parquet(source):
         return tables.parquet_records(source)
     pieces = text.pieces(source, warn)
     first = next(pieces, "")
     pieces = itertools.chain([first], pieces)
-    if _JSON.match(first) or _JSON_ON_A_LATER_LINE.match(first):
+    if _starts_as_json(first):
         return json_records.records(source, pieces, faults, {} if envelope is None else envelope)
     return tables.csv_records(source, pieces, faults, id_keys)

@@ -214,3 +214,9 @@ def test_csv_is_safe_in_a_spreadsheet(http):
         ("'=1+1", "é;\\ud83d"),
     ]
     assert [(row["name"], row["value"]) for row in table("")] == [("'=cmd()", "0.5")]
+
+
+@pytest.mark.parametrize("path", ["/v1/runs", "/v1/hellaswag/score"])
+def test_a_table_of_predictions_is_scored(http, path):
+    report = http.post(path, content="row,choice\n0,D\n1,A\n").json()
+    assert report["metrics"]["acc"]["value"] == 0.5
