@@ -7,7 +7,7 @@ import secrets
 import ssl
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 from urllib.parse import quote
@@ -126,17 +126,21 @@ class Client:
 
         A sample has `task_id` and `completion`; or `code`, `language`, and `test` or `cases`.
         """
-        calls = _calls(samples, problems, options)
-        replies = (self._send("POST", "/v1/grade", content=body) for body in calls)
-        return [row for response in replies for row in _json(response)["results"]]
+        rows: list[dict[str, Any]] = []
+        for body in _calls(samples, problems, options):
+            with _counting_from(len(rows)):
+                rows += _json(self._send("POST", "/v1/grade", content=body))["results"]
+        return rows
 
     async def grade_async(
         self, samples: Rows, *, problems: Rows | None = None, **options: Any
     ) -> list[dict[str, Any]]:
         """`grade`, for asyncio."""
-        calls = _calls(samples, problems, options)
-        replies = [await self._send_async("POST", "/v1/grade", content=body) for body in calls]
-        return [row for response in replies for row in _json(response)["results"]]
+        rows: list[dict[str, Any]] = []
+        for body in _calls(samples, problems, options):
+            with _counting_from(len(rows)):
+                rows += _json(await self._send_async("POST", "/v1/grade", content=body))["results"]
+        return rows
 
     def report(self, run_id: str) -> Report:
         return Report(**_json(self._send("GET", _path(run_id))))
@@ -255,6 +259,16 @@ class Client:
                     await asyncio.sleep(tries.pause_after(response))
                 except httpx.TransportError as error:
                     await asyncio.sleep(tries.pause_after(error))
+
+
+@contextmanager
+def _counting_from(done: int) -> Iterator[None]:
+    try:
+        yield
+    except errors.InputError as error:
+        if done:
+            raise type(error)(f"Of those after the first {done:,}:", *error.problems) from None
+        raise
 
 
 @cache

@@ -93,6 +93,7 @@ CATALOGUE = {
             name="humaneval-plus",
             about="HumanEval with 80 times the tests (Liu et al., 2023; Apache 2.0)",
             url="https://github.com/evalplus/humanevalplus_release/releases/download/v0.1.10",
+            other_prefixes=("python/",),
             limits=Limits(seconds=60, memory_mb=4096),
             accept={"HumanEval/32": _IS_A_ROOT},
         ),

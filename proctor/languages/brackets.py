@@ -31,6 +31,17 @@ def closing(text: str, language: str, start: int, depth: int) -> int | None:
     return None
 
 
+def top_level_blocks(text: str, language: str) -> Iterator[tuple[str, bool]]:
+    """What comes before each block's opening brace, and whether it holds the main function."""
+    main, start, opened, depth = _MAIN.search(text), 0, 0, 0
+    for place, step in braces_in(text, language):
+        opened = place if depth == 0 else opened
+        depth = max(depth + step, 0)
+        if depth == 0:
+            yield text[start:opened], bool(main and start <= main.start() < place)
+            start = place + 1
+
+
 def end_of_main(text: str, language: str) -> int | None:
     """The place of the brace that closes the main function."""
     found = _MAIN.search(text)

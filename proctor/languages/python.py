@@ -21,6 +21,8 @@ def suits_strict_judge(task: Task) -> bool:
 
 def job_for(task: Task, source: str, terms: Terms) -> Job:
     tests = task.test if task.own_tests else _tests(task.test, task.entry_point)
+    if task.own_tests:  # So that an unfinished last line cannot take in the first of the tests.
+        source += "\n\npass"
     seconds = terms.limits.seconds
     if terms.judge is Judge.STRICT:
         return Job(wire.STRICT, seconds, terms.seed, source, tests, task.prompt, task.entry_point)

@@ -2,20 +2,19 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from proctor.languages import commands
+from proctor.languages.brackets import top_level_blocks
 from proctor.languages.toolchains import TOOLCHAINS
 from proctor.model import Limits
 from proctor.sandbox.guest import wire
 from proctor.sandbox.jobs import Job
 
 _PYTHON_FILE = "main.py"
-_JAVA_CLASS = re.compile(r"^public\s++(?:final\s++)?class\s++([A-Za-z_]\w{0,99})\b", re.MULTILINE)
-_JAVA_CLASSES = re.compile(r"^(?:\w++ ){0,2}class\s++([A-Za-z_]\w{0,99})\b", re.MULTILINE)
-_SCALA_OBJECTS = re.compile(r"^object\s++([A-Za-z_]\w{0,99})\b", re.MULTILINE)
-_MAIN = re.compile(r"\b(?:void|def) main\s*+\(|\bextends App\b")
+_DECLARED = re.compile(r"(public\s++(?:final\s++)?)?(?:class|object)\s++([A-Za-z_]\w{0,99})")
+_PACKAGE = re.compile(r"^[ \t]*+package [\w.]++;?(?=[ \t\r]*+$)", re.MULTILINE)
 _KOTLIN_IMPORT = re.compile(r"^import [^\n]*+\n", re.MULTILINE)
 
 
@@ -33,8 +32,8 @@ def is_compiled(language: str) -> bool:
 
 def file_of(code: str, language: str) -> str:
     """Where the program is saved, in the scratch folder."""
-    if language == "java" and (public := _JAVA_CLASS.search(code)):
-        return f"{public[1]}.java"
+    if language == "java" and (public := [n for n, public, _ in _classes(code, "java") if public]):
+        return f"{public[0]}.java"
     return _PYTHON_FILE if language == "python" else TOOLCHAINS[language].file
 
 
@@ -46,7 +45,10 @@ def job_for(script: Script, language: str, limits: Limits, seed: int) -> Job:
     if language == "java":
         recipe["compile"][-1] = file_of(code, language)
     if language in ("java", "scala"):
-        recipe["run"][-1] = _holder_of_main(code, language)
+        holders = (name for name, _, has_main in _classes(code, language) if has_main)
+        recipe["run"][-1] = next(holders, "Main")
+    if language in ("java", "scala", "kotlin"):
+        code = _PACKAGE.sub("", code, 1)
     if language == "kotlin":
         code = _with_kotlin_main(code)
     recipe |= {"file": file_of(code, language), "files": script.files, "fetch": script.fetch}
@@ -55,11 +57,11 @@ def job_for(script: Script, language: str, limits: Limits, seed: int) -> Job:
     return Job(wire.SCRIPT, limits.seconds, seed, code, json.dumps(recipe), longest=longest)
 
 
-def _holder_of_main(code: str, language: str) -> str:
-    main = _MAIN.search(code)
-    holders = _JAVA_CLASSES if language == "java" else _SCALA_OBJECTS
-    names: list[str] = holders.findall(code, 0, main.end() if main else 0)
-    return names[-1] if names else "Main"
+def _classes(code: str, language: str) -> Iterator[tuple[str, bool, bool]]:
+    """Each at the top level: its name, whether it is public, and whether it holds `main`."""
+    for head, has_main in top_level_blocks(code, language):
+        if found := _DECLARED.findall(head):
+            yield found[-1][1], bool(found[-1][0]), has_main
 
 
 def _with_kotlin_main(code: str) -> str:

@@ -66,10 +66,7 @@ def program_in(reply: Reply, task: Task) -> str:
     head = task.prompt[: task.prompt.rfind("\n", 0, task.prompt.rfind(task.entry_point)) + 1]
     if task.language in _INSIDE_A_CLASS:
         code = _members(code, task)
-    if main := _MAIN.search(code):
-        code = (
-            code[: main.start()] + code[closing(code, task.language, main.end(), 0) or len(code) :]
-        )
+    code = _without_main(code, task.language)
     if task.language == "go":
         head = _with_go_imports(head, imports, code + task.test)
     elif task.language == "php":
@@ -77,6 +74,31 @@ def program_in(reply: Reply, task: Task) -> str:
     else:
         head = imports + head
     return f"{head}{code}{TOOLCHAINS[task.language].after_function}\n"
+
+
+def _without_main(code: str, language: str) -> str:
+    main = _MAIN.search(code)
+    if main is None:
+        return code
+    return code[: main.start()] + code[closing(code, language, main.end(), 0) or len(code) :]
+
+
+def before_tests(code: str, test: str, language: str) -> str:
+    """A whole program, made fit to share one file with tests that have their own main function."""
+    if not TOOLCHAINS[language].closing_braces:
+        return code
+    imports = "".join(f"{line.rstrip()}\n" for one in (code, test) for line in _IMPORT.findall(one))
+    code = _without_main(without_imports(code, language), language)
+    if language == "go":
+        used = code + without_imports(test, language)
+        imports = _with_go_imports("package main\n", imports, used)
+    return imports + code
+
+
+def without_imports(code: str, language: str) -> str:
+    if not TOOLCHAINS[language].closing_braces:
+        return code
+    return _IMPORT.sub("", _UNWANTED_LINE.sub("", code))
 
 
 def as_completion(body: str, task: Task) -> str:

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.timeout(900)
 # Each prints twice the number that it reads.
 DOUBLES = {
     "python": "print(2 * int(input()))",
-    "java": "import java.util.*;\npublic class Solution {\n public static void main(String[] a) { System.out.println(2 * new Scanner(System.in).nextInt()); } }",
+    "java": "package a;\nimport java.util.*; public class Solution {\nstatic class Inner {}\n public static void main(String[] a) { System.out.println(2 * new Scanner(System.in).nextInt()); } }",
     "javascript": "console.log(2 * require('fs').readFileSync('/dev/stdin', 'utf8'))",
     "typescript": "for (const n of new Set<string>([require('fs').readFileSync(0, 'utf8')])) console.log(2 * +n)",
     "go": 'package main\nimport "fmt"\nfunc main() { var n int; fmt.Scan(&n); fmt.Println(2 * n) }',
@@ -25,10 +25,10 @@ DOUBLES = {
 # A function that gives NUMBER, and the language's usual assertion that this is 2.
 TESTED = {
     "python": ("def two(): return NUMBER", "assert two() == 2"),
-    "java": ("class S { static int two() { return NUMBER; } }", "class Main { public static void main(String[] a) { assert S.two() == 2; } static void after() {} }"),
+    "java": ("public class S { static int two() { return NUMBER; } }", "import java.util.*;\npublic class Main { public static void main(String[] a) { assert S.two() == 2; } static void after() {} }"),
     "javascript": ("const two = () => NUMBER", "console.assert(two() === 2)"),
     "typescript": ("const two = (): number => NUMBER", "console.assert(two() === 2)"),
-    "go": ("package main\nfunc two() int { return NUMBER }", 'func main() { if two() != 2 { panic("AssertionError") } }'),
+    "go": ('package main\nimport "fmt"\nfunc two() int { return NUMBER }\nfunc main() { fmt.Print(1) }', 'import "errors"\nfunc main() { if two() != 2 { panic(errors.New("AssertionError")) } }'),
     "ruby": ("def two() = NUMBER", "raise 'AssertionError' unless two == 2"),
     "php": ("<?php function two() { return NUMBER; } ?>", "<?php assert(two() == 2); ?>"),
     "perl": ("sub two { NUMBER }", "two() == 2 or die 'AssertionError'"),
@@ -50,7 +50,7 @@ def test_calls_in_each_language(language, stack):
     cases = [{"stdin": "1\n", "stdout": "2"}, {"stdin": "2\n", "stdout": "5"}]
     code, test = TESTED[language]
     rows = [
-        {"code": DOUBLES[language], "cases": cases},
+        {"code": f"```{language}\n{DOUBLES[language]}\n```", "cases": cases},
         {"code": DOUBLES[language] + "\n) (", "cases": cases},
         *({"code": code.replace("NUMBER", number), "test": test} for number in "23"),
     ]

@@ -71,20 +71,44 @@ def test_the_judge_is_strict_unless_asked(client):
         ({"test": ADD["test"], "entry_point": "add"}, "strict"),
         ({"test": ADD["test"] + "check(add)"}, "strict"),
         ({"test": "def test_it():\n  assert add(1, 2) == 3\nif __name__ == '__main__':\n  test_it()"}, "strict"),
+        ({"test": "assert math.isclose(add(1, 2), 3)"}, "strict"),
+        ({"test": "assert Add(1, 2) == 3"}, "strict"),
+        ({"test": "assert add(1, 2).bit_count() == 2"}, "standard"),
+        ({"test": "got = add(1, 2)\nassert got.real == 3"}, "standard"),
+        ({"test": "import datetime\nassert add(1, 2) == 3"}, "standard"),
+        ({"test": ADD["test"], "entry_point": "Solution().add"}, "standard"),
+        ({"test": "assert Solution().add(1, 2) == 3", "entry_point": "Solution"}, "standard"),
         ({"test": "assert add(1, 2) == 3 and add.__name__"}, "standard"),
         ({"test": "assert add(Z, 2) == 2"}, "standard"),
     ],
 )  # fmt: skip
 def test_own_tests_run_and_meet_the_strict_judge_where_they_can(client, test, judge):
-    codes = [
-        f"Z = 0\ndef add(a, b):\n{rest}if __name__ == '__main__': input()"
-        for rest in (RIGHT, WRONG)
-    ]
+    after = "Z, Add = 0, add\nclass Solution: add = staticmethod(add)\nif __name__ == '__main__': input()"
+    codes = [f"def add(a, b):\n{rest}{after}" for rest in (RIGHT, WRONG)]
     rows = client.grade([{"code": code, **test} for code in codes])
     assert told(rows, "status", "judge", "test") == [
         ("passed", judge, None),
         ("wrong_answer", judge, None),
     ]
+
+
+def test_an_unfinished_line_cannot_swallow_the_tests(client):
+    rows = [{"code": f"{ADDS}if 0: \\", "test": "assert add(1, 2) == 0"}]
+    assert told(client.grade(rows, judge="standard"), "status") == [("compile_error",)]
+
+
+def test_a_call_overtakes_a_long_one_of_its_own_team(stack):
+    stack.serve("--workers", 1)
+    long = [{"code": "import time; time.sleep(0.5)", "cases": [{"stdout": ""}] * 400}]
+    with proctor.Client(stack.url) as client:
+
+        async def race():
+            first = asyncio.create_task(client.grade_async(long))
+            await asyncio.to_thread(wait_until, lambda: has_billed(stack))
+            rows = await client.grade_async(samples(RIGHT), problems=[ADD])
+            return rows[0]["passed"], first.cancel()
+
+        assert asyncio.run(race()) == (True, True)
 
 
 def test_tests_that_the_strict_judge_turns_out_not_to_suit(client):
@@ -155,6 +179,12 @@ def test_a_large_answer_is_compared_whole(client):
         ({"test": ADD["test"]}, "entry_point"),
         ({"test": "def test_add():\n    assert False"}, "no test runner"),
         ({"test": "import unittest\nunittest.main()"}, "no test runner"),
+        (
+            {"test": "import unittest\nclass Adding(unittest.TestCase): pass\nprint(1)"},
+            "no test runner",
+        ),
+        ({"test": "async def run_all():\n    assert False\nprint(1)"}, "no test runner"),
+        ({"test": "# To do."}, "no test runner"),
         ({"test": "assert ("}, "does not parse"),
         ({"test": ["assert 1"]}, "should be text"),
         ({"test": "assert 1", "cases": DOUBLING}, "either"),

@@ -1,7 +1,7 @@
 """The units that wait at a desk, and whose turn it is. The desk's lock guards all of it."""
 
 import time
-from collections import Counter, deque
+from collections import Counter, OrderedDict, deque
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ class Call:
         self.units, self.slow = units, slow
         self.team = units[0].manner.terms.team
         self.size = sum(unit.size for unit in units)
-        self.arrived = time.monotonic()
+        self.waiting_since = time.monotonic()
         self.results: dict[int, Any] = {}
         self.faults = 0
         self.future: Future[list[Any]] = Future()
@@ -27,51 +27,57 @@ class Turn(NamedTuple):
     positions: list[int]
 
 
+# A team's calls take turns too, so that one full of endless loops does not hold up the rest.
+_Round = OrderedDict[Call, deque[int]]
+
+
 class Backlog:
     def __init__(self) -> None:
         # By language, then by team and slowness, in the order of their last turns.
-        self._queues: dict[str, dict[tuple[int, bool], deque[tuple[Call, int]]]] = {}
+        self._rounds: dict[str, dict[tuple[int, bool], _Round]] = {}
 
     @property
     def languages(self) -> list[str]:
-        return [language for language, queues in self._queues.items() if queues]
+        return [language for language, rounds in self._rounds.items() if rounds]
 
-    def add(self, call: Call, positions: Sequence[int], *, first: bool = False) -> None:
-        for position in reversed(positions) if first else positions:
-            queues = self._queues.setdefault(call.units[position].manner.language, {})
-            waiting = queues.setdefault((call.team, call.slow), deque())
-            (waiting.appendleft if first else waiting.append)((call, position))
+    def add(self, call: Call, positions: Sequence[int]) -> None:
+        for position in reversed(positions):
+            rounds = self._rounds.setdefault(call.units[position].manner.language, {})
+            calls = rounds.setdefault((call.team, call.slow), OrderedDict())
+            calls.setdefault(call, deque()).appendleft(position)
 
     def longest_wait(self, team: int) -> float:
-        now = time.monotonic()
-        queues = (by_team.get((team, False)) for by_team in self._queues.values())
-        return max((now - q[0][0].arrived for q in queues if q and _has_work(q)), default=0.0)
+        rounds = (by_team.get((team, False)) for by_team in self._rounds.values())
+        firsts = [call.waiting_since for calls in rounds if calls and (call := _first(calls))]
+        return time.monotonic() - min(firsts) if firsts else 0.0
 
     def next_turn(
         self, language: str, lanes: int, held: Counter[int], weights: Mapping[int, float]
     ) -> Turn | None:
         """For the team that holds the fewest pieces for its weight, which shares lanes by time."""
-        queues = self._queues[language]
-        for key in [key for key, waiting in queues.items() if not _has_work(waiting)]:
-            del queues[key]
-        if not queues:
+        rounds = self._rounds[language]
+        for key in [key for key, calls in rounds.items() if not _first(calls)]:
+            del rounds[key]
+        if not rounds:
             return None
-        key = min(queues, key=lambda key: (held[key[0]] / weights.get(key[0], 1), key[1]))
-        waiting = queues[key] = queues.pop(key)
+        key = min(rounds, key=lambda key: (held[key[0]] / weights.get(key[0], 1), key[1]))
+        calls = rounds[key] = rounds.pop(key)
+        call, waiting = calls.popitem(last=False)
         most = min(_PIECE_UNITS, -(-len(waiting) // lanes)) if language == "python" else 1
-        call, first = waiting.popleft()
-        positions, size = [first], call.units[first].size
+        manner, positions, size = call.units[waiting[0]].manner, list[int](), 0
         while waiting and len(positions) < most and size < _PIECE_CHARS:
-            its_call, position = waiting[0]
-            if its_call is not call or call.units[position].manner != call.units[first].manner:
+            if call.units[waiting[0]].manner != manner:
                 break
-            positions.append(waiting.popleft()[1])
-            size += call.units[position].size
+            size += call.units[waiting[0]].size
+            positions.append(waiting.popleft())
+        call.waiting_since = time.monotonic()
+        if waiting:
+            calls[call] = waiting
         return Turn(call, positions)
 
 
-def _has_work(waiting: deque[tuple[Call, int]]) -> bool:
-    """Drops what is left at the front of calls that have ended."""
-    while waiting and waiting[0][0].future.done():
-        waiting.popleft()
-    return bool(waiting)
+def _first(calls: _Round) -> Call | None:
+    """Drops those at the front that have ended."""
+    while calls and next(iter(calls)).future.done():
+        calls.popitem(last=False)
+    return next(iter(calls), None)

@@ -162,7 +162,7 @@ class Desk:
             _settle(call, [call.results[position] for position in range(len(call.units))])
         else:
             left = [position for position in turn.positions if position not in call.results]
-            self._backlog.add(call, left, first=True)
+            self._backlog.add(call, left)
 
     def tend(self) -> None:
         """Once a second: makes up for lost messages and dead workers, and bills the teams."""

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from proctor.benchmarks.choice_sets import ChoiceSet
-from proctor.errors import InputError, TooLarge, shown
+from proctor.errors import InputError, TooLarge
 from proctor.files.records import read_records
 from proctor.files.source import MAX_DOCUMENT_BYTES, Faults, Source
 from proctor.grading.grader import NO_CODE
@@ -114,8 +114,8 @@ class GradeCall:
             return Judge.STRICT if suits else Judge.STANDARD
         if self._options.judge is Judge.STRICT and not suits:
             raise InputError(
-                f"The strict judge cannot grade {shown(sample.task.task_id)}: it needs Python "
-                "tests that call one function, its entry_point. Leave `judge` out."
+                f"The strict judge cannot grade sample {self._samples.index(sample) + 1}: it needs "
+                "Python tests that only call one function, on plain data. Leave `judge` out."
             )
         return self._options.judge
 

@@ -42,13 +42,14 @@ def judge(
             return wire.REPORTED, status, 0.0, _report(wire.NOT_COMPILED, output.kept)
         if ending != wire.EXITED:
             return ending, status, 0.0, fault or output.kept
-    output = Output(KEPT_BYTES, KEPT_BYTES, recipe["proof"].encode())
+    proof = recipe["proof"].encode()
+    output = Output(KEPT_BYTES, KEPT_BYTES, proof)
     ending, status, seconds, fault = processes.run(command(recipe, "run"), limit, None, output)
     if (ending, status) == (wire.EXITED, 0):
         passed = wire.REPORTED, 0, seconds, _report(wire.PASSED, b"")
         return passed if output.proved else (ending, 0, seconds, b"")
     if ending in (wire.EXITED, wire.SIGNALLED) and output.size and status != signal.SIGKILL:
-        return wire.REPORTED, status, seconds, _report(wire.RAISED, output.kept)
+        return wire.REPORTED, status, seconds, _report(wire.RAISED, output.kept.replace(proof, b""))
     return ending, status, seconds, fault or output.kept
 
 
