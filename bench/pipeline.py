@@ -3,9 +3,11 @@
 import statistics
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from unittest import mock
+
+import httpx
 
 import proctor
 from devtools.reference import DATA
@@ -23,10 +25,21 @@ _SAMPLES = 30_000
 
 def instant_worker() -> None:
     def run(_: Sandbox, jobs: Sequence[Job], budget: float) -> list[Outcome]:
-        return [Outcome(wire.REPORTED, 0, 0.0, wire.PASSED)] * len(jobs)
+        findings = [wire.CHECK_FAILED if "0\n    # as" in j.code else wire.PASSED for j in jobs]
+        return [Outcome(wire.REPORTED, 0, 0.0, finding) for finding in findings]
 
     with mock.patch.object(Sandbox, "run", run):
         command()
+
+
+@contextmanager
+def instant_workers(stack: Stack) -> Iterator[None]:
+    worker = [sys.executable, "-m", "bench.pipeline", "worker", "--sandbox", "native"]
+    with ExitStack() as running:
+        for n in range(2):
+            log = stack.folder / f"worker{n}.log"
+            running.callback(Process(worker, log, "is ready", env=stack.environment).stop)
+        yield
 
 
 def submit(client: proctor.Client, count: int, cache: bool = False) -> str:
@@ -49,28 +62,34 @@ def median_claim(stack: Stack) -> float:
     return statistics.median(times)
 
 
+def page_seconds(stack: Stack, client: proctor.Client, count: int) -> float:
+    url = f"{stack.url}/ui/runs/{client.wait(submit(client, count)).id}"
+    times = (httpx.get(url).raise_for_status().elapsed.total_seconds() for _ in range(9))
+    return statistics.median(times)
+
+
 def measure(stack: Stack, database: str) -> None:
     stack.redis()
     stack.serve()
     with proctor.Client(stack.url) as client:
-        worker = [sys.executable, "-m", "bench.pipeline", "worker", "--sandbox", "native"]
-        workers = [
-            Process(worker, stack.folder / f"worker{n}.log", "is ready", env=stack.environment)
-            for n in range(2)
-        ]
-        try:
+        with instant_workers(stack):
             for cache in (False, True):
                 report = client.wait(submit(client, _SAMPLES, cache))
                 rate = _SAMPLES / (report.seconds or 0)
                 print(f"{database:<11} cache={cache!s:<5} {rate:8,.0f} verdicts a second")
-        finally:
-            for process in workers:
-                process.stop()
         submit(client, _SAMPLES)
         small = median_claim(stack)
         for _ in range(3):
             submit(client, 9 * _SAMPLES)
         large = median_claim(stack)
+        for run in client.runs():
+            if not run.state.ended:
+                client.cancel(run.id)
+        with instant_workers(stack):
+            few, many = (page_seconds(stack, client, count) for count in (1640, 328_000))
+    print(
+        f"{database:<11} page of 328,000 samples: {many * 1000:.0f} ms, {many / few:.2f}x 1,640's"
+    )
     print(
         f"{database:<11} a claim takes {small * 1000:.2f} ms with {3 * _SAMPLES:,} samples stored, "
         f"and {large / small:.2f}x that with {30 * _SAMPLES:,}"

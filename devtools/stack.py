@@ -34,6 +34,7 @@ def wait_until(condition: Callable[[], T | None], seconds: float = 60, what: str
 def clean_environment(**settings: object) -> dict[str, str]:
     """This process's environment, with no PROCTOR_* variable but the given ones."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("PROCTOR_")}
+    kept.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed proctor is not compiled at each start.
     return kept | {f"PROCTOR_{k.upper()}": str(v) for k, v in settings.items() if v is not None}
 
 

@@ -1,5 +1,7 @@
 """The commands, and what becomes of an error."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -58,6 +60,9 @@ def main() -> None:
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)
+    # Imports and reading make many objects and little garbage, and looking for it is slow.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="proctor")
     except BrokenPipeError:

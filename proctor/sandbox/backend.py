@@ -73,6 +73,8 @@ class Backend(Protocol):
 def environment(scratch: str, seed: int) -> dict[str, str]:
     """All that a sample finds in its environment."""
     return {
+        # But for this, the supervisor's alone: or each child would look up the same symbols again.
+        "LD_BIND_NOW": "1",
         "PATH": "/usr/local/bin:/usr/bin:/bin",
         "HOME": scratch,
         "TMPDIR": scratch,

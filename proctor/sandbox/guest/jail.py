@@ -31,14 +31,13 @@ def limit_resources(memory_bytes: int | None, scratch_bytes: int) -> None:
 class Jail:
     def __init__(self, bpf: bytes, landlock_abi: int, grants: Iterable[tuple[str, int]]) -> None:
         self._syscalls = kernel.SeccompProgram(bpf)
-        self._files = landlock.Ruleset(landlock_abi, grants) if landlock_abi else None
+        files = [landlock.Ruleset(landlock_abi, grants).enter] if landlock_abi else []
+        self._locks = (*files, self._syscalls.load)
 
     def enter(self, keep_fd: int | None, parent: int) -> None:
         """Lock this process in, leaving it only its standard streams and `keep_fd`."""
         kernel.die_with(parent)
-        if self._files:
-            self._files.enter()
-        self._syscalls.load()
+        kernel.make(self._locks)
         if keep_fd is None:
             os.closerange(3, MAX_OPEN_FILES)
         else:

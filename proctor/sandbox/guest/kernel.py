@@ -2,6 +2,8 @@
 
 import ctypes
 import os
+from collections.abc import Callable, Iterable
+from functools import partial
 
 _PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 4, 22, 38
 _SECCOMP_MODE_FILTER = 2
@@ -14,7 +16,12 @@ _libc.prctl.argtypes = [ctypes.c_int] + [ctypes.c_ulong] * 4
 _libc.syscall.argtypes = [ctypes.c_long] * 5
 _libc.syscall.restype = ctypes.c_long
 # Through PyDLL, which keeps the GIL.
-_fork = ctypes.PyDLL(None, use_errno=True).fork
+_unchecked = ctypes.PyDLL(None, use_errno=True)
+_fork = _unchecked.fork
+
+# A call that is ready to make, and gives 0 if it succeeds. In a new child, each line of Python and
+# each conversion of an argument would cost page faults.
+Prepared = Callable[[], int]
 
 
 def _checked(result: int, call: str) -> int:
@@ -26,6 +33,16 @@ def _checked(result: int, call: str) -> int:
 
 def syscall(number: int, a: int = 0, b: int = 0, c: int = 0, d: int = 0) -> int:
     return _checked(_libc.syscall(number, a, b, c, d), f"system call {number}")
+
+
+def prepare(function: str, *arguments: int) -> Prepared:
+    return partial(_unchecked[function], *map(ctypes.c_long, arguments))
+
+
+def make(calls: Iterable[Prepared]) -> None:
+    for call in calls:
+        if call():
+            _checked(-1, repr(call))
 
 
 def fork() -> int:
@@ -49,8 +66,17 @@ def hide_memory() -> None:
     _prctl(_PR_SET_DUMPABLE, 0)
 
 
+def shrink() -> None:
+    """Give free memory back, since each fork copies its page tables. Only glibc can."""
+    if hasattr(_libc, "malloc_trim"):
+        _libc.malloc_trim(0)
+
+
+_DIE_WITH_PARENT = prepare("prctl", _PR_SET_PDEATHSIG, _SIGKILL, 0, 0, 0)
+
+
 def die_with(parent: int) -> None:
-    _prctl(_PR_SET_PDEATHSIG, _SIGKILL)
+    make((_DIE_WITH_PARENT,))
     if os.getppid() != parent:
         os._exit(1)
 
@@ -62,6 +88,5 @@ class SeccompProgram(ctypes.Structure):
 
     def __init__(self, bpf: bytes) -> None:
         super().__init__(len(bpf) // 8, bpf)
-
-    def load(self) -> None:
-        _prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, ctypes.addressof(self))
+        address = ctypes.addressof(self)
+        self.load = prepare("prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, address, 0, 0)

@@ -6,7 +6,7 @@ import stat
 import struct
 from collections.abc import Iterable
 
-from .kernel import syscall
+from .kernel import prepare, syscall
 
 # The same numbers on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -43,6 +43,7 @@ class Ruleset:
         signals_and_abstract_sockets = 0b11 if version >= 6 else 0
         attributes = (ctypes.c_uint64 * 3)(self._handled, tcp, signals_and_abstract_sockets)
         self._fd = syscall(_CREATE_RULESET, ctypes.addressof(attributes), ctypes.sizeof(attributes))
+        self.enter = prepare("syscall", _RESTRICT_SELF, self._fd, 0)
         for path, rights in grants:
             self._grant(path, rights)
 
@@ -58,6 +59,3 @@ class Ruleset:
             syscall(_ADD_RULE, self._fd, _PATH_BENEATH, ctypes.addressof(rule))
         finally:
             os.close(fd)
-
-    def enter(self) -> None:
-        syscall(_RESTRICT_SELF, self._fd)

@@ -31,6 +31,7 @@ class Supervisor:
         least, factor = config["backstop"]
         self._backstop: Callable[[float], float] = lambda limit: least + factor * limit
         kernel.drop_privileges()
+        del os.environ["LD_BIND_NOW"]
         self.scratch = Scratch(config["scratch"], config["scratch_bytes"], config["container"])
         os.chdir(self.scratch.path)
         is_python = config["language"] == "python"
@@ -59,7 +60,8 @@ class Supervisor:
         self._page = mmap.mmap(-1, wire.MAX_REPORT_BYTES)
         self._pid = os.getpid()
         self._children: list[int] = []
-        kernel.SeccompProgram(shared_filter).load()
+        program = kernel.SeccompProgram(shared_filter)
+        kernel.make([program.load])
 
     def serve(self) -> NoReturn:
         if self.runtime:
@@ -71,6 +73,7 @@ class Supervisor:
         # Otherwise a child's first collection would touch, and so copy, every inherited object.
         gc.collect()
         gc.freeze()
+        kernel.shrink()
         while True:
             self._channel.receive_into(self._batch)
             count, budget = wire.BATCH.unpack(os.pread(self._batch, wire.BATCH.size, 0))
