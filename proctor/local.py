@@ -10,7 +10,7 @@ from proctor.comparison import Comparison, Series
 from proctor.errors import Conflict
 from proctor.exports import row_lines
 from proctor.inputs import Input, problems_of, sources_of, write_lines
-from proctor.model import State, Status
+from proctor.model import DEFAULT_TEAM, State, Status
 from proctor.options import RunOptions
 from proctor.report import Report
 from proctor.runs import history, library, reporting, submission
@@ -19,12 +19,12 @@ from proctor.runs.embedded import grade_here, pool_for
 from proctor.runs.plan import Plan
 from proctor.runs.rows import result_rows
 from proctor.runs.upkeep import tidy_store
+from proctor.sandbox.pool import Pool
 from proctor.settings import Settings
 from proctor.store import runs
 from proctor.store.opening import open_store
 from proctor.store.registry import EVERY_TEAM
 from proctor.store.series import sizes as series_sizes
-from proctor.store.teams import DEFAULT_TEAM
 
 log = logging.getLogger("proctor")
 
@@ -50,6 +50,7 @@ class Local:
         *,
         problems: Input | None = None,
         on_progress: OnProgress | None = None,
+        begun: Pool | None = None,
         **options: Any,
     ) -> Report:
         checked = RunOptions.parse(options)
@@ -64,7 +65,7 @@ class Local:
                 return reporting.report_of(
                     self.db, intake.store(self.db, DEFAULT_TEAM, embedded=True)
                 )
-            pool = pool_for(intake.plan, DEFAULT_TEAM, self.settings, self._notify)
+            pool = pool_for(intake.plan, DEFAULT_TEAM, self.settings, self._notify, begun)
             stack.callback(pool.close)
             tidy_store(self.db, self.settings)
             run = intake.store(self.db, DEFAULT_TEAM, embedded=True)

@@ -8,6 +8,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 SEED = 0
+# The team of `proctor eval`, and of a server that has no keys.
+DEFAULT_TEAM = 1
 
 
 class Status(StrEnum):

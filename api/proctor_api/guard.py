@@ -14,6 +14,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from proctor.errors import ProctorError, Refused
+from proctor.model import DEFAULT_TEAM
 from proctor.runs.service import Service
 from proctor.store import teams
 from proctor.store.database import Database
@@ -65,7 +66,7 @@ class Guard:
         self._has_keys = self._has_keys or teams.any_key_was_made(self._db)
         if not self._has_keys:
             _refuse_all_but_local_programs(headers, (scope.get("server") or ("",))[0])
-            return Caller(teams.DEFAULT_TEAM, admin=True)
+            return Caller(DEFAULT_TEAM, admin=True)
         scheme, _, key = headers.get("authorization", "").partition(" ")
         if is_page(scope["path"]) and not key:
             # A cookie opens only pages, which change nothing, so another site cannot ride on it.

@@ -88,8 +88,8 @@ def add(
 
 def _whole(local: "Local", name: str) -> "Benchmark":
     from proctor.benchmarks.benchmark import Benchmark
+    from proctor.model import DEFAULT_TEAM
     from proctor.runs import library
-    from proctor.store.teams import DEFAULT_TEAM
 
     found = library.named(local.db, DEFAULT_TEAM, name, local.settings, say, whole=True)
     if not isinstance(found, Benchmark):

@@ -1,6 +1,7 @@
 """The commands that grade a file."""
 
 import sys
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,16 +28,20 @@ def evaluate(
     workers: flags.Workers = None,
 ) -> None:
     """Grade samples here, with no server."""
-    from proctor.local import Local
+    from proctor.sandbox.choice import head_start
     from proctor.settings import Settings
-    from proctor_cli.display import progress
 
     check_writable(out, [*files, problems])
-    with Local(Settings.load(sandbox=sandbox, workers=workers), say) as local:
+    settings = Settings.load(sandbox=sandbox, workers=workers)
+    with closing(head_start(settings)) as pool, ExitStack() as stack:
+        from proctor.local import Local
+        from proctor_cli.display import progress
+
+        local = stack.enter_context(Local(settings, say))
         try:
             with progress() as advance:
                 report = local.evaluate(
-                    _inputs(files), problems=problems, on_progress=advance, **options
+                    _inputs(files), problems=problems, on_progress=advance, begun=pool, **options
                 )
         except KeyboardInterrupt:
             say("Cancelled.")

@@ -22,9 +22,11 @@ from proctor.store.runs import Run
 _PROGRESS_SECONDS = 0.25
 
 
-def pool_for(plan: Plan, team: int, settings: Settings, notify: Notify) -> Pool:
+def pool_for(
+    plan: Plan, team: int, settings: Settings, notify: Notify, begun: Pool | None = None
+) -> Pool:
     specs = [spec_for(team, language, plan.limits) for language in plan.languages]
-    return open_pool(settings, specs, notify, prefer_docker=False)
+    return open_pool(settings, specs, notify, prefer_docker=False, begun=begun)
 
 
 def grade_here(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from proctor.grading.grader import spec_for
-from proctor.model import Limits
+from proctor.model import DEFAULT_TEAM, Limits
 from proctor.runs.calls.desk import Desk
 from proctor.runs.calls.lanes import Lanes
 from proctor.runs.calls.line import Line, LocalLine
@@ -16,7 +16,6 @@ from proctor.sandbox.backend import Notify
 from proctor.sandbox.choice import languages_at_hand, open_pool
 from proctor.settings import Settings
 from proctor.store.database import Database
-from proctor.store.teams import DEFAULT_TEAM
 
 
 class Service:

@@ -1,13 +1,16 @@
 """Picking the back ends that work on this host."""
 
+import sys
 from collections.abc import Sequence
 
 from proctor.errors import InputError, Unavailable
-from proctor.model import SandboxChoice
+from proctor.model import DEFAULT_TEAM, Limits, SandboxChoice
 from proctor.sandbox.backend import Backend, Notify, Spec
 from proctor.sandbox.native import NativeBackend
 from proctor.sandbox.pool import Pool
 from proctor.settings import Settings
+
+_MOST_BOOTED_EARLY = 2
 
 
 def backend_named(choice: SandboxChoice, settings: Settings) -> Backend:
@@ -32,11 +35,28 @@ def languages_at_hand(settings: Settings) -> list[str]:
     return ["python"]
 
 
+def head_start(settings: Settings) -> Pool:
+    """A pool in which the usual sandboxes boot, while the command loads and reads its files."""
+    pool = Pool({}, settings)
+    is_native = _candidates(settings, prefer_docker=False)[0] is SandboxChoice.NATIVE
+    if is_native and sys.platform == "linux":
+        pool.backends["python"] = backend_named(SandboxChoice.NATIVE, settings)
+        spec = Spec(DEFAULT_TEAM, "python", Limits.memory_mb, Limits.scratch_mb)
+        pool.warm_up(spec, min(settings.workers, _MOST_BOOTED_EARLY))
+    return pool
+
+
 def open_pool(
-    settings: Settings, specs: Sequence[Spec], notify: Notify, *, prefer_docker: bool
+    settings: Settings,
+    specs: Sequence[Spec],
+    notify: Notify,
+    *,
+    prefer_docker: bool,
+    begun: Pool | None = None,
 ) -> Pool:
     """A pool for the specs' languages. Raises Unavailable, naming all that is missing."""
-    pool = Pool({}, settings)
+    pool = begun or Pool({}, settings)
+    pool.finish_warming()
     candidates = _candidates(settings, prefer_docker)
     if others := [spec.language for spec in specs if spec.language != "python"]:
         backend = backend_named(min(candidates), settings)  # Docker, unless it was ruled out.

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from proctor.errors import Unavailable
 from proctor.sandbox.backend import Backend, Spec
@@ -24,6 +24,21 @@ class Pool:
         self._busy: set[Sandbox] = set()
         self._borrowers = 0
         self._closed = False
+        self._warming: list[threading.Thread] = []
+
+    def warm_up(self, spec: Spec, count: int) -> None:
+        def boot() -> None:
+            # Whoever needs it will meet the same fault, and say so.
+            with suppress(Unavailable), self.borrow(spec, fresh=True):
+                pass
+
+        self._warming = [threading.Thread(target=boot, daemon=True) for _ in range(count)]
+        for thread in self._warming:
+            thread.start()
+
+    def finish_warming(self) -> None:
+        for thread in self._warming:
+            thread.join()
 
     @contextmanager
     def borrow(self, spec: Spec, *, fresh: bool = False) -> Iterator[Sandbox]:

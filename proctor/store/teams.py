@@ -9,9 +9,6 @@ from proctor.errors import Conflict, NotFound, shown
 from proctor.store.database import Database
 from proctor.store.tables import keys, teams
 
-# The team of `proctor eval`, and of a server that has no keys.
-DEFAULT_TEAM = 1
-
 
 class Team(NamedTuple):
     id: int

@@ -49,12 +49,12 @@ class Scratch:
                 info = os.stat(f"{thread}/fd/{fd}")
                 if stat.S_ISREG(info.st_mode) and info.st_nlink == 0:
                     sizes[info.st_ino] = info.st_size
-            with open(f"{thread}/maps", "rb") as maps:
-                prefix = os.fsencode(self.path)
-                for line in maps:
-                    if line.endswith(b"(deleted)\n") and prefix in line:
-                        # Its size cannot be seen, so it counts as the largest file allowed.
-                        sizes.setdefault(int(line.split()[4]), self._limit)
+            with open(f"{thread}/maps", "rb") as file:
+                maps, prefix = file.read(), os.fsencode(self.path)
+            for line in maps.splitlines() if prefix in maps else ():
+                if line.endswith(b"(deleted)") and prefix in line:
+                    # Its size cannot be seen, so it counts as the largest file allowed.
+                    sizes.setdefault(int(line.split()[4]), self._limit)
         except (OSError, IndexError):
             return
 
