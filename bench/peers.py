@@ -21,7 +21,8 @@ evaluate_functional_correctness(sys.argv[1], [1], int(sys.argv[2]), ignore_incom
 _EVALPLUS = """
 import sys, unittest.mock
 # Only generating and downloading need these, and leaving them out makes it start sooner.
-sys.modules.update(dict.fromkeys(["evalplus.codegen", "wget", "tempdir"], unittest.mock.Mock()))
+unused = ["evalplus.codegen", "datasets", "wget", "tempdir"]
+sys.modules.update(dict.fromkeys(unused, unittest.mock.Mock()))
 from evalplus.evaluate import evaluate
 evaluate("humaneval", sys.argv[1], base_only=sys.argv[3] == "True", parallel=int(sys.argv[2]))
 """

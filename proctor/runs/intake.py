@@ -5,7 +5,7 @@ import json
 import pickle
 import tempfile
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import IO
 
@@ -53,12 +53,12 @@ class Intake:
         self._spool.close()
 
     def _read(self, reader: SampleReader, options: RunOptions) -> None:
-        numbers: dict[bytes, int] = {}
+        numbers = _Numbers()
         batch: Batch = ([], [])
         chars = 0
         for sample in reader:
             program, signs = extract(sample, reader.benchmark.tasks[sample.task], options.extract)
-            number = numbers.setdefault(_identity(sample, program, signs), len(numbers))
+            number = numbers.setdefault(_identity(sample, program, signs), len(self._copies))
             if number == len(self._copies):
                 self._copies.append(0)
                 self._sizes.append(len(program.code) + len(program.fallback or ""))
@@ -153,6 +153,21 @@ class Intake:
                 yield group
                 group, chars = array("I"), 0
         yield group
+
+
+class _Numbers:
+    """Programs' numbers by their digests, at about 20 bytes each. A dict takes over 100."""
+
+    def __init__(self) -> None:
+        self._buckets: defaultdict[int, bytearray] = defaultdict(bytearray)
+
+    def setdefault(self, digest: bytes, number: int) -> int:
+        bucket = self._buckets[int.from_bytes(digest[:2]) >> 3]
+        start = bucket.find(digest)
+        if start < 0:
+            bucket += digest + number.to_bytes(4)
+            return number
+        return int.from_bytes(bucket[start + len(digest) : start + len(digest) + 4])
 
 
 def _identity(sample: Sample, program: Program, signs: int) -> bytes:

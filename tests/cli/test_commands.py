@@ -107,6 +107,7 @@ def test_an_interrupted_eval_leaves_nothing_running(stack, own, tmp_path, sandbo
             return [one["State"] for one in found]
 
         try:
+            wait_until(lambda: "running" in stack.proctor("runs", "list").stdout)
             if sandbox == "docker":
                 wait_until(lambda: containers() == ["running"] * 2)
             else:
