@@ -86,7 +86,7 @@ def speed(language: str, settings: Settings) -> None:
     selection = catalogue.Selection(catalogue.CATALOGUE["mbxp"], (language,))
     benchmark = catalogue.load_whole(selection, settings, print)
     tasks = {task.task_id: task for task in benchmark.tasks}
-    count = 2 if language in _SLOW else 4 if TOOLCHAINS[language].compile else 20
+    count = 2 if language in ("kotlin", "scala") else 8 if TOOLCHAINS[language].compile else 20
     work = [Work(tasks[row["task_id"]], Program(row["completion"])) for row in samples_of(language)]
     terms = Terms(1, Judge.STANDARD, benchmark.limits, cache=False)
     with closing(

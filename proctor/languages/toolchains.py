@@ -197,9 +197,7 @@ TOOLCHAINS = {
     ),
     "swift": Toolchain(
         file="main.swift",
-        # Not optimised, or `assert` would check nothing.
-        compile=f"swiftc -Onone -swift-version 5 -suppress-warnings"
-        f" -module-cache-path {_TOOLS}/modules main.swift -o main",
+        compile=f"sh {_TOOLS}/build.sh",
         run="./main",
         # Bound by hand, since an import for its sake would change what the sample can call.
         proof='@_silgen_name("write") func proctorWrite'

@@ -5,9 +5,9 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends python3 libseccomp2 swiftlang libc6-dev libstdc++-14-dev binutils \
     && rm -rf /var/lib/apt/lists/*
 
+COPY build.sh /opt/proctor/
 # Compiling Foundation's module takes longer than all the rest, so it is done once, here.
-RUN mkdir -p /opt/proctor && cd /tmp \
+RUN cd /tmp \
     && printf 'import Foundation\nimport Glibc\nprint(sqrt(4.0))\n' >main.swift \
-    && swiftc -Onone -swift-version 5 -module-cache-path /opt/proctor/modules main.swift -o main \
-    && ./main && rm main main.swift \
+    && sh /opt/proctor/build.sh && ./main && rm main* \
     && chmod -R a+rX /opt/proctor
