@@ -36,7 +36,8 @@ class Local:
 
     def __init__(self, settings: Settings, notify: Callable[[str], None] = log.info) -> None:
         self.settings, self._notify = settings, notify
-        self.db = open_store(settings, notify)
+        # Scores of commands may share a PostgreSQL, which takes 100 connections by default.
+        self.db = open_store(settings, notify, idle_connections=1)
 
     def __enter__(self) -> "Local":
         return self

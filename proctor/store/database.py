@@ -13,7 +13,8 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, Programmin
 
 from proctor.errors import InputError, Unavailable
 
-_BUSY_SECONDS = 120
+IDLE_CONNECTIONS, _MOST_CONNECTIONS = 8, 16
+_BUSY_SECONDS, _ROOM_SECONDS = 120, 30
 _SCHEDULE_LOCK = 0x70726F63  # Any number that no other user of the database takes.
 _NOW = {
     "sqlite": "((julianday('now') - 2440587.5) * 86400.0)",
@@ -22,8 +23,8 @@ _NOW = {
 
 
 class Database:
-    def __init__(self, url: str) -> None:
-        self._engine = _engine(url)
+    def __init__(self, url: str, idle_connections: int = IDLE_CONNECTIONS) -> None:
+        self._engine = _engine(url, idle_connections)
         self.is_sqlite = self._engine.dialect.name == "sqlite"
         # The database's clock, since the hosts' own may disagree.
         self.now = sa.literal_column(_NOW[self._engine.dialect.name], sa.Double)
@@ -113,7 +114,7 @@ def _copy(connection: sa.Connection, statement: str, rows: Sequence[tuple[Any, .
         raise DBAPIError(statement, None, error) from error
 
 
-def _engine(url: str) -> sa.Engine:
+def _engine(url: str, idle_connections: int) -> sa.Engine:
     try:
         parsed = sa.make_url(url)
     except (ArgumentError, ValueError):
@@ -127,27 +128,41 @@ def _engine(url: str) -> sa.Engine:
         sa.event.listen(engine, "connect", _prepare_sqlite)
         return engine
     if parsed and kind in ("postgres", "postgresql"):
-        return _postgresql(parsed)
+        return _postgresql(parsed, idle_connections)
     raise InputError(
         "PROCTOR_DATABASE_URL should be like postgresql://user:password@host/name "
         "or sqlite:////path/to/store.db."
     )
 
 
-def _postgresql(url: sa.URL) -> sa.Engine:
+def _postgresql(url: sa.URL, idle_connections: int) -> sa.Engine:
     try:
         engine = sa.create_engine(
             url.set(drivername="postgresql+psycopg"),
             connect_args={"connect_timeout": 10, "tcp_user_timeout": 30_000, "keepalives_idle": 20},
             hide_parameters=True,  # They hold samples, which must stay out of the log.
             pool_pre_ping=True,
-            pool_size=8,
-            max_overflow=8,
+            pool_size=idle_connections,
+            max_overflow=_MOST_CONNECTIONS - idle_connections,
         )
     except ImportError:
         raise Unavailable("PostgreSQL needs psycopg: install proctor's `postgres` extra.") from None
+    sa.event.listen(engine, "do_connect", _connect_when_there_is_room)
     sa.event.listen(engine, "connect", _prepare_postgresql)
     return engine
+
+
+def _connect_when_there_is_room(dialect: Any, _: object, args: Any, keywords: Any) -> Any:
+    deadline = time.monotonic() + _ROOM_SECONDS
+    while True:
+        try:
+            return dialect.connect(*args, **keywords)
+        except dialect.loaded_dbapi.OperationalError as error:
+            # An error in connecting has no code, only its text.
+            is_full = "too many clients" in str(error) or "connection slots" in str(error)
+            if not is_full or time.monotonic() > deadline:
+                raise
+        time.sleep(0.2)
 
 
 def _prepare_postgresql(connection: Any, _: object) -> None:

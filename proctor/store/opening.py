@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from proctor.errors import Unavailable
 from proctor.settings import Settings
-from proctor.store.database import Database
+from proctor.store.database import IDLE_CONNECTIONS, Database
 
 # The newest migration, known here so that an up-to-date store need not load Alembic.
 FORMAT = "0001"
@@ -23,9 +23,13 @@ _NETWORK_FILE_SYSTEMS = re.compile(
 )
 
 
-def open_store(settings: Settings, notify: Callable[[str], None] = lambda _: None) -> Database:
+def open_store(
+    settings: Settings,
+    notify: Callable[[str], None] = lambda _: None,
+    idle_connections: int = IDLE_CONNECTIONS,
+) -> Database:
     if settings.database_url:
-        database = Database(settings.database_url)
+        database = Database(settings.database_url, idle_connections)
     else:
         path = _sqlite_folder(settings.home, notify) / "store.db"
         database = Database(sa.URL.create("sqlite", database=str(path)).render_as_string())

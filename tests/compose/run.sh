@@ -26,7 +26,7 @@ done
 cp /etc/ssl/certs/ca-certificates.crt deploy/extra/host.crt
 docker build -q --network host -t proctor-service -f deploy/Dockerfile .
 .venv/bin/proctor images build 2>/dev/null
-.venv/bin/proctor benchmarks pull humaneval --to "$work/benchmarks"
+env -u PROCTOR_OFFLINE .venv/bin/proctor benchmarks pull humaneval --to "$work/benchmarks"
 
 eval "$(.ci/local-docker.sh isolated)"
 "${compose[@]}" up --detach --no-build --scale worker=2 --wait api worker
