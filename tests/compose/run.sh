@@ -9,6 +9,7 @@ command -v docker-compose >/dev/null || compose=(docker compose)
 compose+=(--project-name proctor-test)
 work=$(mktemp -d)
 clean_up() {
+  [ $? = 0 ] || "${compose[@]}" logs --tail 20 api worker || true
   "${compose[@]}" down --volumes || true
   .ci/local-docker.sh stop
   rm -rf "$work" deploy/extra/host.crt
