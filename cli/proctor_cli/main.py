@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+import threading
 from typing import Annotated
 
 import typer
@@ -53,7 +54,16 @@ def _options(
     pass
 
 
+def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a finalizer."""
+    if issubclass(lost.exc_type, KeyboardInterrupt):
+        threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def main() -> None:
+    sys.unraisablehook = _interrupt_again
     # Even in a script's background job, which starts with SIGINT ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # A scheduler's SIGTERM, or a closed terminal, must clean up as Ctrl-C does.

@@ -158,3 +158,22 @@ def test_doctor_names_what_does_not_work_and_the_fix(stack):
 def test_images_are_built_and_listed(stack, docker):
     name = stack.proctor("images", "build", check=True).stdout.strip()
     assert stack.proctor("images", "list", "python").stdout.split()[-2:] == [name, "built"]
+
+
+def test_a_ctrl_c_that_lands_in_a_finalizer_is_not_lost():
+    script = """
+import signal, time
+from proctor_cli.main import app, main
+
+class Finalized:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+@app.command()
+def nap():
+    Finalized()
+    time.sleep(20)
+
+main()
+"""
+    assert subprocess.run([PROCTOR[0], "-c", script, "nap"]).returncode == 130

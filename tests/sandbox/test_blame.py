@@ -96,7 +96,7 @@ def test_our_fault_is_ungraded_and_a_retry_grades_it(monkeypatch, tmp_path):
                 raise Unavailable("The engine has gone.")
 
             patch.setattr("proctor.grading.grader.Grader._run_in", refuse)
-            patch.setattr("proctor.runs.working._REST_SECONDS", 0.05)
+            patch.setattr("proctor.runs.working.REST_SECONDS", 0.05)
             failed = local.evaluate(samples(RIGHT, WRONG), problems=[ADD])
         assert (failed.state, failed.statuses) == ("failed", {"ungraded": 2})
         assert failed.error == "The engine has gone."
@@ -125,9 +125,9 @@ def test_a_full_disk_is_our_fault(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("module", "sound", "broken", "said"),
     [
-        ("supervisor", "kernel.SeccompProgram(shared_filter).load()", "", "it can open a socket"),
-        ("jail", "self._syscalls.load()", "pass", "it can start a process"),
-        ("jail", "self._files.enter()", "raise OSError('no jail')", "no jail"),
+        ("supervisor", "kernel.make([program.load])", "", "it can open a socket"),
+        ("jail", "self._syscalls.load)", ")", "it can start a process"),
+        ("jail", "kernel.make(self._locks)", "raise OSError('no jail')", "no jail"),
         ("standard", "exec(step, namespace)", "pass", "self-test"),
     ],
 )
