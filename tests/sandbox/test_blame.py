@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing
 
 import pytest
@@ -172,14 +173,16 @@ def test_the_container_runtimes_name_is_passed_through(docker):
         box.run("pass")
 
 
-def test_container_isolation_gives_each_sample_a_new_container(docker):
-    own_pid = Work(
-        Task("t", "", "def check(f): pass", "len"), Program("import os; {}[os.getpid()]")
-    )
-    for isolation, different_pids in (("process", 3), ("container", 1)):
-        with closing(Box("docker", isolation=isolation)) as box:
-            verdicts = box.grader().grade([own_pid] * 3, 60)
-        assert len({verdict.message for verdict in verdicts.values()}) == different_pids
+@pytest.mark.parametrize(("isolation", "containers"), [("process", 1), ("container", 3)])
+def test_container_isolation_gives_each_sample_a_new_container(docker, isolation, containers):
+    api = engine.connect()
+    since = f"{time.time():.9f}"
+    with closing(Box("docker", isolation=isolation)) as box:
+        verdicts = box.grader().grade([Work(ADDING, Program(RIGHT))] * 3, 60)
+    ours = {"event": "start", "label": f"{orphans.OWNER_LABEL}={orphans.owner()}"}
+    started = api.events(since, f"{time.time():.9f}", filters=ours, decode=True)
+    assert [verdict.status for verdict in verdicts.values()] == [Status.PASSED] * 3
+    assert len({event["Actor"]["ID"] for event in started}) == containers
 
 
 def test_only_orphaned_containers_are_reaped(docker):
