@@ -51,8 +51,12 @@ def descendants(pid):
     return found
 
 
-def is_running(pid):
+def process_state(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
     except OSError:
-        return False
+        return None
+
+
+def is_running(pid):
+    return process_state(pid) not in (None, "Z")

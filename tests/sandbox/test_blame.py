@@ -21,7 +21,16 @@ from proctor.sandbox.docker import engine, orphans
 from proctor.sandbox.docker.backend import refuse_dropped_limits
 from proctor.settings import Settings
 from tests.sandbox.conftest import Box
-from tests.support import ADD, RIGHT, WRONG, descendants, distinct, samples
+from tests.support import (
+    ADD,
+    RIGHT,
+    WRONG,
+    descendants,
+    distinct,
+    is_running,
+    process_state,
+    samples,
+)
 
 ADDING = Task(**ADD)
 SLOW_RIGHT = RIGHT + "import time; time.sleep(0.02)\n"
@@ -60,14 +69,21 @@ def test_killing_a_native_process_changes_no_verdict(victim):
         box.run("pass")
         (supervisor,) = set(descendants(os.getpid())) - others
 
+        def freeze():
+            """So that its child stays its child. A signal takes a moment to arrive."""
+            os.kill(supervisor, signal.SIGSTOP)
+            wait_until(lambda: process_state(supervisor) == "T")
+
         def kill():
-            os.kill(supervisor, signal.SIGSTOP)  # So that its child stays its child.
-            while victim == "sample" and not descendants(supervisor):
+            freeze()
+            while victim == "sample" and not any(map(is_running, descendants(supervisor))):
                 os.kill(supervisor, signal.SIGCONT)
-                os.kill(supervisor, signal.SIGSTOP)
+                time.sleep(0.005)
+                freeze()
             killed.append(supervisor if victim == "supervisor" else descendants(supervisor)[0])
             os.kill(killed[0], signal.SIGKILL)
-            os.kill(supervisor, signal.SIGCONT)
+            if victim == "sample":
+                os.kill(supervisor, signal.SIGCONT)
 
         assert while_grading(box, kill) == [Status.PASSED, Status.WRONG_ANSWER] * 30
     assert killed

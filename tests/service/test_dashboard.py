@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import proctor
 from tests.service.conftest import add_team
-from tests.support import ENDLESS, distinct, samples
+from tests.support import ENDLESS, samples
 from tests.test_comparing import TASKS, model
 
 HTML = '</pre></title>"><img src=x onerror="document.title=1"><b id=injected>x</b>'
@@ -51,10 +51,10 @@ def test_a_team_finds_its_way_from_signing_in_to_a_failing_check(stack, page):
             run = client.evaluate(
                 rows, problems=TASKS, name=f"{HTML} {step}", series=HTML, labels={"step": step}
             )
-        client.submit(samples(*distinct(ENDLESS, 4)), problems=TASKS, timeout=1)
-
-    page.goto(stack.url)
-    expect(page.locator("progress")).to_have_count(1)
+        endless = client.submit(samples(ENDLESS), problems=TASKS, timeout=300)
+        page.goto(stack.url)
+        expect(page.locator("progress")).to_have_count(1)
+        client.cancel(endless.id)
     expect(page.locator("progress")).to_have_count(0, timeout=60_000)
     check_page()
     page.get_by_role("link", name=f"{HTML} 1").click()
