@@ -218,6 +218,13 @@ def test_scratch_space_is_bounded(box, code):
     assert box.run(code, scratch_mb=4).status is Status.RESOURCE_LIMIT
 
 
+def test_cannot_hide_that_it_has_used_its_scratch_folder(box):
+    attempts = ("os.utime('.', (0, 0))", "os.open('.', os.O_TMPFILE | os.O_RDWR)")
+    assert box.successes(*attempts, "tempfile.TemporaryFile()", imports="os, tempfile") == [
+        "tempfile.TemporaryFile()"
+    ]
+
+
 def test_threads_are_bounded(box):
     code = """
         import threading, time

@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+import time
 
 MAX_ENTRIES = 2000
 
@@ -12,6 +13,16 @@ class Scratch:
         self.path = os.path.realpath(path)
         self._limit = limit_bytes
         self._own_file_system = own_file_system
+        self._mark_unused()
+
+    def _mark_unused(self) -> None:
+        """Set its time back, so that any change shows, however coarse the file system's clock."""
+        os.utime(self.path, (time.time() - 60,) * 2)
+        self._unused_time = os.stat(self.path).st_mtime_ns
+
+    def _has_held_nothing(self) -> bool:
+        """A Python sample can neither set a time nor make a file that never had a name."""
+        return os.stat(self.path).st_mtime_ns == self._unused_time
 
     def is_over_limit(self, pids: list[int]) -> bool:
         sizes: dict[int, int] = {}
@@ -22,7 +33,8 @@ class Scratch:
             except OSError as error:  # The sample is still at work in there.
                 if error.errno == errno.ENAMETOOLONG:
                     return True
-        if not self._own_file_system:
+        # This search is half the cost of watching a long sample.
+        if not (self._own_file_system or self._has_held_nothing()):
             for pid in pids:
                 self._measure_deleted(pid, sizes)
         return len(sizes) > MAX_ENTRIES or sum(sizes.values()) > self._limit
@@ -65,9 +77,9 @@ class Scratch:
         no_inodes = disk.f_files > 0 and disk.f_favail < MAX_ENTRIES
         return no_inodes or disk.f_bavail * disk.f_frsize < self._limit
 
-    def is_empty(self) -> bool:
+    def is_unused(self) -> bool:
         with os.scandir(self.path) as entries:
-            return next(entries, None) is None
+            return next(entries, None) is None and self._has_held_nothing()
 
     def empty(self) -> None:
         """Folders are moved to the top instead of walked, so no depth of nesting is too deep."""
@@ -83,3 +95,4 @@ class Scratch:
                         os.chmod(f"{path}/{inner}", 0o700)
                     os.rename(f"{path}/{inner}", f"{self.path}/{os.urandom(12).hex()}")
                 os.rmdir(path)
+        self._mark_unused()

@@ -110,7 +110,7 @@ class Supervisor:
 
         if ending <= wire.SIGNALLED and clock.charged > job[2]:
             ending = wire.OUT_OF_TIME
-        if not self.scratch.is_empty():
+        if not self.scratch.is_unused():
             if ending <= wire.SIGNALLED and self.scratch.is_over_limit([]):
                 ending = wire.TOO_MUCH_SCRATCH
             self.scratch.empty()
@@ -134,7 +134,6 @@ class Supervisor:
         written = self._follow_recipe(job)
         os.chmod(self.scratch.path, 0o700)
         self.scratch.empty()
-        os.utime(self.scratch.path)
         return written
 
     def _run_python_script(self, job: Job) -> int:

@@ -28,7 +28,7 @@ _ALLOWED = """
     exit exit_group
 """
 
-_SUPERVISORS_OWN = ("kill", "chmod", "fchmodat", "prctl", "memfd_create")
+_SUPERVISORS_OWN = ("kill", "chmod", "fchmodat", "utimensat", "prctl", "memfd_create")
 # The supervisor's too, but of no use or harm to a sample.
 _ALLOWED += "wait4 waitid statfs landlock_restrict_self"
 
@@ -36,7 +36,7 @@ _ALLOWED += "wait4 waitid statfs landlock_restrict_self"
 _ALLOWED_TO_COMMANDS = """
     execve fork vfork tgkill tkill arch_prctl setsid setpgid getpgid getpgrp getsid
     open openat creat mmap fcntl ioctl flock fstatfs fadvise64 fallocate copy_file_range splice
-    fchmod utimensat symlink symlinkat link linkat mincore mlock munlock
+    fchmod symlink symlinkat link linkat mincore mlock munlock
     getgroups getresuid getresgid getpriority sched_getparam sched_getscheduler get_mempolicy
     sched_get_priority_min sched_get_priority_max setrlimit epoll_create eventfd
     timer_create timer_settime timer_delete timerfd_create timerfd_settime signalfd4
@@ -78,11 +78,13 @@ def shared_filter(seccomp: Any, commands: bool) -> Any:
             rules.add_rule(seccomp.ALLOW, name, *conditions)
 
     # Before its third version Landlock lets a read-only open truncate, and in any version it
-    # checks nothing for access mode 3.
+    # checks nothing for access mode 3. A file that never has a name would not show in its folder's
+    # time; `tempfile` does without.
+    nameless = os.O_TMPFILE & ~os.O_DIRECTORY
     for name, flags in (("open", 1), ("openat", 2)):
         allow(name, masked(flags, 3 | os.O_TRUNC, os.O_RDONLY))
-        allow(name, masked(flags, 3, os.O_WRONLY))
-        allow(name, masked(flags, 3, os.O_RDWR))
+        allow(name, masked(flags, 3 | nameless, os.O_WRONLY))
+        allow(name, masked(flags, 3 | nameless, os.O_RDWR))
 
     # Shared anonymous memory outlives its mapping, and so would slip past RLIMIT_AS.
     allow("mmap", masked(3, _MAP_SHARED, 0))
