@@ -46,3 +46,11 @@ def read_records(
     if _starts_as_json(first):
         return json_records.records(source, pieces, faults, {} if envelope is None else envelope)
     return tables.csv_records(source, pieces, faults, id_keys)
+
+
+def first_record(source: Source, id_keys: Collection[str]) -> Record | None:
+    """For a guess at what a file holds. The reader proper will say what is wrong with it."""
+    try:
+        return next(read_records(source, Faults(), id_keys=id_keys), None)
+    except InputError:
+        return None

@@ -11,7 +11,8 @@ _COMMENTS = {
     "ruby": _HASH_COMMENTS,
     "php": f"{_HASH_COMMENTS}|{_SLASH_COMMENTS}",
 }
-_MAIN = re.compile(r"\b(?:void|fun|func|def) [mM]ain\s*+\(|\bextends App\b")
+MAIN_FUNCTION = r"\b(?:void|fun|func|def) [mM]ain\s*+\("
+_MAIN = re.compile(MAIN_FUNCTION + r"|\bextends App\b")
 
 
 def braces_in(text: str, language: str, start: int = 0) -> Iterator[tuple[int, int]]:

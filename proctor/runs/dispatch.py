@@ -20,6 +20,11 @@ class Publisher(Protocol):
         """Raises Unavailable if nothing could be published now."""
 
 
+def queue_depth(slots: int) -> int:
+    """What is queued beyond the slots keeps them busy, and is all that a newcomer waits for."""
+    return slots + 1 + slots // 4 if slots else 0
+
+
 class Dispatcher:
     """For the service's runs; or, given `embedded` and its `slots`, for that one run."""
 
@@ -38,8 +43,7 @@ class Dispatcher:
         depths: Counter[str] = Counter()
         most = 0
         for languages, slots in (self._slots or self._live_slots()).items():
-            # What is queued beyond the slots keeps them busy, and is all that a newcomer waits for.
-            depth = slots + 1 + slots // 4
+            depth = queue_depth(slots)
             depths.update(dict.fromkeys(languages, depth))
             most += depth
         patience = self._settings.lease_seconds / 2

@@ -8,8 +8,8 @@ from proctor.benchmarks.choice_sets import ChoiceSet
 from proctor.benchmarks.problems import read_tasks
 from proctor.errors import InputError
 from proctor.files.names import ID_KEYS
-from proctor.files.records import read_records
-from proctor.files.source import Faults, Source
+from proctor.files.records import first_record
+from proctor.files.source import Source
 from proctor.options import RunOptions
 from proctor.runs import library
 from proctor.runs.choices import Scored
@@ -71,10 +71,7 @@ def reader_for(
 
 
 def _holds_predictions(source: Source) -> bool:
-    try:
-        first = next(read_records(source, Faults(), id_keys=(*ID_KEYS, *HEADER_KEYS)), None)
-    except InputError:  # The reader proper will say what is wrong.
-        return False
+    first = first_record(source, id_keys=(*ID_KEYS, *HEADER_KEYS))
     return first is not None and (
         first.path[:1] == ("predictions",) or looks_like_prediction(first.value)
     )

@@ -3,7 +3,7 @@
 import re
 
 from proctor.languages import language_named
-from proctor.languages.brackets import braces_in, closing
+from proctor.languages.brackets import MAIN_FUNCTION, braces_in, closing
 from proctor.languages.toolchains import TOOLCHAINS
 from proctor.model import Task
 from proctor.samples.markdown import END_TOKENS, Reply
@@ -17,7 +17,7 @@ _UNWANTED_LINE = re.compile(
     r"|const _ = require\()[^\n]*+\n?|^export (?:default )?|^public (?=(?:final )?class )",
     re.MULTILINE,
 )
-_MAIN = re.compile(r"^[^\n{}]{0,80}?\b(?:void|fun|func|def) [mM]ain\s*+\(", re.MULTILINE)
+_MAIN = re.compile(r"^[^\n{}]{0,80}?" + MAIN_FUNCTION, re.MULTILINE)
 _DECLARES = (
     r"(?:\b(?:function|func|fun|def|sub|const|let|var) ++"
     r"|\b(?:static|public|private) [^\n(=]{0,200}? )"

@@ -17,6 +17,7 @@ from proctor.runs.calls.backlog import Backlog, Call, Turn
 from proctor.runs.calls.lanes import lanes_beside
 from proctor.runs.calls.line import WAIT_SECONDS, Line
 from proctor.runs.calls.messages import Answer, Piece, Unit
+from proctor.runs.dispatch import queue_depth
 from proctor.runs.upkeep import attempt
 from proctor.store import chunks, teams, workers
 from proctor.store.database import Database
@@ -102,9 +103,8 @@ class Desk:
             held = Counter(sent.turn.call.team for sent in self._sent.values())
             out = Counter(sent.piece.manner.language for sent in self._sent.values())
             for language in self._backlog.languages:
-                # As for runs: what is queued beyond the lanes is all that a newcomer waits for.
                 lanes = self._lanes[language]
-                for _ in range(lanes + bool(lanes) + lanes // 4 - out[language]):
+                for _ in range(queue_depth(lanes) - out[language]):
                     turn = self._backlog.next_turn(language, lanes, held, self._weights)
                     if turn is None:
                         break

@@ -7,7 +7,7 @@ from typing import Any
 
 from proctor.benchmarks.choice_sets import ChoiceSet
 from proctor.errors import InputError, TooLarge
-from proctor.files.records import read_records
+from proctor.files.records import first_record, read_records
 from proctor.files.source import MAX_DOCUMENT_BYTES, Faults, Source
 from proctor.grading.grader import NO_CODE
 from proctor.grading.scripts import Case
@@ -147,10 +147,7 @@ class GradeCall:
 
 
 def _bring_tests(source: Source) -> bool:
-    try:
-        first = next(read_records(source, Faults(), id_keys=("code",)), None)
-    except InputError:  # The reader proper will say what is wrong.
-        return False
+    first = first_record(source, id_keys=("code",))
     return first is not None and brings_tests(first.value)
 
 
