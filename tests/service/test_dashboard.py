@@ -72,6 +72,11 @@ def test_a_team_finds_its_way_from_signing_in_to_a_failing_check(stack, page):
     expect(page.locator(".sample")).to_have_count(2)
     check_page()
     assert complaints == []
+    page.goto(f"{stack.url}/ui/runs/absent")
+    expect(page.locator(".warning code")).to_have_text("proctor runs list")
+    page.get_by_role("link", name="Key").click()
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_role("button")).to_have_text(["Sign in"])
 
     def status(path, key):
         return httpx.get(stack.url + path, cookies={"proctor_key": key}).status_code

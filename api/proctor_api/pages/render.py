@@ -1,5 +1,6 @@
 """From a template to a page in which users' text can only be text."""
 
+import re
 from typing import Any
 
 from fastapi import Response
@@ -24,6 +25,7 @@ _templates.filters.update(
     percent=lambda value: "-" if value is None else f"{value:.1%}",
     points=lambda value: f"{100 * value:+.1f}",
     count=lambda value: f"{value:,}",
+    by_backticks=re.compile(r"`(proctor [^`]++|--[^`]++)`").split,
     # Jinja's own `urlencode` fails on a lone surrogate.
     encodable=lambda text: text.encode("utf-8", "replace").decode(),
 )

@@ -36,8 +36,8 @@ async def style() -> FileResponse:
 
 
 @router.get(SIGN_IN_PATH)
-async def sign_in_form() -> Response:
-    return page("sign_in", wrong=False)
+async def sign_in_form(request: Request) -> Response:
+    return page("sign_in", wrong=False, signed_in=KEY_COOKIE in request.cookies)
 
 
 @router.post(SIGN_IN_PATH, max_body_size=1000)
@@ -47,7 +47,7 @@ async def sign_in(request: Request, service: TheService) -> Response:
         raise Refused("Sign in from the dashboard's own page.")
     key = parse_qs((await request.body()).decode("ascii", "replace")).get("key", [""])[0].strip()
     if key and not await run_in_threadpool(keys.holder_of, service.db, key):
-        return page("sign_in", 401, wrong=True)
+        return page("sign_in", 401, wrong=True, signed_in=KEY_COOKIE in request.cookies)
     response = RedirectResponse("/", 303)
     secure = request.url.scheme == "https"
     response.set_cookie(
