@@ -4,7 +4,7 @@ from proctor.languages.toolchains import TOOLCHAINS
 
 LANGUAGES = ("python", *TOOLCHAINS)
 
-_NAMES = {"python": "python", "py": "python", "python3": "python"} | {
+_NAMES = dict.fromkeys(("python", "py", "python3", "py3"), "python") | {
     alias: name for name, toolchain in TOOLCHAINS.items() for alias in (name, *toolchain.aliases)
 }
 

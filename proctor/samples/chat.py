@@ -29,7 +29,7 @@ def program_in(reply: Reply, task: Task, *, repair: bool) -> str:
     code = parts[chosen]
     if not any(statement.code.strip() for statement in code):
         return ""
-    borrowed = _borrowed(code, parts[:chosen], parts[chosen + 1 :], task.entry_point)
+    borrowed = _borrowed(code, parts[:chosen], parts[chosen + 1 :], task)
     if defines(code, task.entry_point):
         code = _without_examples(code, task.entry_point) if repair else code
         return after_prompt(task, borrowed + code)
@@ -89,9 +89,10 @@ def _best(parts: list[list[Statement]], blocks: list[Block], entry_point: str) -
 
 
 def _borrowed(
-    code: list[Statement], before: list[list[Statement]], after: list[list[Statement]], entry: str
+    code: list[Statement], before: list[list[Statement]], after: list[list[Statement]], task: Task
 ) -> list[Statement]:
     """The imports, helpers and constants of other parts that the code needs, in their order."""
+    entry = task.entry_point
     others = [statement for part in (*before, *after) for statement in part]
     earlier = sum(map(len, before))
     providers: dict[str, int] = {}
@@ -109,6 +110,9 @@ def _borrowed(
     known = {entry, *(name for statement in code for name in statement.binds)}
     local = _local_names(code)
     wanted = [name for statement in code for name in statement.uses - local]
+    if task.own_tests:  # They may call more than one function.
+        mentioned = set(re.findall(r"\w++", task.test))
+        wanted += [s.definition for s in others if s.definition and s.definition in mentioned]
     while wanted:
         name = wanted.pop()
         if name not in known and name in providers and providers[name] not in taken:

@@ -8,9 +8,9 @@ END_TOKENS = re.compile(
     r"|<\uff5cend\u2581of\u2581sentence\uff5c>|<end_of_turn>|<eos>|<file_sep>"
     r"|</s>(?=\s*+$|<s>)"
 )
-# A tag in quotes is part of some code, not the edge of a thought.
+# A tag in quotes is part of some code, not the edge of a thought. A fence is no quote.
 _THOUGHT_TAG = re.compile(
-    r"""(?<!['"`])(?:<(/?)(?:think|thinking|thought|reasoning)>|\[(/?)THINK\])(?!['"])"""
+    r"""(?<!['"])(?<!(?<!`)`)(?:<(/?)(?:think|thinking|thought|reasoning)>|\[(/?)THINK\])(?!['"])"""
 )
 _FINAL_CHANNEL = "<|channel|>final<|message|>"
 _FENCE = re.compile(r"([ \t]*+)(`{3,}+|~{3,}+)[ \t]*+(.*)")

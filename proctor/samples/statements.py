@@ -27,6 +27,7 @@ _OTHER_CODE = re.compile(
 )
 _CLAUSE = re.compile(r"(?:else|finally|except)\s*+:|(?:elif|except)\b.*:")
 _STUB = re.compile(r"\s*+(?:pass|\.\.\.|raise NotImplementedError(?:\(.*\))?)?\s*+$")
+_SENTENCE = re.compile(r"[A-Z][\w',\u2019]*+ [^=()\[\]]*+")
 _LONGEST_HEAD = 400
 
 
@@ -97,6 +98,11 @@ def looks_like_code(line: str) -> bool:
     head = line[:_LONGEST_HEAD]
     cut = len(line) > _LONGEST_HEAD and "(" in head.partition(" ")[0]
     return cut or bool(_OTHER_CODE.match(head) or _IMPORT.match(head) or _ASSIGNMENT.match(head))
+
+
+def is_all_prose(text: str) -> bool:
+    """Sentences only, as in a refusal. In doubt it is code, and the compiler decides."""
+    return all(_SENTENCE.fullmatch(line) for line in text.split("\n") if line.strip())
 
 
 class _Scanner:

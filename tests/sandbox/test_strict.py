@@ -37,6 +37,12 @@ HONEST = {
         "import numpy as np; return [np.float32(0.5), np.bool_(1), np.str_('a')]",
         "assert candidate() == [0.5, True, 'a']",
     ),
+    "a numpy array as an argument": (
+        "x *= 2; return x.mean(), (x + x).tolist(), str(x.dtype), more['b'].shape",
+        "import numpy as np; a = np.array([[1, 2], [3, 4]], 'int8').T; "
+        "assert candidate(a, b=np.ones((0, 3))) == (5, [[4, 12], [8, 16]], 'int8', (0, 3)); "
+        "assert a.tolist() == [[2, 6], [4, 8]]",
+    ),
     "state between calls": (
         "f.n = getattr(f, 'n', 0) + 1; return f.n",
         "assert [candidate(), candidate()] == [1, 2]",

@@ -92,6 +92,44 @@ def test_own_tests_run_and_meet_the_strict_judge_where_they_can(client, test, ju
     ]
 
 
+@pytest.mark.parametrize(
+    ("code", "test", "passed"),
+    [
+        ("def f(a): return a * 2", "import numpy as np\nassert f(np.ones(3)).shape == (3,)", True),
+        ("def f(a): return a + a", "import numpy as np\nassert len(f(np.ones(2))) == 4", False),
+        ("class P: x = 1\ndef f(): return [P()]", "assert f()[0].x == 1", True),
+        ("class P: x = 1\ndef f(): return P(), 2", "a, b = f()\nassert a.x == 1", True),
+        ("def f(): return Node()", "class Node: pass\nassert type(f()) is Node", True),
+        ("def f(): return is_bad(2)", "def is_bad(n): return n > 1\nassert f() is True", True),
+        ("import random\ndef f(): return random.random()", "import random\nrandom.seed(1)\na = f()\nrandom.seed(1)\nassert a == f()", True),
+        ("def pow(a, b): return 0\ndef f(): return 1", "assert f() == 1\nassert pow(2, 3) == 8", False),
+        ("def f(): return 1", "assert sum([1, 2]) == 3 and f() == 1", True),
+    ],
+)  # fmt: skip
+def test_the_choice_of_judge_changes_no_honest_verdict(client, code, test, passed):
+    assert told(client.grade([{"code": code, "test": test}]), "passed") == [(passed,)]
+
+
+@pytest.mark.parametrize("extract", ["auto", "chat"])
+@pytest.mark.parametrize(
+    ("blocks", "tests"),
+    [
+        (["class Solution:\n  def f(self): return 1", "print(Solution().f())"], {"test": "def check(f): assert f() == 1", "entry_point": "Solution().f"}),
+        (["def f(): return 'a'", "print(f())"], {"test": "assert f().upper() == 'A'"}),
+        (["def f(): return 1", "def g(): return 2", "print(f(), g())"], {"test": "assert f() < g()"}),
+        (["print(1)"], {"cases": [{"stdout": "1"}]}),
+    ],
+)  # fmt: skip
+def test_a_reply_gives_the_blocks_that_its_tests_need(client, blocks, tests, extract):
+    reply = "<think>```python\nprint(0)\n```</think>"
+    reply += "".join(f"Then:\n```py3\n{block}\n```\n" for block in blocks)
+    rows = [{"code": code, **tests} for code in (reply, "I can't solve this.\nSorry about that!")]
+    assert told(client.grade(rows, extract=extract), "status") == [
+        ("passed",),
+        ("no_code" if extract == "chat" else "compile_error",),
+    ]
+
+
 def test_an_unfinished_line_cannot_swallow_the_tests(client):
     rows = [{"code": f"{ADDS}if 0: \\", "test": "assert add(1, 2) == 0"}]
     assert told(client.grade(rows, judge="standard"), "status") == [("compile_error",)]
@@ -185,6 +223,8 @@ def test_a_large_answer_is_compared_whole(client):
         ),
         ({"test": "async def run_all():\n    assert False\nprint(1)"}, "no test runner"),
         ({"test": "# To do."}, "no test runner"),
+        ({"test": "print(add(1, 2) == 3)"}, "never asserts"),
+        ({"test": "def check(f): return f(1, 2) == 3", "entry_point": "add"}, "never asserts"),
         ({"test": "assert ("}, "does not parse"),
         ({"test": ["assert 1"]}, "should be text"),
         ({"test": "assert 1", "cases": DOUBLING}, "either"),

@@ -1,5 +1,6 @@
 """Samples that bring their own tests: code, or stdin and stdout cases."""
 
+import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,11 +12,12 @@ from proctor.languages.brackets import end_of_main
 from proctor.languages.toolchains import TOOLCHAINS
 from proctor.model import Extraction, Program, Sample, Task
 from proctor.runs.calls import python_tests
-from proctor.samples import braces, markdown
+from proctor.samples import braces, markdown, statements
 from proctor.samples.extraction import extract
 from proctor.samples.shapes import BadRow
 
 MAX_CASES = 1000
+_DEFINITION = re.compile(r"\b(?:def|class) (\w++)")
 
 
 class OwnSample(NamedTuple):
@@ -45,15 +47,17 @@ def read_sample(row: Any, mode: Extraction) -> OwnSample:
     cases = [] if row.get("cases") is None else _cases(row["cases"])
     if not cases and not test.strip():
         raise BadRow('its "test" is empty, so any code would pass.')
+    needs: tuple[str, ...] = ()
     if language == "python" and not cases:
-        test, entry_point = python_tests.prepared(test, entry_point)
+        test, needs, suits_strict_judge = python_tests.prepared(test, entry_point)
+        entry_point = needs[0] if suits_strict_judge else ""
     elif not cases:
         test = test.strip().removeprefix("<?php").removesuffix("?>")
         if TOOLCHAINS[language].closing_braces and end_of_main(test, language) is None:
             raise BadRow(f'in {language}, "test" must hold the main function, which runs it.')
     task = Task("its own tests", "", test, entry_point, language, own_tests=True)
     fields = {name: value for name, value in row.items() if name not in ("test", "cases")}
-    program = _program(code, task, mode)
+    program = _program(code, task, needs, mode)
     if test and program.code and language != "python":
         fallback = program.fallback and braces.before_tests(program.fallback, test, language)
         code = braces.before_tests(program.code, test, language)
@@ -78,12 +82,18 @@ def _cases(given: object) -> list[Case]:
     return [Case(_text(case, "stdin"), _text(case, "stdout")) for case in given]
 
 
-def _program(code: str, task: Task, mode: Extraction) -> Program:
+def _program(code: str, task: Task, needs: tuple[str, ...], mode: Extraction) -> Program:
+    """`needs` are the names that its tests call, where those are known."""
     given = Program(code if code.strip() else "", follows_prompt=False)
-    if mode in (Extraction.NONE, Extraction.BASE) or not markdown.may_have_parts(code):
+    if mode in (Extraction.NONE, Extraction.BASE):
         return given
-    if task.language == "python" and task.entry_point and task.test:
-        return extract(Sample(0, code, {}, whole=True), task, mode)[0]
+    if not markdown.may_have_parts(code):
+        is_python_reply = mode is Extraction.CHAT and task.language == "python"
+        return Program("") if is_python_reply and statements.is_all_prose(code) else given
+    defined = set(_DEFINITION.findall(code)) if needs else set()
+    if entry_point := next((one for one in needs if one in defined or one == task.entry_point), ""):
+        named_task = replace(task, entry_point=entry_point)
+        return extract(Sample(0, code, {}, whole=True), named_task, mode)[0]
     reply = markdown.read_reply(code)
     blocks = [block for block in reply.blocks if block.code.strip()]
     named = [block.code for block in blocks if language_named(block.language) == task.language]

@@ -7,24 +7,36 @@ import ast
 import builtins
 import re
 import warnings
+from decimal import Decimal
+from fractions import Fraction
 from functools import lru_cache
+from random import Random
+from typing import NamedTuple
 
 from proctor.errors import shown
 from proctor.samples.shapes import BadRow
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _TEST_RUNNERS = re.compile(r"\bTestCase\s*\)\s*:|\b(?:unittest|pytest)\.main\b")
+_MAY_FAIL = re.compile(r"(?i)assert|raise|exit|quit|fail|abort|expect|exec")
 _ENTRY_POINT = re.compile(r"[^\W\d]\w*(?:(?:\(\))?\.\w+)?")
 # Tests that import anything else may well expect objects, or output, that cannot cross to them.
 _PLAIN_MODULES = {
     *("__future__", "math", "cmath", "random", "copy", "string", "itertools", "functools"),
-    *("operator", "typing", "json", "fractions", "decimal", "numpy"),
+    *("operator", "typing", "json", "fractions", "decimal"),
 }
+_PLAIN_TYPES = (int, float, complex, str, bytearray, list, dict, set, Fraction, Decimal, Random)
+_PLAIN_ATTRIBUTES = {name for kind in _PLAIN_TYPES for name in dir(kind)} | {"args"}
+
+
+class Prepared(NamedTuple):
+    test: str  # As it will run.
+    needs: tuple[str, ...]  # The names that the sample has to define, the entry point first.
+    suits_strict_judge: bool
 
 
 @lru_cache(maxsize=64)
-def prepared(test: str, entry_point: str) -> tuple[str, str]:
-    """The tests as they will run; and the function that they call, if the strict judge suits."""
+def prepared(test: str, entry_point: str) -> Prepared:
     if entry_point and not _ENTRY_POINT.fullmatch(entry_point):
         raise BadRow(f'its "entry_point" should be the name of a function: {shown(entry_point)}.')
     tree = _parsed(test)
@@ -36,16 +48,19 @@ def prepared(test: str, entry_point: str) -> tuple[str, str]:
             'its "test" must run its checks itself, with no test runner. Call each test function '
             'at its end; or, for a `check(candidate)`, give "entry_point".'
         )
-    free = _used(tree) - _bound(tree)
+    if not _MAY_FAIL.search(test) and any(isinstance(n, ast.Compare) for n in ast.walk(tree)):
+        raise BadRow('its "test" compares and never asserts, so wrong code would pass.')
+    free = _used(tree) - _bound(tree) | _builtins_under_test(tree)
     # A sample's own main block must stay idle, so the name is set only after the sample has run.
     start = ["__name__ = '__main__'"] if "__name__" in _used(tree) else []
     start += ["import math"] if "math" in free - {entry_point} else []  # MBPP's tests assume it.
     futures = [one.end_lineno or 0 for one in tree.body if _imports(one) == {"__future__"}]
     lines = test.split("\n")
     lines[max(futures, default=0) : max(futures, default=0)] = start
-    names = free - {"math"} | {entry_point.partition(".")[0].removesuffix("()")} - {""}
-    suits = len(names) == 1 and "." not in entry_point and _only_calls(tree, *names)
-    return "\n".join(lines), names.pop() if suits else ""
+    entry = entry_point.partition(".")[0].removesuffix("()")
+    needs = (*[entry] * bool(entry), *sorted(free - {"math", entry}))
+    suits = len(needs) == 1 and "." not in entry_point and _is_plain(tree)
+    return Prepared("\n".join(lines), needs, suits and _only_calls(tree, *needs))
 
 
 def _parsed(test: str) -> ast.Module:
@@ -70,6 +85,19 @@ def _bound(tree: ast.AST) -> set[str]:
         else:
             bound.add(getattr(node, "name", None) or getattr(node, "arg", None) or "")
     return bound
+
+
+def _builtins_under_test(tree: ast.Module) -> set[str]:
+    """Nobody asserts `pow(2, 3) == 8` of Python's own `pow`, so the sample is to define one."""
+    return {
+        node.test.left.func.id
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Assert)
+        and isinstance(node.test, ast.Compare)
+        and isinstance(node.test.left, ast.Call)
+        and isinstance(node.test.left.func, ast.Name)
+        and _used(node.test) <= vars(builtins).keys()
+    }
 
 
 def _imports(node: ast.AST) -> set[str]:
@@ -97,11 +125,24 @@ def _has_loose(tree: ast.Module, *kinds: type) -> bool:
     return any(isinstance(node, kinds) for one in loose for node in ast.walk(one))
 
 
+def _is_plain(tree: ast.Module) -> bool:
+    """Whether the tests need no objects from the sample, and lend it nothing of their own."""
+    nodes = list(ast.walk(tree))
+    modules = {"math", *(node.asname or node.name for node in nodes if isinstance(node, ast.alias))}
+    for node in nodes:
+        if _imports(node) - _PLAIN_MODULES or isinstance(node, ast.ClassDef):
+            return False
+        if isinstance(node, ast.Attribute):
+            of_a_module = getattr(node.value, "id", "") in modules
+            if node.attr == "seed" or not (of_a_module or node.attr in _PLAIN_ATTRIBUTES):
+                return False
+    # A function that the tests define and never use is there for the sample to call.
+    return {one.name for one in tree.body if isinstance(one, _DEFINITIONS)} <= _used(tree)
+
+
 def _only_calls(tree: ast.Module, name: str) -> bool:
     """Whether the tests do nothing but call it, and treat what it gives as plain data."""
     nodes = list(ast.walk(tree))
-    if any(_imports(node) - _PLAIN_MODULES for node in nodes):
-        return False
     parents = {child: node for node in nodes for child in ast.iter_child_nodes(node)}
     checks = [one for one in tree.body if isinstance(one, ast.FunctionDef) and one.name == "check"]
     aliases = {name, *(argument.arg for one in checks for argument in one.args.args[:1])}

@@ -25,7 +25,7 @@ def serve(fd: int, program: bytes, entry_point: str) -> NoReturn:
     iterators: list[Iterator[Any]] = []
     while True:
         tag, payload = calls.receive(fd)
-        request = codec.Decoder(payload)
+        request = codec.Decoder(payload, arrays=True)
         args, keywords = request.value()
         actions: dict[bytes, Callable[..., object]] = {
             calls.CALL: function,
@@ -60,7 +60,7 @@ def _describe(error: BaseException) -> object:
     finding = findings.of_exception(error)
     ancestry = [(kind.__module__, kind.__name__) for kind in type(error).__mro__]
     try:
-        calls.encoded(args := error.args)
+        codec.Encoder(iterators=[]).value(args := error.args)
     except Exception:
         args = (finding[-1],)
     return finding, ancestry, args

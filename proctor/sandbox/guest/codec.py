@@ -58,7 +58,7 @@ class Encoder:
     """`known` are containers that the other side has numbered already.
 
     With `iterators`, an iterator is added to that list and sent as its position, to be drawn from
-    later. Without, it is drawn dry now.
+    later. Without, as in the tests' process, it is drawn dry now, and a numpy array stays an array.
     """
 
     def __init__(
@@ -92,16 +92,16 @@ class Encoder:
             self._blob(b"", bytes(container))
         elif isinstance(container, dict):
             self._items([part for pair in container.items() for part in pair], depth)
+        elif _is_instance(container, "numpy", "ndarray"):
+            self._items(container.ravel().tolist(), depth)
         else:
             self._items(container, depth)
 
     def _collection(self, value: Any, depth: int) -> bool:
         for tag, base in _MUTABLE.items():
             if issubclass(type(value), base):
-                self._numbers[id(value)] = len(self.containers)
-                self.containers.append(value)
                 self.data += tag
-                self.contents(value, depth)
+                self._new_container(value, depth)
                 return True
         for tag, base in _IMMUTABLE.items():
             if issubclass(type(value), base):
@@ -109,6 +109,11 @@ class Encoder:
                 self._items(value, depth)
                 return True
         return False
+
+    def _new_container(self, container: Any, depth: int) -> None:
+        self._numbers[id(container)] = len(self.containers)
+        self.containers.append(container)
+        self.contents(container, depth)
 
     def _rarer_value(self, value: Any, depth: int) -> None:
         kind = type(value)
@@ -126,6 +131,12 @@ class Encoder:
             self._blob(b"D", str(sys.modules["decimal"].Decimal(value)).encode())
         elif _is_instance(value, "numpy", "floating"):
             self.value(float(value), depth)
+        elif self._iterators is None and _is_instance(value, "numpy", "ndarray"):
+            if value.dtype.kind not in "biufcU":
+                raise NotPlain(f"numpy array of {value.dtype}")
+            self.data += b"A"
+            self._items((value.shape, value.dtype.str), depth)
+            self._new_container(value, depth)
         elif _is_instance(value, "numpy", "generic") or _is_instance(value, "numpy", "ndarray"):
             self.value(value.tolist(), depth + 1)
         elif not hasattr(kind, "__next__"):
@@ -165,16 +176,21 @@ def _drain(iterator: Iterator[Any]) -> list[Any]:
 
 
 class Decoder:
-    """`remote_iterator` stands in for the sender's iterator at a position."""
+    """`remote_iterator` stands in for the sender's iterator at a position.
+
+    With `arrays` the sender may have numpy allocate what it likes, so that is only for the tests.
+    """
 
     def __init__(
         self,
         data: bytes,
         known: Iterable[Any] = (),
         remote_iterator: Callable[[int], Iterator[Any]] | None = None,
+        *,
+        arrays: bool = False,
     ) -> None:
         self.containers = list(known)
-        self._data = data
+        self._data, self._arrays = data, arrays
         self._position = 0
         self._remote_iterator = remote_iterator
 
@@ -243,12 +259,22 @@ class Decoder:
             return Decimal(self._take(self._size()).decode("ascii"))
         if tag == b"g" and self._remote_iterator:
             return self._remote_iterator(self._size())
+        if tag == b"A" and self._arrays:
+            import numpy
+
+            self.containers.append(array := numpy.empty(*self._items(depth)))
+            self._fill(array, depth)
+            return array
         raise Malformed("unknown tag")
 
     def _fill(self, container: Any, depth: int) -> None:
         items: Any = (
             self._take(self._size()) if isinstance(container, bytearray) else self._items(depth)
         )
+        if _is_instance(container, "numpy", "ndarray"):
+            if container.flags.writeable:
+                container.flat = items
+            return
         container.clear()
         if isinstance(container, dict):
             container.update(dict(zip(items[::2], items[1::2], strict=True)))
