@@ -3,7 +3,7 @@
 import re
 
 from proctor.languages import language_named
-from proctor.languages.brackets import MAIN_FUNCTION, braces_in, closing
+from proctor.languages.brackets import MAIN_FUNCTION, blanked, braces_in, closing
 from proctor.languages.toolchains import TOOLCHAINS
 from proctor.model import Task
 from proctor.samples.markdown import END_TOKENS, Reply
@@ -13,14 +13,21 @@ _IMPORT = re.compile(
 )
 # What the tests bring themselves, or what would keep them from running.
 _UNWANTED_LINE = re.compile(
-    r"^(?:package |<\?php|\?>|module\.exports\b|export (?:default \w++;?$|\{)|import .*assert"
-    r"|const _ = require\()[^\n]*+\n?|^export (?:default )?|^public (?=(?:final )?class )",
+    r"^(?:module\.exports\s*+=|export(?: default)?)\s*+\{[^{}]{0,2000}+\};?\n?"
+    r"|^(?:package |\?>|module\.exports\b|export default \w++;?$|import .*assert"
+    r"|const _ = require\()[^\n]*+\n?|^<\?php\s*+|^export (?:default )?"
+    r"|^public (?=(?:final )?class )",
     re.MULTILINE,
 )
 _MAIN = re.compile(r"^[^\n{}]{0,80}?" + MAIN_FUNCTION, re.MULTILINE)
 _DECLARES = (
     r"(?:\b(?:function|func|fun|def|sub|const|let|var) ++"
     r"|\b(?:static|public|private) [^\n(=]{0,200}? )"
+)
+_DECLARED_FUNCTION = re.compile(
+    r"\b(?:function|func|fun|def|sub) ++(\w++)|^(?:const|let|var) ++(\w++) ?="
+    r"|\b(?:static|public|private) [^\n(=]{0,200}? (\w++) ?\(",
+    re.MULTILINE,
 )
 # Where the prompt has opened a class or an object around the function.
 _INSIDE_A_CLASS = ("java", "csharp", "scala")
@@ -52,21 +59,23 @@ def program_in(reply: Reply, task: Task) -> str:
         for block in reply.blocks
         if block.code.strip() and language_named(block.language) in (None, task.language)
     ]
-    code = next((one for one in reversed(blocks) if defines(one, task)), None)
+    defining = [one for one in blocks if defines(one, task)]
+    code = max(reversed(defining), key=lambda one: _completeness(one, task), default=None)
     if code is None and not blocks and defines(reply.prose, task):
         code = _without_prose(reply.prose, task)
     if code is None:
         body = blocks[0] if blocks else reply.prose
         return task.prompt + as_completion(body, task) if body.strip() else ""
 
-    code = _UNWANTED_LINE.sub("", code)
-    imports = "".join(line.rstrip() + "\n" for line in _IMPORT.findall(code))
-    code = _IMPORT.sub("", code)
+    pieces = [_UNWANTED_LINE.sub("", one) for one in (*_borrowed(code, blocks, task), code)]
+    lines = dict.fromkeys(line.rstrip() for one in pieces for line in _IMPORT.findall(one))
+    imports = "".join(f"{line}\n" for line in lines)
     # The last mention of the entry point in a prompt is its signature.
     head = task.prompt[: task.prompt.rfind("\n", 0, task.prompt.rfind(task.entry_point)) + 1]
+    *helpers, code = (_IMPORT.sub("", one) for one in pieces)
     if task.language in _INSIDE_A_CLASS:
         code = _members(code, task)
-    code = _without_main(code, task.language)
+    code = "".join(_without_main(one, task.language) for one in (*helpers, code))
     if task.language == "go":
         head = _with_go_imports(head, imports, code + task.test)
     elif task.language == "php":
@@ -74,6 +83,36 @@ def program_in(reply: Reply, task: Task) -> str:
     else:
         head = imports + head
     return f"{head}{code}{TOOLCHAINS[task.language].after_function}\n"
+
+
+def _completeness(block: str, task: Task) -> tuple[bool, bool]:
+    """As against a mention in a comment or an import, or a quoted signature."""
+    code = blanked(block, task.language)
+    found = defines(code, task)
+    is_own = found is not None and not re.match(r"\s*+=\s*+require\b", code[found.end() :])
+    return is_own, code.count("{") <= code.count("}")
+
+
+def _borrowed(code: str, blocks: list[str], task: Task) -> list[str]:
+    """The other blocks that hold only imports, or helpers that the code calls and lacks."""
+    others = [one for one in blocks if not re.search(rf"\b{re.escape(task.entry_point)}\b", one)]
+    taken = {n for n, one in enumerate(others) if not _IMPORT.sub("", one).strip()}
+    declared = [_functions_in(one, task) for one in others]
+    providers = {name: n for n, names in enumerate(declared) for name in names}
+    known = _functions_in(code, task)
+    wanted = re.findall(r"\w++", blanked(code, task.language))
+    while wanted:
+        n = providers.pop(wanted.pop(), None)
+        if n is not None and known.isdisjoint(declared[n]):
+            taken.add(n)
+            known |= declared[n]
+            wanted += re.findall(r"\w++", others[n])
+    return [others[n] for n in sorted(taken)]
+
+
+def _functions_in(code: str, task: Task) -> set[str]:
+    found = _DECLARED_FUNCTION.findall(blanked(code, task.language))
+    return {"".join(names) for names in found} - {"main", "Main"}
 
 
 def _without_main(code: str, language: str) -> str:
@@ -138,6 +177,6 @@ def _members(code: str, task: Task) -> str:
 def _with_go_imports(head: str, imports: str, code: str) -> str:
     """Go refuses an import that is there twice, or is not used."""
     paths = dict.fromkeys(re.findall(r'"([\w/]{1,60})"', "".join(_IMPORT.findall(head)) + imports))
-    names = set(re.findall(r"\b(\w++)\.", code))
+    names = set(re.findall(r"\b(\w++)\.", blanked(code, "go")))
     lines = "".join(f'import "{path}"\n' for path in paths if path.rpartition("/")[2] in names)
     return _IMPORT.sub("", head).replace("package main\n", f"package main\n{lines}", 1)

@@ -12,6 +12,9 @@ _OTHER_LANGUAGES = re.compile(
     r"(?:ba|z)?sh|shell|console|cmd|powershell|output|json|ya?ml|toml|sql|diff|html|java|c|cpp"
     r"|c\+\+|c#|csharp|js|javascript|ts|typescript|go|rust|ruby|php|mermaid|latex|math"
 )
+_NOT_QUITE_CODE = ("text", "txt", "plaintext", "pseudo", "pseudocode", "markdown", "md")
+_ELISION = re.compile(r"\s*+#?\s*+(?:\.\.\.|…)")
+_LONGEST_QUOTED = 10_000
 _SIGNS_OF_AN_EXAMPLE = {"assert", "print", "input", "exit", "unittest", "pytest", "__name__"}
 
 
@@ -71,21 +74,46 @@ def _statements(text: str, task: Task, *, among_prose: bool) -> list[Statement]:
 
 def _best(parts: list[list[Statement]], blocks: list[Block], entry_point: str) -> int:
     """The last part that defines the entry point in full; failing that, the likeliest body."""
+    best, best_merit, best_lines = 0, (-1, 0), ""
+    for index, (code, block) in enumerate(zip(parts, blocks, strict=True)):
+        is_prose = index == len(parts) - 1
+        rank = _rank(code, block, entry_point)
+        merit = (rank, 0 if is_prose else 1 if block.language in _NOT_QUITE_CODE else 2)
+        lines = (
+            "".join(f"\n{x.code.strip()}" for s in code for x in s.lines if x.is_statement) + "\n"
+        )
+        # A walk through the answer quotes pieces of it.
+        is_quoted = len(lines) < len(best_lines) < _LONGEST_QUOTED and _is_quoted(lines, best_lines)
+        if merit > best_merit or (merit == best_merit and rank > 1 and not is_quoted):
+            best, best_merit, best_lines = index, merit, lines
+    return best
 
-    def merit(index: int) -> tuple[int, bool, int]:
-        code = parts[index]
-        fenced = index < len(parts) - 1
-        own = [s for s in code if entry_point in s.binds and not s.is_import]
-        if own and not own[-1].is_stub:
-            lines = [line for line in own[-1].lines if line.is_statement]
-            ends_well = not own[-1].unfinished and lines[-1].code.lstrip().startswith("return")
-            finished = blocks[index].closed or ends_well or own[-1] is not code[-1]
-            return (4 if finished else 3), fenced, index
-        if any("return" in s.uses and not s.definition for s in code):
-            return 2, fenced, index
-        return int(any(s.definition for s in code)), fenced, -index
 
-    return max(range(len(parts)), key=merit)
+def _is_quoted(lines: str, whole: str) -> bool:
+    """Code that only lacks the start of `whole` may be the same answer without its mistake."""
+    return lines in whole and ("\ndef " not in lines or not whole.endswith(lines))
+
+
+def _rank(code: list[Statement], block: Block, entry_point: str) -> int:
+    own = [s for s in code if entry_point in s.binds and not s.is_import]
+    if own and not own[-1].is_stub:
+        return 4 if _is_finished(own[-1], block.closed or own[-1] is not code[-1]) else 3
+    if any("return" in s.uses and not s.definition for s in code):
+        return 2
+    return int(any(s.definition for s in code))
+
+
+def _is_finished(function: Statement, is_closed: bool) -> bool:
+    if not function.definition:
+        return is_closed
+    body = [line for line in function.lines if line.is_statement and line.indent]
+    last = next(line for line in reversed(function.lines) if line.text.strip())
+    if _ELISION.match(last.text) or not function.uses & {"return", "yield"}:
+        return False
+    if is_closed or not body:
+        return is_closed
+    returns = body[-1].indent == body[0].indent and body[-1].code.lstrip().startswith("return ")
+    return returns and not function.unfinished
 
 
 def _borrowed(

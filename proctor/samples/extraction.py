@@ -62,7 +62,9 @@ def _in_another_language(
     reply = markdown.read_reply(text)
     if reply.blocks or reply.thought or (not start and braces.defines(text, task)):
         signs |= Sign.CHAT | (Sign.CUT_OFF if _is_cut_off(reply) else 0)
-    if Sign.CHAT in signs and mode is Extraction.CHAT:
+    # A whole program that starts with a fence cannot pass, though in JavaScript it compiles.
+    is_hopeless = mode is Extraction.AUTO and sample.whole and text.lstrip().startswith("```")
+    if Sign.CHAT in signs and (mode is Extraction.CHAT or is_hopeless):
         return Program(braces.program_in(reply, task), follows_prompt=False, extracted=True), signs
     if Sign.CHAT in signs and mode is Extraction.AUTO:
         return given._replace(fallback=braces.program_in(reply, task)), signs

@@ -8,10 +8,24 @@ END_TOKENS = re.compile(
     r"|<\uff5cend\u2581of\u2581sentence\uff5c>|<end_of_turn>|<eos>|<file_sep>"
     r"|</s>(?=\s*+$|<s>)"
 )
-# A tag in quotes is part of some code, not the edge of a thought. A fence is no quote.
+# A thought opens at the start of a line. A tag in quotes is part of some code, or a mention.
+_THOUGHT = "(?:think|thinking|thought|reasoning)"
 _THOUGHT_TAG = re.compile(
-    r"""(?<!['"])(?<!(?<!`)`)(?:<(/?)(?:think|thinking|thought|reasoning)>|\[(/?)THINK\])(?!['"])"""
+    rf"""(?:(?:^|(?<=>))[ \t]*+(?:<{_THOUGHT}>|\[THINK\])|(</{_THOUGHT}>|\[/THINK\]))"""
+    r"""(?!['"]|`(?!``))""",
+    re.MULTILINE,
 )
+# What `decode` gives when the prompt is not cut off: padding, and then the user's turn.
+_PADDING = re.compile(rf"(?:{END_TOKENS.pattern}|</s>|<pad>)*+")
+_USERS_TURN = re.compile(
+    r"(?:\s*+<[^<>\s]{1,30}>){0,3}?\s*+(?:\[INST\]|<\|(?:user|system)\|>|<\uff5cUser\uff5c>"
+    r"|(?:<\|im_start\|>|<\|start_header_id\|>|<start_of_turn>)(?:user|system))"
+)
+_MODELS_TURN = re.compile(
+    r"\[/INST\]|<\|assistant\|>|<\uff5cAssistant\uff5c>|<\|im_start\|>assistant"
+    r"|<\|start_header_id\|>assistant<\|end_header_id\|>|<start_of_turn>model"
+)
+_ANSWER_TAG = re.compile(r"^\s*+<(?:answer|code|solution)>|</(?:answer|code|solution)>\s*+$")
 _FINAL_CHANNEL = "<|channel|>final<|message|>"
 _FENCE = re.compile(r"([ \t]*+)(`{3,}+|~{3,}+)[ \t]*+(.*)")
 _FENCE_AFTER_PROSE = re.compile(r"(?<!`)(`{3,}+)[ ]?([\w+#-]*+)[ \t]*+$")
@@ -41,7 +55,7 @@ def may_have_parts(text: str) -> bool:
 
 
 def read_reply(text: str) -> Reply:
-    text = text.replace("\r\n", "\n")
+    text = _without_echo(text.replace("\r\n", "\n"))
     answer, cut_off = _without_thoughts(text)
     thought = len(answer) < len(text)
     if end := END_TOKENS.search(answer):
@@ -49,12 +63,17 @@ def read_reply(text: str) -> Reply:
     return Reply(answer, *_split(answer), thought, cut_off)
 
 
+def _without_echo(text: str) -> str:
+    text = _PADDING.sub("", text, count=1)
+    return _MODELS_TURN.split(text)[-1] if _USERS_TURN.match(text) else text
+
+
 def _without_thoughts(text: str) -> tuple[str, bool]:
     text = text.rpartition(_FINAL_CHANNEL)[2]
     kept: list[str] = []
     position, thinking = 0, False
     for tag in _THOUGHT_TAG.finditer(text):
-        closes = bool(tag[1] or tag[2])
+        closes = bool(tag[1])
         if closes and not thinking:
             kept.clear()  # The chat template opened this thought.
         elif not thinking:
@@ -71,16 +90,20 @@ class _OpenBlock:
         self.language = _LANGUAGE.match(info)[1].lower()  # type: ignore[index]
         self.lines: list[str] = []
         self._in_string = False
+        # One space is what some tokenizers put before every reply, and no indent.
+        self._margin = indent if indent > 1 else 0
         rest = info[len(self.language) :].strip()
         if self.language in _KEYWORDS:  # The code starts on the fence's own line.
             self.language, rest = "", info
         if rest.startswith(tuple(f"{keyword} " for keyword in _KEYWORDS)):
-            self.add(" " * indent + rest)
+            self.add(" " * self._margin + rest)
 
     def add(self, line: str) -> None:
         self._in_string ^= (line.count('"""') + line.count("'''")) % 2 == 1
         margin = len(line) - len(line.lstrip(" \t"))
-        self.lines.append(line[min(margin, self.indent) :])
+        if not self.lines and line.strip():
+            self._margin = min(margin, self._margin)
+        self.lines.append(line[min(margin, self._margin) :])
 
     def ends_at(self, fence: re.Match[str]) -> bool:
         """A fence in a docstring belongs to the code."""
@@ -131,7 +154,7 @@ def _split(answer: str) -> tuple[str, list[Block]]:
             else:
                 current = _OpenBlock(0, late[1], late[2])
         else:
-            prose.append(line)
+            prose.append(_ANSWER_TAG.sub("", line) if "<" in line else line)
     if current:
         blocks.append(current.block(closed=False))
     return "\n".join(prose), blocks
@@ -142,4 +165,6 @@ def _is_code(lines: list[str]) -> bool:
     filled = [line for line in lines if line.strip()]
     if not filled or filled[-1].rstrip().endswith(":"):
         return False
+    if filled[-1].strip() in ("end", "}", "};"):
+        return True
     return bool(_STARTS_AS_CODE.match(filled[0])) and any("return" in line for line in filled)

@@ -101,3 +101,40 @@ def test_a_missing_image_is_named_before_anything_runs(
         proctor.evaluate(rows)
     with pytest.raises(proctor.InputError, match="strict judge needs Python"):
         proctor.evaluate(rows, judge="strict")
+
+
+JS, GO = (
+    "function strlen(s) {\n  return s.length;\n}\n",
+    "func strlen(s string) int {\n\treturn %s(s)\n}\n",
+)
+
+
+@pytest.mark.parametrize(
+    ("language", "replies"),
+    [
+        ("javascript", [
+            [JS, "// Test the function strlen\nconsole.log(strlen('a'));\n"],
+            [JS + "module.exports = {\n  strlen,\n};\n", "const strlen = require('./strlen');\n"],
+            [JS, "function strlen(s) {\n"],
+            ["const size = (s) => s.length;\n", "function unused() { (\n", "const strlen = (s) => size(s);\n"],
+        ]),
+        ("go", [
+            ["func size(s string) int { return len(s) }\n", GO % "size"],
+            [GO % "utf8.RuneCountInString", 'import "unicode/utf8"\n'],
+            ['import "strings"\n// For all strings.\n' + GO % "len" + 'func main() { strings.ToLower("") }\n'],
+        ]),
+        ("php", [["<?php function string_length($s) {\n  return strlen($s);\n}\n"]]),
+    ],
+)  # fmt: skip
+def test_a_reply_gives_the_blocks_that_matter(
+    reference_data, with_humaneval, tmp_path, language, replies
+):
+    need_image(language)
+    texts = ["\nAnd:\n".join(f"```{language}\n{one}```" for one in blocks) for blocks in replies]
+    rows = [
+        {"task_id": f"HumanEval_{language}/23", field: text}
+        for field in ("completion", "solution")
+        for text in texts
+    ]
+    _, results = graded(tmp_path, rows)
+    assert [row.get("graded_code") for row in results if not row["passed"]] == []

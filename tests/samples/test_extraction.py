@@ -44,6 +44,29 @@ REPLIES = [
     f"{WHOLE}```\nThe prompt had opened that fence.",
     "```python\nadd = lambda a, b: a + b\n```",
     "```python\ndef add(a, b):\n    tag = '</think>'\n    return a + b\n```",
+    f"<think>Use `sum`</think>```python\n{WHOLE}```",
+    f'<think>\nIt says "sum"</think>\n```python\n{WHOLE}```',
+    f"I need no <think> or `</think>` here.\n```python\n{WHOLE}```",
+    f"<|im_start|>user\n```\ndef add(a, b): return 0\n```<|im_end|>\n<|im_start|>assistant\n```\n{WHOLE}```",
+    f"<bos><start_of_turn>user\nAdd.<end_of_turn>\n<start_of_turn>model\n```\n{WHOLE}```<end_of_turn>",
+    f"```\n{WHOLE}```<|im_end|><|im_start|>user\nNo.<|im_start|>assistant\n```\ndef add(a, b): return 0\n```",
+    f"<|endoftext|><|endoftext|>Here:\n```python\n{WHOLE}```",
+    f" ```python\n{RIGHT}```",
+    f"    ```python\n{WHOLE}```",
+    f"<answer>{WHOLE.strip()}</answer>",
+    *(
+        f"```python\ndef add(a, b):\n    if not a:\n        return b\n{RIGHT}```\nNote:\n```{later}"
+        for later in (
+            "python\ndef add(a, b):\n    if not a:\n        return b\n```",
+            "python\ndef add(a, b):\n    if not b:\n        return a\n    # ... as before\n```",
+            "python\ndef add(a, b):\n    if not b:\n        return a",
+            "python\ndef add(a, b):\n    total = a + b\n    return",
+            "text\ndef add(a, b):\n    return their sum\n```",
+        )
+    ),
+    "```python\n    total = a + b\n    return total\n```\nLast:\n```python\nreturn total\n```",
+    f"```python\nimport missing\n{WHOLE}```\nThat import is wrong:\n```python\n{WHOLE}```",
+    f"```python\ndef add(a, b):\n    return a - b\n```\nNo, rather:\n```python\n{WHOLE}",
 ]
 FOR_CHAT_ONLY = [
     "return a + b",
