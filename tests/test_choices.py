@@ -10,7 +10,7 @@ from devtools.reference import read_rows, write_rows
 from proctor.benchmarks import choice_sets
 from proctor.files.source import open_path
 from proctor.local import Local
-from proctor.samples.predictions import read_answer
+from proctor.samples.answers import read_answer
 from proctor.settings import Settings
 from tests.support import lines, source
 
@@ -112,6 +112,11 @@ def test_every_shape_of_choice_gives_acc_alone(tmp_path, given):
         ),
         *("The answer is B.", "the correct answer is (b)", "Answer: **B**", "Final answer: b"),
         *("<think>Is the answer A?</think>B", "A man would. So the answer is B", "B is correct."),
+        *("The most plausible continuation is B.", "Option B: he runs", "B, because it fits"),
+        *("I would choose B.", '{"answer": "B"}', "The answer is B and I am sure"),
+        "Answer: B. Another ending is C, but it fits less.",
+        "The answer is B because the ending is 2 steps away",
+        "A. he sits\nB. he runs\nC. he flies\nSo B.",
         "The answer is A. No, wait: the answer is B.",
     ],
 )
@@ -121,7 +126,15 @@ def test_a_generated_answer_is_read(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "I don't know.", "A man is on a roof.", "The answer is a guess", "The answer is A or B"],
+    [
+        "",
+        "I don't know.",
+        "A man is on a roof.",
+        "The answer is a guess",
+        "The answer is A or B",
+        "A. he sits\nB. he runs",
+        "A, B or C",
+    ],
 )
 def test_an_answer_that_names_no_one_ending_is_not_guessed(text):
     assert read_answer(text) is None
@@ -146,6 +159,17 @@ def test_a_silent_mistake_is_pointed_out(row, said):
     assert said in " ".join(report.warnings)
 
 
+@pytest.mark.parametrize("form", [list, str])
+def test_a_named_field_may_hold_the_scores(form):
+    rows = [{"row": n, "logliks": form(favouring(label))} for n, label in enumerate(LABELS[:9])]
+    assert proctor.evaluate(rows, field="logliks").metrics["acc_norm"].value == 1
+
+
+@pytest.mark.parametrize("document", [LABELS, {"predictions": LABELS}], ids=["bare", "named"])
+def test_a_whole_set_may_be_a_list_of_choices(tmp_path, document):
+    assert scored(tmp_path, json.dumps(document))[0].metrics["acc"].value == 1
+
+
 @pytest.mark.parametrize(
     ("second", "said"),
     [
@@ -155,6 +179,7 @@ def test_a_silent_mistake_is_pointed_out(row, said):
         ({"row": 1, "loglikelihoods": [-1, -2, -3]}, "3 scores"),
         ({"row": 1, "loglikelihoods": [-1, -2, -3, math.nan]}, "NaN"),
         ({"row": 1, "loglikelihoods": [-1, -2, -3, None]}, "should be numbers"),
+        ({"row": 1, "answer": 1, "model_answer": 2}, "answer or model_answer"),
         ({"ind": 24, "choice": 1}, "`ind`, which is not unique"),
         ({"annot_id": "test-1", "choice": 1}, "labels are not public"),
     ],

@@ -52,7 +52,13 @@ class Part:
         return position
 
     def find_at_start(self, text: str) -> int | None:
-        """The task whose id starts `text`, as in `HumanEval/12-sample-3`."""
+        """The task whose id starts `text`, as in `HumanEval/12-sample-3`.
+
+        A whole id further on outranks that, as in `3-HumanEval/12`.
+        """
+        inner = re.search(r"(?<=[-_:\s])[A-Za-z]\w*+/\d++", text[:_LONGEST_ID])
+        if inner and inner[0] in self._exact and text[: inner.end()] not in self._exact:
+            return self._exact[inner[0]]
         runs = re.finditer(r"\d+|[^\W\d_]+", text[:_LONGEST_ID])
         found = (self.find(text[: run.end()]) for run in reversed(list(runs)))
         return next((position for position in found if position is not None), None)

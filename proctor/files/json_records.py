@@ -6,7 +6,7 @@ from typing import Any
 
 from proctor.errors import InputError, TooLarge
 from proctor.files.json_cursor import BadJson, Cursor
-from proctor.files.names import ID_KEYS, simple
+from proctor.files.names import ID_KEYS, TASK_ID, simple
 from proctor.files.source import MAX_DOCUMENT_BYTES, MAX_ROW_BYTES, Faults, Record, Source
 
 # Members of a document that hold its rows, and so may be larger than a row.
@@ -14,7 +14,7 @@ _ROW_LISTS = {"samples", "predictions", "problems", "tasks", "data", "results", 
 _LIST_OF_ROWS = re.compile(r"\[\s*+[\]\[{]")
 _ANY_LIST = re.compile(r"\[")
 _OBJECT_OF_LISTS = re.compile(r'\{\s*+"[^"]*+"\s*+:\s*+\[')
-_TASK_ID = re.compile(r"[A-Za-z][\w+-]*/\d+")
+_LIST_OF_NUMBERS = re.compile(r"\[\s*+\d")
 
 
 def records(
@@ -80,7 +80,8 @@ def _row_or_document(source: Source, cursor: Cursor, envelope: dict[str, Any]) -
     for key in cursor.members():
         if simple(key) in ID_KEYS and not is_document and cursor.back_to(mark):
             break
-        if simple(key) in _ROW_LISTS and cursor.sees(_LIST_OF_ROWS):
+        holds_choices = key == "predictions" and cursor.sees(_LIST_OF_NUMBERS)
+        if holds_choices or (simple(key) in _ROW_LISTS and cursor.sees(_LIST_OF_ROWS)):
             yield from _rows_of(source, cursor, (key,))
             envelope[key] = is_document = True
         elif key == "eval" and cursor.sees(_OBJECT_OF_LISTS):
@@ -89,7 +90,7 @@ def _row_or_document(source: Source, cursor: Cursor, envelope: dict[str, Any]) -
                     raise BadJson(cursor.line, "each task of `eval` should hold a list.")
                 yield from _rows_of(source, cursor, (key, task_id))
             is_document = True
-        elif _TASK_ID.fullmatch(key):
+        elif TASK_ID.fullmatch(key):
             yield Record({"task_id": key, "completions": cursor.value()}, cursor.line, (key,))
             is_document = True
         else:

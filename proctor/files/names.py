@@ -6,6 +6,13 @@ from functools import lru_cache
 # What names a row, most specific first, in `simple` spelling.
 ID_KEYS = ("taskid", "customid", "problemid", "questionid", "task", "problem", "id")
 
+TASK_ID = re.compile(r"[A-Za-z][\w+-]*/\d+")
+
+_MODELS_ANSWER = re.compile(
+    r"(?:model|llm|generated|predicted|pred)"
+    r"(?:answer|choice|code|completion|index|label|output|reply|response|solution|text)s?"
+    r"|predictions?|predicted|pred"
+)
 _FILLER = re.compile(r"[\s_\-\ufeff]+")
 
 
@@ -13,3 +20,8 @@ _FILLER = re.compile(r"[\s_\-\ufeff]+")
 def simple(name: str) -> str:
     """`Task ID`, `taskId` and `task_id` are one name."""
     return _FILLER.sub("", name[:200]).lower()
+
+
+def names_a_models_answer(name: str) -> bool:
+    """Beside such a field, a `solution` or an `answer` may well be the reference."""
+    return bool(_MODELS_ANSWER.fullmatch(simple(name)))

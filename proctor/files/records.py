@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from proctor.errors import InputError
@@ -10,7 +10,7 @@ from proctor.files import json_records, tables, text
 from proctor.files.names import ID_KEYS
 from proctor.files.source import Faults, Record, Source
 
-_JSON = re.compile(r"""[\s\ufeff\x1e]*+(?:\{|\[\s*+(?:[\[\]{"']|$)|$)""")
+_JSON = re.compile(r"""[\s\ufeff\x1e]*+(?:\{|\[\s*+(?:[\[\]{"']|\d,|$)|$)""")
 _JSON_ON_A_LATER_LINE = re.compile(r'[^,;\t|]{0,4000}?\n\{\s*+"')
 
 
@@ -33,7 +33,7 @@ def read_records(
     faults: Faults,
     warn: Callable[[str], None] = lambda _: None,
     envelope: dict[str, Any] | None = None,
-    id_keys: Collection[str] = ID_KEYS,
+    id_keys: Sequence[str] = ID_KEYS,
 ) -> Iterator[Record]:
     """Faults in single rows go to `faults`; one that ends the reading is raised."""
     if not source.size:
@@ -48,7 +48,7 @@ def read_records(
     return tables.csv_records(source, pieces, faults, id_keys)
 
 
-def first_record(source: Source, id_keys: Collection[str]) -> Record | None:
+def first_record(source: Source, id_keys: Sequence[str]) -> Record | None:
     """For a guess at what a file holds. The reader proper will say what is wrong with it."""
     try:
         return next(read_records(source, Faults(), id_keys=id_keys), None)

@@ -3,7 +3,8 @@
 import csv
 import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from proctor.errors import InputError, TooLarge, shown
 from proctor.files.names import simple
@@ -18,23 +19,21 @@ from proctor.files.source import (
 )
 
 _DELIMITERS = ",\t;|"
-_LINES_ABOVE_HEADER = 50
+_LINES_ABOVE_HEADER, _LONGEST_TITLE = 50, 1000
 # Not str.splitlines, which also splits on U+2028 and form feeds.
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n|\n|\r(?!\Z))")
 
 
 def csv_records(
-    source: Source, pieces: Iterator[str], faults: Faults, id_keys: Collection[str]
+    source: Source, pieces: Iterator[str], faults: Faults, id_keys: Sequence[str]
 ) -> Iterator[Record]:
-    """The header is the first line with a column named as one of `id_keys`."""
-    lines = _lines(source, pieces)
-    header_line, delimiter, header = _find_header(source, lines, id_keys)
+    header_line, delimiter, header, body = _find_header(source, _lines(source, pieces), id_keys)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
     row_size = 0
 
     def measured() -> Iterator[str]:
         nonlocal row_size
-        for text in lines:
+        for text in body:
             row_size += len(text)
             if row_size > MAX_ROW_BYTES:
                 raise _too_large(source, line)
@@ -68,9 +67,14 @@ def csv_records(
 
 
 def _find_header(
-    source: Source, lines: Iterator[str], id_keys: Collection[str]
-) -> tuple[int, str, list[str]]:
-    first = ""
+    source: Source, lines: Iterator[str], id_keys: Sequence[str]
+) -> tuple[int, str, list[str], Iterator[str]]:
+    """The line that has a column named as one of `id_keys`, and the earliest of those.
+
+    So a title such as `Task;HumanEval` loses to a `task_id` below it. Also gives the
+    header's number and delimiter, and the lines after it.
+    """
+    first, found, seen = "", [], []
     for number, line in enumerate(itertools.islice(lines, _LINES_ABOVE_HEADER), 1):
         first = first or line.strip()
         for delimiter in _DELIMITERS:
@@ -79,15 +83,24 @@ def _find_header(
             except csv.Error:
                 continue
             names = [simple(cell) for cell in cells if cell.strip()]
-            if len(names) > 1 and any(name in id_keys for name in names):
-                if len(set(names)) < len(names):
-                    twice = next(name for name in names if names.count(name) > 1)
-                    raise InputError(f"{source.name}, line {number}: two columns are {twice!r}.")
-                return number, delimiter, cells
-    raise InputError(
-        f"{source.name}, line 1: this is neither JSON nor a table whose header has a task_id "
-        f"column. It starts with {shown(first)}."
-    )
+            ranks = [id_keys.index(name) for name in names if name in id_keys]
+            if len(names) > 1 and ranks:
+                found.append((min(ranks), number, delimiter, cells))
+                break
+        seen.append(line if found else "")
+        is_data = line.count('"') % 2 or len(line) > _LONGEST_TITLE
+        if found and (is_data or found[-1][0] == 0):
+            break
+    if not found:
+        raise InputError(
+            f"{source.name}, line 1: this is neither JSON nor a table whose header has a task_id "
+            f"column. It starts with {shown(first)}."
+        )
+    _, number, delimiter, cells = min(found)
+    (name, times), *_ = Counter(simple(cell) for cell in cells if cell.strip()).most_common()
+    if times > 1:
+        raise InputError(f"{source.name}, line {number}: two columns are {name!r}.")
+    return number, delimiter, cells, itertools.chain(seen[number:], lines)
 
 
 def _lines(source: Source, pieces: Iterator[str]) -> Iterator[str]:

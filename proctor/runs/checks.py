@@ -130,7 +130,20 @@ def warnings_on_verdicts(
             f"The model ran on past its function, and failed, in {counted(count, 'sample')}. "
             "Generate with stop words, or use --extract base."
         )
-    if count := failed(Sign.CUT_OFF, *broken, Status.WRONG_ANSWER, extracted_too=True):
+    count = sum(
+        tally.samples
+        for tally in tallies
+        if tally.extracted
+        and tally.status is Status.COMPILE_ERROR
+        and not tally.signs & Sign.CUT_OFF
+    )
+    if count > total * _NOTABLE and mode is Extraction.AUTO:
+        warnings.append(
+            f"The code taken from {counted(count, 'sample')} does not compile. If it is a body "
+            "with no indentation, use --extract chat."
+        )
+    ran_and_failed = (Status.WRONG_ANSWER, Status.RUNTIME_ERROR, Status.TIMEOUT)
+    if count := failed(Sign.CUT_OFF, *broken, *ran_and_failed, extracted_too=True):
         warnings.append(
             "The reply was cut off in mid-code or mid-thought in "
             f"{counted(count, 'failed sample')}. Allow the model more tokens."

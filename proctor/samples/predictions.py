@@ -9,46 +9,19 @@ from typing import Any, NamedTuple
 
 from proctor.benchmarks.choice_sets import ChoiceSet
 from proctor.errors import InputError, shown
-from proctor.files.names import simple
+from proctor.files.names import names_a_models_answer, simple
 from proctor.files.records import read_records
 from proctor.files.source import Faults, Source
-from proctor.samples.markdown import read_reply
-from proctor.samples.shapes import BadRow, BadShape
+from proctor.samples.answers import read_answer
+from proctor.samples.replies import BadRow
+from proctor.samples.shapes import BadShape
 
 ROW_KEYS = ("row", "docid", "annotid", "index", "idx", "id")
 HEADER_KEYS = (*ROW_KEYS, "ind")
 _SCORE_KEYS = ("loglikelihoods", "loglikelihood", "logprobs", "lls", "scores")
-_CHOICE_KEYS = (
-    "choice",
-    "prediction",
-    "pred",
-    "answer",
-    "completion",
-    "response",
-    "output",
-    "generation",
-)
+_CHOICE_KEYS = ("choice", "answer", "completion", "response", "output", "generation")
 _NUMBERED = re.compile(r"(ending|loglikelihoods?|logprobs?|ll)(\d+)")
-
-_MARK = r"[\s*_`$'\"(\[{<]*+(?:\\(?:boxed|text)\{)*+"
-_END = r"[*_`$'\")\]}>]*+"
-_ALONE = re.compile(
-    rf"{_MARK}(?:option |choice |ending )?([a-z]|\d{{1,3}})(?:\.0)?{_END}[\s.:*]*+", re.I
-)
-_LEADING = re.compile(rf"{_MARK}([A-Za-z])(?:[*_]*+[.):\]][*_]*+\s|[*_]*+ *+\n)")
-# In a sentence a small letter counts only in brackets or at the end, as "a" is also a word.
-_STATED = re.compile(
-    rf"(?i:(?:answer|choice|option|ending)[*_]*+\s*+(?:is|would be|:|=|>)"
-    rf"|i (?:choose|pick)|boxed(?=\{{))"
-    rf"[:*_]*+{_MARK}(?i:option |choice |ending )?{_MARK}"
-    rf"([A-HJ-Z](?![\w'])(?<!A(?= (?!because|since|as |is )[a-z]))"
-    rf"|[a-z](?=[)\]}}]|{_END}\.?\s*+$)|\d(?![\d.]\d))"
-    rf"(?!{_END},? (?:or|and) {_MARK}[A-Z]\b)"
-)
-_NAMED_FIRST = re.compile(
-    rf"{_MARK}(?i:option |choice |ending )?{_MARK}([A-Z]){_END}"
-    r" is (?:the )?(?:correct|right|best|most|answer)"
-)
+_NUMBERS_IN_A_CELL = re.compile(r"[\[(]\s*+-?(?:[\d.e+-]++|inf)(?:,\s*+|\s++)-?[\d.i]")
 
 
 class Prediction(NamedTuple):
@@ -68,19 +41,6 @@ def looks_like_prediction(value: Any) -> bool:
     names = set(map(simple, value))
     by_row = names & {"row", "docid", "annotid", "ind"}
     return "taskid" not in names and bool(by_row or names & {"choice", "loglikelihoods"})
-
-
-def read_answer(text: str) -> int | None:
-    """The ending that a generated answer names: by its letter, or by its number from 0."""
-    found = _ALONE.fullmatch(text[:200])
-    if not found:
-        text = read_reply(text).answer.strip()
-        stated = list(_STATED.finditer(text[-2000:]))
-        found = stated[-1] if stated else _ALONE.fullmatch(text[:200])
-        found = found or _LEADING.match(text[:200]) or _NAMED_FIRST.match(text[:200])
-    if not found:
-        return None
-    return int(found[1]) if found[1].isdecimal() else ord(found[1].upper()[0]) - ord("A")
 
 
 class _Layout(NamedTuple):
@@ -107,7 +67,7 @@ def _layout(keys: tuple[str, ...], field: str | None) -> _Layout:
     numbered = sorted(
         (int(m[2]), m[1], key) for name, key in by_name.items() if (m := _NUMBERED.fullmatch(name))
     )
-    names = [simple(field)] if field else _CHOICE_KEYS
+    names = [simple(field)] if field else [*_CHOICE_KEYS, *filter(names_a_models_answer, by_name)]
     return _Layout(
         first(ROW_KEYS),
         None if field else first(_SCORE_KEYS),
@@ -181,6 +141,8 @@ def _row(value: Any, key: ChoiceSet) -> int:
 def _prediction(row: int, value: dict[str, Any], layout: _Layout, endings: int) -> Prediction:
     if "filtered_resps" in value:
         return _from_lm_eval(row, value, endings)
+    if len(layout.choices) == 1 and not layout.scores and _holds_scores(value[layout.choices[0]]):
+        layout = layout._replace(scores=layout.choices[0])
     if layout.scores or layout.columns:
         given = value[layout.scores] if layout.scores else _filled(value, layout.columns, endings)
         scores = _numbers(given, endings, "scores")
@@ -200,6 +162,12 @@ def _prediction(row: int, value: dict[str, Any], layout: _Layout, endings: int) 
             "it has neither loglikelihoods nor a choice. Name the answer's field with --field."
         )
     return Prediction(row, _choice(value[layout.choices[0]]), value)
+
+
+def _holds_scores(value: Any) -> bool:
+    if isinstance(value, str):
+        return bool(_NUMBERS_IN_A_CELL.match(value))
+    return isinstance(value, list) and len(value) > 1 and isinstance(value[0], float | int)
 
 
 def _filled(value: dict[str, Any], columns: list[str], endings: int) -> list[Any]:

@@ -1,5 +1,6 @@
 """Reads the files of one run, and finds each sample's task."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from proctor.benchmarks import catalogue
@@ -9,7 +10,10 @@ from proctor.files.records import read_records
 from proctor.files.source import Faults, Source
 from proctor.model import Sample, Task
 from proctor.options import MAX_SAMPLES
-from proctor.samples.shapes import BadRow, BadShape, Naming, Row, read_row
+from proctor.samples.replies import BadRow
+from proctor.samples.shapes import BadShape, Naming, Row, read_row
+
+_DEFINITION = re.compile(r"^def (\w++)", re.MULTILINE)
 
 
 class SampleReader:
@@ -48,12 +52,20 @@ class SampleReader:
             raise InputError("Every request of this batch failed, so there is nothing to grade.")
 
     def _read(self, source: Source, faults: Faults) -> Iterator[Sample]:
+        filters: set[str | None] = set()
+        numbered = shifted = 0
         for record in read_records(source, faults, self.warnings.append):
             if record.path[:1] == ("problems",):
                 continue
             try:
                 row = read_row(record, self._field)
                 self.failed_requests += row.failed_request
+                filters.add(row.lm_eval_filter)
+                if len(filters - {None}) > 1:
+                    raise BadShape(
+                        "this lm-eval log has the same replies under more than one `filter`. "
+                        "Keep the rows of one."
+                    )
                 if not row.entries:
                     continue
                 task = self._find_task(row, source.name)
@@ -62,10 +74,19 @@ class SampleReader:
                 continue
             except BadShape as error:
                 raise InputError(f"{source.place(record)}: {error}") from None
+            if row.task.isdecimal():
+                numbered += 1
+                shifted += _is_for_another_function(row, self.benchmark.tasks[task])
             task_id = self.benchmark.tasks[task].task_id
             for text, fields, whole, cut_off in row.entries:
                 named = fields if "task_id" in fields else {"task_id": task_id, **fields}
                 yield Sample(task, text, named, whole, cut_off)
+        if shifted > numbered / 2:
+            self.warnings.append(
+                f"{source.name} names its tasks by number or position, and in {shifted:,} of "
+                f"{numbered:,} rows the code is for another function than that task's. Do the "
+                "numbers start from 1, or is it a shard? Give each row its task_id."
+            )
 
     def _find_task(self, row: Row, file: str) -> int:
         try:
@@ -85,6 +106,13 @@ class SampleReader:
                 f"Its tasks go from {shown(first)} to {shown(last)}; is another --benchmark meant?"
             )
         return offset + task
+
+
+def _is_for_another_function(row: Row, task: Task) -> bool:
+    """As far as its prompt shows, or a text that starts as a whole program."""
+    prompt, text = row.entries[0].fields.get("prompt"), row.entries[0].text or ""
+    code = prompt if isinstance(prompt, str) else "" if text[:1].isspace() else text
+    return task.entry_point not in code and bool(_DEFINITION.search(code))
 
 
 def _task_by_prompt(row: Row, tasks: list[Task]) -> int:

@@ -6,22 +6,25 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from proctor.errors import shown
-from proctor.files.names import ID_KEYS, simple
+from proctor.files.names import ID_KEYS, TASK_ID, names_a_models_answer, simple
 from proctor.files.source import Record
+from proctor.samples.replies import (
+    CUT_OFF,
+    BadRow,
+    choices_in,
+    is_one_reply,
+    list_in_a_cell,
+    reply_in,
+    text_of,
+)
 
 _TEXT_KEYS = ("solution", "completion", "generation", "response", "output", "code")
 # Tried only in a row that has none of the above.
-_VAGUER_TEXT_KEYS = (
-    *("generatedtext", "generatedcode", "modeloutput", "prediction", "reply", "answer"),
-    *("sample", "text", "content", "choice"),
-)
-_CUT_OFF = ("length", "max_tokens", "max_output_tokens", "MAX_TOKENS")
+_VAGUER_TEXT_KEYS = ("reply", "answer", "sample", "text", "content", "choice")
+# These can only be a model's. Any other name may be the reference's, or something else again.
+_SURE_TEXT_KEYS = ("completion", "generation", "response")
 # What is copied to each sample of a row that holds many is bounded, or the copies could be huge.
 _MOST_SHARED_FIELDS, _LONGEST_SHARED_TEXT = 32, 2000
-
-
-class BadRow(Exception):
-    """The row is wrong."""
 
 
 class BadShape(Exception):
@@ -48,6 +51,7 @@ class Row(NamedTuple):
     entries: list[Entry]
     naming: Naming = Naming.ID
     failed_request: bool = False
+    lm_eval_filter: str | None = None
 
 
 def read_row(record: Record, field: str | None) -> Row:
@@ -64,7 +68,12 @@ def _bigcode(record: Record, _: str | None) -> Row | None:
     in_a_list = bool(record.path) and record.path[:-1] in ((), ("samples",))
     if not (in_a_list and isinstance(record.value, list)):
         return None
-    entries = [Entry(_text(text, "each item"), {"completion": text}) for text in record.value]
+    if record.value and TASK_ID.fullmatch(str(record.value[0])[:200]):
+        raise BadShape(
+            "its rows are lists, so their columns have no names. "
+            'Save it with orient="records", or as CSV.'
+        )
+    entries = [Entry(text_of(text, "each item"), {"completion": text}) for text in record.value]
     return Row(str(record.path[-1]), entries, Naming.POSITION)
 
 
@@ -79,9 +88,9 @@ def _lm_eval(record: Record, field: str | None) -> Row | None:
     texts = replies[0] if isinstance(replies[0], list) else replies[:1]
     shared = {"task_id": doc["task_id"], "doc_id": row.get("doc_id")}
     entries = [
-        Entry(_text(text, "filtered_resps"), shared | {"completion": text}) for text in texts
+        Entry(text_of(text, "filtered_resps"), shared | {"completion": text}) for text in texts
     ]
-    return Row(_id(doc["task_id"]), entries)
+    return Row(_id(doc["task_id"]), entries, lm_eval_filter=str(row.get("filter")))
 
 
 def _batch_reply(record: Record, field: str | None) -> Row | None:
@@ -105,9 +114,9 @@ def _batch_reply(record: Record, field: str | None) -> Row | None:
         or reply.get("type", "succeeded") != "succeeded"
     ):
         return Row(task, [], Naming.ID_AT_START, failed_request=True)
-    choices = _choices(body)
+    choices = choices_in(body)
     if len(choices) == 1:
-        text, cut_off = _reply(choices[0], "the reply")
+        text, cut_off = reply_in(choices[0], "the reply")
         return Row(task, [Entry(text, row, cut_off=cut_off)], Naming.ID_AT_START)
     return Row(task, _one_for_each(row, "choices", choices), Naming.ID_AT_START)
 
@@ -118,22 +127,24 @@ def _flat(record: Record, field: str | None) -> Row | None:
     if not isinstance(row, dict):
         return None
     layout = _layout(tuple(row))
-    if layout.id_key:
-        task = _id(row[layout.id_key])
+    if id_key := _id_key(row, layout.id_keys):
+        task = _id(row[id_key])
     elif record.path[:1] == ("eval",):
         task = str(record.path[1])
     else:
         raise BadRow(f"it has no task_id. Its fields are {_listed(row)}.")
     key, value = _named_field(row, field) if field else _text_field(row, layout)
-    naming = Naming.ID_AT_START if layout.id_key == "custom_id" else Naming.ID
+    naming = Naming.ID_AT_START if id_key == "custom_id" else Naming.ID
     whole = simple(key) in ("solution", "solutions")
-    if isinstance(value, dict) and "choices" in value:
-        value = _choices(value)
-    if isinstance(value, list) and not _is_conversation(value):
+    if isinstance(value, dict) and value.keys() & {"choices", "candidates"}:
+        value = choices_in(value)
+    elif isinstance(value, str):
+        value = list_in_a_cell(value, key) or value
+    if isinstance(value, list) and not is_one_reply(value):
         entries = _one_for_each(row, key, value)
         return Row(task, [entry._replace(whole=whole) for entry in entries], naming)
-    text, cut_off = _reply(value, key)
-    cut_off = cut_off or (layout.finish_key is not None and row[layout.finish_key] in _CUT_OFF)
+    text, cut_off = reply_in(value, key)
+    cut_off = cut_off or (layout.finish_key is not None and row[layout.finish_key] in CUT_OFF)
     return Row(task, [Entry(text, row, whole, cut_off)], naming)
 
 
@@ -146,7 +157,7 @@ SHAPES: tuple[Callable[[Record, str | None], Row | None], ...] = (
 
 
 class _Layout(NamedTuple):
-    id_key: str | None
+    id_keys: list[str]
     text_keys: list[str]
     finish_key: str | None
     holds_a_task: bool
@@ -159,12 +170,19 @@ def _layout(keys: tuple[str, ...]) -> _Layout:
     def among(names: tuple[str, ...]) -> list[str]:
         return [key for key in keys if simple(key).removesuffix("s") in names]
 
+    rivals = [] if among(_SURE_TEXT_KEYS) else list(filter(names_a_models_answer, keys))
     return _Layout(
-        id_key=next((by_name[name] for name in ID_KEYS if name in by_name), None),
-        text_keys=among(_TEXT_KEYS) or among(_VAGUER_TEXT_KEYS),
+        id_keys=[by_name[name] for name in ID_KEYS if name in by_name],
+        text_keys=(among(_TEXT_KEYS) or among(_VAGUER_TEXT_KEYS)) + rivals,
         finish_key=by_name.get("finishreason") or by_name.get("stopreason"),
         holds_a_task={"prompt", "test"} <= by_name.keys(),
     )
+
+
+def _id_key(row: dict[str, Any], keys: list[str]) -> str | None:
+    if len(keys) > 1 and simple(keys[0]) in ("task", "problem"):  # It may be a name, or a prompt.
+        keys = [key for key in keys if TASK_ID.fullmatch(str(row[key])[:200])] or keys
+    return keys[0] if keys else None
 
 
 def _text_field(row: dict[str, Any], layout: _Layout) -> tuple[str, Any]:
@@ -214,63 +232,14 @@ def _one_for_each(row: dict[str, Any], key: str, items: list[Any]) -> list[Entry
     }
     entries = []
     for index, item in enumerate(items):
-        text, cut_off = _reply(item, f"each item of {key}")
+        text, cut_off = reply_in(item, f"each item of {key}")
         fields = shared | {name: values[index] for name, values in parallel.items()}
         reasons = (
-            value for name, value in fields.items() if simple(name).startswith("finishreason")
+            v for n, v in fields.items() if simple(n).startswith(("finishreason", "stopreason"))
         )
-        cut_off = cut_off or any(reason in _CUT_OFF for reason in reasons)
+        cut_off = cut_off or any(reason in CUT_OFF for reason in reasons)
         entries.append(Entry(text, fields | {"completion": text}, cut_off=cut_off))
     return entries
-
-
-def _choices(body: dict[str, Any]) -> list[Any]:
-    choices = body.get("choices", [body])
-    if not isinstance(choices, list) or not choices:
-        raise BadRow("its reply has no choices.")
-    return choices
-
-
-def _is_conversation(items: list[Any]) -> bool:
-    return any(isinstance(item, dict) and item.get("role") in ("user", "system") for item in items)
-
-
-def _reply(value: Any, where: str) -> tuple[str | None, bool]:
-    """The text of a string, a choice, a message or a conversation, and whether it was cut off."""
-    cut_off = False
-    if isinstance(value, list) and _is_conversation(value):
-        value = value[-1]
-    while isinstance(value, dict):
-        cut_off |= (value.get("finish_reason") or value.get("stop_reason")) in _CUT_OFF
-        inner = ("message", "content", "text", "completion", "output", "generated_text")
-        key = next((name for name in inner if name in value), None)
-        if key is None:
-            break
-        value = value[key]
-        if isinstance(value, list):
-            value = "".join(_texts_of_parts(value))
-    return _text(value, where), cut_off
-
-
-def _texts_of_parts(parts: list[Any]) -> list[str]:
-    texts = []
-    for part in parts:
-        kind = part.get("type", "text") if isinstance(part, dict) else None
-        if kind == "message" and isinstance(part.get("content"), list):
-            texts += _texts_of_parts(part["content"])
-        elif kind in ("text", "output_text") and isinstance(part.get("text"), str):
-            texts.append(part["text"])
-        elif isinstance(part, str):
-            texts.append(part)
-    return texts
-
-
-def _text(value: Any, where: str) -> str | None:
-    if isinstance(value, str):
-        return value
-    if value is None or value != value:  # pandas writes a missing text as NaN.
-        return None
-    raise BadRow(f"{where} should be text, not {shown(value)}.")
 
 
 def _id(value: Any) -> str:

@@ -107,6 +107,32 @@ FORMS = {
     "lm-eval, one sample": lines({"doc": r, "filtered_resps": [r["completion"]]} for r in ROWS),
     "OpenAI chat": batch(lambda text: {"message": {"content": text}, "finish_reason": "stop"}),
     "OpenAI text": batch(lambda text: {"text": text}),
+    "OpenAI Responses": batch(
+        lambda text: {
+            "text": {"format": {}},
+            "output": [{"type": "reasoning"}, {"type": "message", "content": [{"text": text}]}],
+        }
+    ),
+    "a counter before the id": renamed("custom_id", task="7-HumanEval/{}".format),
+    "parts of a message": renamed(
+        text_key="response",
+        wrap=lambda text: [
+            {"type": "thinking", "thinking": "Hm."},
+            *({"type": "text", "text": part} for part in (text[:6], text[6:])),
+        ],
+    ),
+    "a chat pipeline": renamed(
+        wrap=lambda text: [{"generated_text": [{"role": "user"}, {"content": text}]}]
+    ),
+    "a model's own field": renamed(text_key="model_response"),
+    "a name under task": lines({"task": "he", "id": f"HumanEval/{n}", "code": t} for n, t in CLEAN),
+    "a title like a header": "Task;HumanEval\n" + table(delimiter=";"),
+    **{
+        f"a list in a cell, by {form.__name__}": table(
+            [{"id": n, "completions": form([text])} for n, text in CLEAN]
+        )
+        for form in (repr, json.dumps)
+    },
 }
 
 
@@ -138,6 +164,18 @@ def test_solution_wins_over_completion(read):
 def test_a_bigcode_shard_is_placed_by_its_prompts(read, humaneval):
     found, _ = read(json.dumps([[task.prompt.strip() + "\n"] for task in humaneval.tasks[80:82]]))
     assert [sample.task for sample in found] == [80, 81]
+
+
+def test_a_list_that_numpy_printed_is_read(read):
+    found, _ = read(table([{"id": 0, "completions": "['a\\n'\n \"it's\" None]"}]))
+    assert [sample.text for sample in found] == ["a\n", "it's", None]
+
+
+def test_numbers_that_name_other_tasks_are_pointed_out(read, humaneval):
+    prompts = list(enumerate(task.prompt for task in humaneval.tasks[:5]))
+    for shift in (0, 1):
+        _, reader = read(lines({"id": n + shift, "prompt": p, "code": ""} for n, p in prompts))
+        assert ["start from 1" in warning for warning in reader.warnings] == [True] * shift
 
 
 def test_failed_requests_are_left_out_and_counted(read):
@@ -185,6 +223,13 @@ BAD = {
     "no text": ('{"task_id": 0, "body": ""}', "'body'; name the text's with --field"),
     "not text": ('{"task_id": 0, "completion": 5}', "should be text, not 5"),
     "two texts": ('{"task_id": 0, "code": "", "output": ""}', "code or output.*--field"),
+    "a reference": ('{"id": 0, "solution": "", "prediction": ""}', "solution or prediction"),
+    "an abridged list": ("id,completions\n0,['a' ... 'z']\n", "line 2: .*abridged"),
+    "unnamed columns": ('[["HumanEval/0", "pass"]]', "no names"),
+    "two filters": (
+        lines({"doc": ROWS[0], "filtered_resps": [""], "filter": name} for name in "ab"),
+        "line 2: .*`filter`",
+    ),
     "tasks": ('{"task_id": 0, "prompt": "", "test": ""}', "file of tasks.*--problems"),
     "ragged CSV": ("task_id,completion\n0,a,b\n", "line 2: 3 cells"),
 }

@@ -35,6 +35,12 @@ def test_a_sound_run_has_no_warnings():
             {},
             "cut off",
         ),
+        (
+            [{"task_id": "Own/0", "outputs": ["    retu"], "stop_reason": ["max_tokens"]}],
+            {},
+            "cut off",
+        ),
+        (samples("```python\nreturn a + b\n```"), {}, "no indentation, use --extract chat"),
         (samples(RIGHT + "import sympy"), {}, "lacks failed 1 sample: 'sympy'"),
     ],
 )

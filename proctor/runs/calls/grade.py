@@ -19,7 +19,7 @@ from proctor.runs import library, submission
 from proctor.runs.calls.messages import Kind, Manner, Unit, verdict_from
 from proctor.runs.calls.own_tests import OwnSample, brings_tests, read_sample
 from proctor.samples.extraction import extract
-from proctor.samples.shapes import BadRow
+from proctor.samples.replies import BadRow
 from proctor.sandbox.guest import wire
 from proctor.settings import Settings
 from proctor.store.database import Database

@@ -14,7 +14,7 @@ from proctor.model import Extraction, Program, Sample, Task
 from proctor.runs.calls import python_tests
 from proctor.samples import braces, markdown, statements
 from proctor.samples.extraction import extract
-from proctor.samples.shapes import BadRow
+from proctor.samples.replies import BadRow
 
 MAX_CASES = 1000
 _DEFINITION = re.compile(r"\b(?:def|class) (\w++)")

@@ -14,7 +14,7 @@ from random import Random
 from typing import NamedTuple
 
 from proctor.errors import shown
-from proctor.samples.shapes import BadRow
+from proctor.samples.replies import BadRow
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _TEST_RUNNERS = re.compile(r"\bTestCase\s*\)\s*:|\b(?:unittest|pytest)\.main\b")

@@ -1,0 +1,109 @@
+"""The text of a model's reply, from the structures that APIs and notebooks wrap it in."""
+
+import ast
+import json
+import re
+import warnings
+from typing import Any
+
+from proctor.errors import shown
+
+CUT_OFF = ("length", "max_tokens", "max_output_tokens", "MAX_TOKENS")
+# OpenAI's Responses have settings under `text`, so `output` comes first.
+_INNER_KEYS = ("message", "content", "parts", "output", "text", "completion", "generated_text")
+_KINDS_OF_PART = ("text", "output_text", "thinking", "reasoning")
+_QUOTED = re.compile(r"""'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+\"""")
+_LIST_OF_QUOTED = re.compile(rf"\[(?:\s*+(?:{_QUOTED.pattern}|None|null),?)++\s*+\]")
+
+
+class BadRow(Exception):
+    """The row is wrong."""
+
+
+def text_of(value: Any, where: str) -> str | None:
+    if isinstance(value, str):
+        return value
+    if value is None or value != value:  # pandas writes a missing text as NaN.
+        return None
+    raise BadRow(f"{where} should be text, not {shown(value)}.")
+
+
+def choices_in(body: dict[str, Any]) -> list[Any]:
+    choices = body.get("choices", body.get("candidates", [body]))
+    if not isinstance(choices, list) or not choices:
+        raise BadRow("its reply has no choices.")
+    return choices
+
+
+def is_one_reply(items: list[Any]) -> bool:
+    """A conversation, or the parts of one message; as against a list of samples."""
+    has_parts = any(isinstance(one, dict) and one.get("type") in _KINDS_OF_PART for one in items)
+    return has_parts or _is_conversation(items)
+
+
+def _is_conversation(items: list[Any]) -> bool:
+    return any(isinstance(item, dict) and item.get("role") in ("user", "system") for item in items)
+
+
+def reply_in(value: Any, where: str) -> tuple[str | None, bool]:
+    """The text of a string, a choice, a message or a conversation, and whether it was cut off."""
+    cut_off = inside = False
+    while isinstance(value, dict | list):
+        if isinstance(value, dict):
+            cut_off |= _reason(value) in CUT_OFF
+            key = next((name for name in _INNER_KEYS if name in value), None)
+            if key is None:
+                break
+            value, inside = value[key], True
+        elif _is_conversation(value):
+            value = value[-1]
+        elif inside or is_one_reply(value):
+            value = "".join(_texts_of_parts(value))
+        else:
+            break
+    return text_of(value, where), cut_off
+
+
+def _reason(reply: dict[str, Any]) -> object:
+    if isinstance(details := reply.get("incomplete_details"), dict):
+        return details.get("reason")
+    return reply.get("finish_reason") or reply.get("stop_reason") or reply.get("finishReason")
+
+
+def _texts_of_parts(parts: list[Any]) -> list[str]:
+    texts = []
+    for part in parts:
+        is_said = isinstance(part, dict) and not part.get("thought")
+        kind = part.get("type", "text") if is_said else None
+        if kind == "message" and isinstance(part.get("content"), list):
+            texts += _texts_of_parts(part["content"])
+        elif kind in ("text", "output_text") and isinstance(part.get("text"), str):
+            # Parts may break in mid-sentence, but a fence starts its own line.
+            texts.append("\n" * bool(texts and part["text"].startswith("```")) + part["text"])
+        elif isinstance(part, str):
+            texts.append(part)
+    return texts
+
+
+def list_in_a_cell(text: str, key: str) -> list[str | None] | None:
+    """A table holds a list of samples as JSON, or as Python or numpy printed it."""
+    if not text.startswith(("['", '["', "[None", "[null")):
+        return None
+    is_plural = key.lower().endswith("s")
+    if not (is_plural or "\\n" in text):  # One sample may itself be a list of words.
+        return None
+    if not _LIST_OF_QUOTED.fullmatch(text):
+        if is_plural:
+            raise BadRow(f"the list in its {key} is cut short or abridged. Save it as JSON Lines.")
+        return None
+    try:
+        return list(json.loads(text))
+    except ValueError:
+        pass
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            # Only single strings reach Python's parser, and those nest nothing.
+            found = re.findall(f"{_QUOTED.pattern}|None", text)
+            return [ast.literal_eval(item) for item in found]
+    except (SyntaxError, ValueError):
+        raise BadRow(f"the list in its {key} cannot be read. Save it as JSON Lines.") from None
