@@ -176,14 +176,14 @@ class Client:
     def pin(self, series: str, run_id: str | None) -> Series:
         """Make a run the series' baseline. None takes the pin away."""
         path = f"/v1/series/{_quoted(series)}"
-        return Series(**_json(self._send("PUT", path, params=_given(pinned=run_id))))
+        return Series(**_json(self._send("PUT", path, **_body(pinned=run_id))))
 
     def webhooks(self) -> list[dict[str, str]]:
         return list(_json(self._send("GET", "/v1/webhooks")))
 
     def add_webhook(self, url: str) -> dict[str, str]:
         """Its `id`, and the `secret` that signs its messages."""
-        return dict(_json(self._send("POST", "/v1/webhooks", params={"url": url})))
+        return dict(_json(self._send("POST", "/v1/webhooks", **_body(url=url))))
 
     def remove_webhook(self, webhook_id: str) -> None:
         self._send("DELETE", f"/v1/webhooks/{_quoted(webhook_id)}")
@@ -200,6 +200,10 @@ class Client:
             raise errors.Unavailable(f"The results broke off ({error}). Ask again.") from None
         finally:
             response.close()
+
+    def add_labels(self, run_id: str, labels: Mapping[str, str]) -> Report:
+        """They replace any of the same name."""
+        return Report(**_json(self._send("PATCH", _path(run_id), **_body(labels=dict(labels)))))
 
     def cancel(self, run_id: str) -> Report:
         return Report(**_json(self._send("POST", _path(run_id, "/cancel"))))
@@ -303,6 +307,11 @@ def _path(run_id: str, rest: str = "") -> str:
 def _quoted(name: str) -> str:
     """Dots too, or a name such as `..` would be a step up the path."""
     return quote(name or " ", safe="", errors="replace").replace(".", "%2E")
+
+
+def _body(**fields: object) -> dict[str, Any]:
+    # Not httpx's `json`, which fails on a lone surrogate.
+    return {"content": json.dumps(fields), "headers": {"Content-Type": "application/json"}}
 
 
 def _given(**query: Any) -> dict[str, Any]:

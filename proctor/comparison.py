@@ -75,6 +75,9 @@ class Series(BaseModel):
         if way == "pinned" or (way is None and self.pinned):
             return next((one for one in fit if one.id == self.pinned != run.id), None), 1
         earlier = fit[: [one.id for one in fit].index(run.id)]
+        # Another run of the same checkpoint says nothing of a change.
+        step = run.labels.get("step")
+        earlier = [one for one in earlier if not step or one.labels.get("step") != step] or earlier
         if way == "best" and earlier:
             return max(earlier, key=lambda one: one.metrics[metric].value or 0), len(earlier)
         return (earlier[-1] if earlier else None), 1
@@ -91,12 +94,17 @@ def _may_be_baseline(one: Report, run: Report, metric: str) -> bool:
     return whole and has_metric and family(one.benchmark) == family(run.benchmark)
 
 
+def _number(step: str) -> float:
+    scale = {"k": 1e3, "m": 1e6, "b": 1e9}.get(step[-1:].lower())
+    return float(step[:-1]) * scale if scale else float(step)
+
+
 def in_order(oldest_first: Iterable[Report]) -> list[Report]:
     """A run with no step stays after the run that came before it."""
     keyed, last = [], -math.inf
     for report in oldest_first:
         try:
-            step = float(report.labels["step"])
+            step = _number(report.labels["step"])
             last = step if math.isfinite(step) else last
         except (KeyError, ValueError):
             pass

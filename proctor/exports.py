@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from proctor.model import DIGEST_LABEL, GATE_LABEL
 from proctor.report import Report, Slice
 
 _ROWS_THAT_NAME_COLUMNS = 1000
@@ -72,7 +73,11 @@ def report_table(report: Report) -> Iterator[Sequence[object]]:
 
 def runs_table(reports: Sequence[Report], *, for_reading: bool) -> list[list[object]]:
     """A row for each run and a column for each label and metric, as in a paper."""
-    labels = list(dict.fromkeys(name for one in reports for name in one.labels if name != "sha256"))
+    labels = list(
+        dict.fromkeys(
+            name for one in reports for name in one.labels if name not in (DIGEST_LABEL, GATE_LABEL)
+        )
+    )
     metrics = list(dict.fromkeys(name for one in reports for name in one.metrics))
 
     def score(report: Report, name: str) -> object:

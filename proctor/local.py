@@ -109,6 +109,10 @@ class Local:
             self.db, run, Status(status) if status else None, task_id, has_the_store=True
         )
 
+    def add_labels(self, run_id: str, labels: Mapping[str, str]) -> Report:
+        runs.add_labels(self.db, runs.find(self.db, None, run_id).id, labels)
+        return self.report(run_id)
+
     def cancel(self, run_id: str) -> Report:
         runs.cancel(self.db, runs.find(self.db, None, run_id).id)
         return self.report(run_id)

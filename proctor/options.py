@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from proctor.errors import InputError, shown
-from proctor.model import Extraction, Judge, Limits
+from proctor.model import MAX_LABELS, Extraction, Judge, Limits
 
 MAX_SAMPLES = 2_000_000
 MAX_CALL_SAMPLES = 512
@@ -53,7 +53,9 @@ class RunOptions(BaseModel):
     name: Text | None = Field(None, description="A name to know the run by.")
     series: Text | None = Field(None, description="The history that the run belongs to.")
     labels: dict[Text, Text] = Field(
-        default_factory=dict, max_length=50, description="Free labels, such as the model's name."
+        default_factory=dict,
+        max_length=MAX_LABELS,
+        description="Free labels, such as the model's name.",
     )
 
     @field_validator("k", mode="before")
@@ -67,6 +69,11 @@ class RunOptions(BaseModel):
     @classmethod
     def _k_in_order(cls, value: list[int] | None) -> list[int] | None:
         return value and sorted(set(value))
+
+    @field_validator("series")
+    @classmethod
+    def _no_nameless_series(cls, value: str | None) -> str | None:
+        return value or None
 
     @field_validator("labels", mode="before")
     @classmethod

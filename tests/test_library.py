@@ -42,6 +42,7 @@ def test_the_public_api_is_pinned():
         "add_webhook": "url",
         "remove_webhook": "webhook_id",
         "results": "run_id status task_id",
+        "add_labels": "run_id labels",
         "cancel": "run_id",
         "retry": "run_id",
         "delete": "run_id",

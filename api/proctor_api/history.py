@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Body, Query, Response
 from pydantic import BaseModel, Field
 
 from proctor.comparison import Comparison, Series
@@ -12,12 +12,17 @@ from proctor.runs.comparing import compare
 from proctor.store import runs, series, webhooks
 from proctor_api.guard import TheCaller, TheService
 from proctor_api.responses import problems, reply
+from proctor_api.schemas import SMALL_BODY
 
 router = APIRouter(prefix="/v1", tags=["history"], responses=problems(401, 403, 404, 422, 503))
 
 
 class SeriesSizes(BaseModel):
     series: dict[str, int] = Field(description="How many runs each has.")
+
+
+class Pin(BaseModel):
+    pinned: str | None = Field(description="A run's id, or null for none.")
 
 
 class WebhookInfo(BaseModel):
@@ -51,12 +56,15 @@ def read_series(caller: TheCaller, service: TheService, series_name: str) -> Res
     return reply(history.series_named(service.db, caller.team, series_name))
 
 
-@router.put("/series/{series_name:path}", response_model=Series, responses=problems(409))
-def pin_baseline(
-    caller: TheCaller, service: TheService, series_name: str, pinned: str | None = None
-) -> Response:
-    """Make a run the series' baseline; or, with no `pinned`, take the pin away."""
-    return reply(history.pin(service.db, caller.team, series_name, pinned))
+@router.put(
+    "/series/{series_name:path}",
+    response_model=Series,
+    responses=problems(409, 413),
+    max_body_size=SMALL_BODY,
+)
+def pin_baseline(caller: TheCaller, service: TheService, series_name: str, pin: Pin) -> Response:
+    """Make a run the series' baseline, or take the pin away."""
+    return reply(history.pin(service.db, caller.team, series_name, pin.pinned))
 
 
 @router.get("/webhooks")
@@ -67,9 +75,9 @@ def list_webhooks(caller: TheCaller, service: TheService) -> list[WebhookInfo]:
     ]
 
 
-@router.post("/webhooks", status_code=201)
+@router.post("/webhooks", status_code=201, responses=problems(413), max_body_size=SMALL_BODY)
 def add_webhook(
-    caller: TheCaller, service: TheService, url: Annotated[str, Query(max_length=2000)]
+    caller: TheCaller, service: TheService, url: Annotated[str, Body(embed=True, max_length=2000)]
 ) -> WebhookInfo:
     """Be told at `url` when a run of the team ends, or one of its series regresses."""
     made = announcing.add(service.db, service.settings, caller.team, url)

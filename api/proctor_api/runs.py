@@ -3,10 +3,10 @@
 import itertools
 import time
 from collections.abc import AsyncIterator, Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import anyio
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Body, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
@@ -22,7 +22,14 @@ from proctor.store import runs
 from proctor.store.runs import Run
 from proctor_api.guard import TheCaller, TheService
 from proctor_api.responses import problems, reply
-from proctor_api.schemas import ResultRow, RunPage, RunRequest, inline, upload_documentation
+from proctor_api.schemas import (
+    SMALL_BODY,
+    ResultRow,
+    RunPage,
+    RunRequest,
+    inline,
+    upload_documentation,
+)
 from proctor_api.submitting import IdempotencyKey, take_in
 
 router = APIRouter(prefix="/v1/runs", tags=["runs"], responses=problems(401, 403, 422, 503))
@@ -173,6 +180,19 @@ def _in_blocks(lines: Iterator[str]) -> Iterator[str]:
 def _csv_file(lines: Iterator[str], name: str) -> StreamingResponse:
     headers = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
     return StreamingResponse(lines, headers=headers, media_type="text/csv")
+
+
+@router.patch(
+    "/{run_id}", response_model=Report, responses=problems(404, 409, 413), max_body_size=SMALL_BODY
+)
+def add_labels(
+    service: TheService,
+    run: TheRun,
+    labels: Annotated[dict[str, Any], Body(embed=True, examples=[{"model": "7b"}])],
+) -> Response:
+    """Add labels to a run. They replace any of the same name."""
+    runs.add_labels(service.db, run.id, RunOptions.parse({"labels": labels}).labels)
+    return reply(report_of(service.db, runs.find(service.db, run.team_id, run.public_id)))
 
 
 @router.post("/{run_id}/cancel", response_model=Report, responses=problems(404))

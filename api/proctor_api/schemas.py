@@ -10,6 +10,9 @@ from proctor.report import Report
 
 FILE = {"type": "string", "format": "binary"}
 
+# Bytes, for a body that holds no samples.
+SMALL_BODY = 1 << 17
+
 
 class SampleRow(BaseModel):
     """Other fields are kept, and come back in the sample's result row."""

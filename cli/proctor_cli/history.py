@@ -125,11 +125,13 @@ def _print_comparison(comparison: "Comparison") -> None:
 
 
 @series_app.command("list")
-def list_series(local: flags.UseLocal = False) -> None:
+def list_series(as_json: flags.Json = False, local: flags.UseLocal = False) -> None:
     """Each series, and how many runs it has."""
     with server_or_local(local) as runs:
         sizes = runs.all_series()
-    if sizes:
+    if as_json:
+        print(json.dumps(sizes, indent=2))
+    elif sizes:
         print_table(("SERIES", "RUNS"), sizes.items())
     else:
         say("There are no series yet. A run joins one with --series NAME.")
@@ -180,16 +182,21 @@ def nightly(
 
     config = read_config(file)
     with server_or_local(local) as runs:
-        lines = Night(runs, config, file.parent, say).run()
-    headings, *rows = summary.table(lines)
-    print_table(headings, rows)
-    print(*map(one_line, summary.notes(lines)), f"Tonight: {summary.headline(lines)}.", sep="\n")
-    summary.write(lines, out or file.parent / config.out)
+        night = Night(runs, config, file.parent, say)
+        lines = night.run()
+        headings, *rows = summary.table(lines)
+        print_table(headings, rows)
+        print(
+            *map(one_line, summary.notes(lines)), f"Tonight: {summary.headline(lines)}.", sep="\n"
+        )
+        summary.write(lines, out or file.parent / config.out)
+        night.mark_as_reported()
     outcomes = {line.outcome for line in lines}
     for outcome, status in (
         ("regressed", REGRESSED),
         ("not graded", COULD_NOT_GRADE),
         ("bad input", BAD_INPUT),
+        ("incomplete", BAD_INPUT),
     ):
         if outcome in outcomes:
             raise typer.Exit(status)

@@ -14,7 +14,7 @@ from proctor.errors import InputError
 class Entry(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    series: str
+    series: str = Field(min_length=1)
     files: str
     benchmark: str | None = None
     problems: str | None = None
@@ -22,7 +22,9 @@ class Entry(BaseModel):
     baseline: Baseline | None = None
     min_drop: float = Field(default=0, ge=0, le=1)
     # Its first group, found in a file's path, is the run's `step` label.
-    step: re.Pattern[str] = re.compile(r"(?i)(?:step|ckpt|checkpoint|iter)[-_=]?(\d+)")
+    step: re.Pattern[str] = re.compile(
+        r"(?i)(?:step|ckpt|checkpoint|iter)[-_=]?(\d+(?:\.\d+)?[km](?![a-z])|\d+)"
+    )
     options: dict[str, Any] = {}
 
 

@@ -1,5 +1,6 @@
 """One night's work."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from proctor.comparison import Change
 from proctor.errors import InputError, NotFound, ProctorError, Unavailable
-from proctor.model import State
+from proctor.model import DIGEST_LABEL, GATE_LABEL, State
 from proctor.nightly import files
 from proctor.nightly.config import Config, Entry, explained
 from proctor.options import RunOptions
@@ -24,12 +25,15 @@ if TYPE_CHECKING:
 Outcome = Literal[
     "steady",
     "regressed",
+    "incomplete",
     "no baseline",
     "no new file",
     "still being written",
     "bad input",
     "not graded",
 ]
+# The worst first. After any other outcome a file is looked at again the next night.
+_FINAL = ("regressed", "incomplete", "steady", "no baseline")
 
 
 class Line(BaseModel):
@@ -53,6 +57,7 @@ class _Item:
     line: Line
     entry: Entry
     path: Path
+    digest: str
     report: Report | None = None
 
 
@@ -73,6 +78,7 @@ class Night:
         self._runs, self._config, self._folder, self._notify = runs, config, folder, notify
         self._lines: list[Line] = []
         self._items: list[_Item] = []
+        self._submitted: dict[tuple[str, str], Report] = {}  # Two entries may gate one file.
 
     def run(self) -> list[Line]:
         for number, given in enumerate(self._config.entry, 1):
@@ -88,9 +94,8 @@ class Night:
         unfinished = files.still_being_written(
             [one.path for one in self._items], self._config.settle_seconds
         )
-        for (
-            item
-        ) in self._items:  # All of them before any is waited for, so the whole cluster works.
+        # All of them before any is waited for, so that the whole cluster works.
+        for item in self._items:
             if item.path in unfinished:
                 item.line.outcome = "still being written"
             else:
@@ -102,45 +107,57 @@ class Night:
         self._gate()
         return self._lines
 
+    def mark_as_reported(self) -> None:
+        """Last of all, so that a night that is cut short leaves its runs for the next to gate."""
+        outcomes = defaultdict(set)
+        for item in self._items:
+            if item.report:
+                outcomes[item.report.id].add(item.line.outcome)
+        for run, found in outcomes.items():
+            if found <= set(_FINAL):
+                try:
+                    self._runs.add_labels(run, {GATE_LABEL: min(found, key=_FINAL.index)})
+                except ProctorError as error:
+                    self._notify(f"Run {run} will be reported again: {error}")
+
     def _find_new(self, entry: Entry, line: Line) -> None:
         RunOptions.parse(entry.options)
         try:
-            known = {one.labels.get("sha256"): one for one in self._runs.series(entry.series).runs}
+            history = self._runs.series(entry.series).runs
         except NotFound:
-            known = {}
+            history = []
+        known = {one.labels.get(DIGEST_LABEL): one for one in history}
         paths = files.matching(entry.files, self._folder)
-        new = {files.digest(path): path for path in reversed(paths)}
-        new = {
-            d: path
-            for d, path in new.items()
-            if d not in known or known[d].state is not State.COMPLETED
-        }
-        for digest, path in reversed(new.items()):
-            own = Line(series=entry.series, outcome="not graded", file=str(path))
+        found = {files.digest(path): path for path in reversed(paths)}
+        new = [d for d in reversed(found) if d not in known or GATE_LABEL not in known[d].labels]
+        for digest in new:
+            own = Line(series=entry.series, outcome="not graded", file=str(found[digest]))
             self._lines.append(own)
-            self._items.append(_Item(own, entry, path, known.get(digest)))
+            self._items.append(_Item(own, entry, found[digest], digest, known.get(digest)))
         if not new:
             seen = "all were graded before" if paths else "is the pattern right?"
             line.notes.append(f"No new file tonight: {entry.files} matches {len(paths)}; {seen}")
+            if history and history[-1].labels.get(GATE_LABEL) == "regressed":
+                line.notes.append(f"Its newest run, {history[-1].id}, had regressed.")
 
     def _submit(self, item: _Item) -> None:
-        entry, path = item.entry, item.path
-        if item.report:  # An earlier night left it unfinished.
-            item.report = (
-                self._runs.retry(item.report.id) if item.report.state.ended else item.report
-            )
-            return
+        key = (item.entry.series, item.digest)
+        report = self._submitted.get(key) or item.report
+        if report is None:
+            report = self._submit_file(item.entry, item.path)
+        elif report.state.ended and report.state is not State.COMPLETED:
+            report = self._runs.retry(report.id)  # An earlier night left it unfinished.
+        item.report = self._submitted[key] = report
+
+    def _submit_file(self, entry: Entry, path: Path) -> Report:
         self._notify(f"{entry.series}: grading {path}")
-        steps = list(entry.step.finditer(str(path)))
-        labels = {"step": steps[-1][min(1, entry.step.groups)]} if steps else {}
-        labels |= RunOptions.parse(entry.options).labels | {"sha256": files.digest(path)}
+        steps = [found[min(1, entry.step.groups)] for found in entry.step.finditer(str(path))]
+        labels = {"step": steps[-1]} if steps and steps[-1] else {}
+        labels |= RunOptions.parse(entry.options).labels | {DIGEST_LABEL: files.digest(path)}
         options: dict[str, Any] = {"name": path.name[:200], "benchmark": entry.benchmark}
         options |= entry.options | {"series": entry.series, "labels": labels}
-        item.report = self._runs.submit(
-            path,
-            problems=entry.problems and self._folder / entry.problems,
-            **options,
-        )
+        problems = entry.problems and self._folder / entry.problems
+        return self._runs.submit(path, problems=problems, **options)
 
     def _gate(self) -> None:
         gated = []
@@ -152,8 +169,11 @@ class Night:
         for (item, _), adjusted in zip(gated, holm([p for _, p in gated]), strict=True):
             line = item.line
             assert line.change
+            assert item.report
             regressed = is_regression(line.change.difference, adjusted, item.entry.min_drop)
-            line.adjusted_p, line.outcome = adjusted, "regressed" if regressed else "steady"
+            # A few tasks show no significant drop, however bad the model.
+            otherwise: Outcome = "steady" if item.report.complete else "incomplete"
+            line.adjusted_p, line.outcome = adjusted, "regressed" if regressed else otherwise
 
     def _compare(self, line: Line, entry: Entry, report: Report) -> float | None:
         line.run = report.id
@@ -167,10 +187,17 @@ class Night:
             )
         line.score = scores[metric]
         line.notes += report.warnings
-        baseline, picked_from = self._runs.series(entry.series).baseline_for(
-            report, entry.baseline, metric
-        )
+        series = self._runs.series(entry.series)
+        baseline, picked_from = series.baseline_for(report, entry.baseline, metric)
         if baseline is None:
+            could_have_one = series.baseline_for(report, "previous", metric)[0]
+            if could_have_one and series.pinned != report.id:
+                raise InputError(
+                    f"Its baseline is to be a pinned run that has {metric}, and there is none. "
+                    "Choose one with `proctor series pin`."
+                )
+            if series.runs[0].id != report.id and not could_have_one:
+                line.notes.append(f"No earlier run is complete and has {metric}.")
             line.outcome = "no baseline"
             return None
         comparison = self._runs.compare(baseline.id, report.id)

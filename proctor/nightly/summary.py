@@ -12,6 +12,7 @@ from proctor.nightly.night import Line
 
 _JUNIT = {
     "regressed": "failure",
+    "incomplete": "error",
     "bad input": "error",
     "not graded": "error",
     "no new file": "skipped",

@@ -3,19 +3,21 @@
 import base64
 import json
 import logging
+import math
 import re
 import secrets
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
 import httpx
 import standardwebhooks
 
+from proctor.comparison import in_order
 from proctor.errors import InputError, shown
 from proctor.model import State
-from proctor.report import Report
 from proctor.runs import history
 from proctor.runs.comparing import compare
 from proctor.runs.reporting import report_of
@@ -119,17 +121,36 @@ def _events(db: Database, run: Run) -> Iterator[str]:
     shown_scores = "".join(f", {name} {value:.1%}" for name, value in scores.items())
     text = f"Run {report.name or report.id} on {report.benchmark} {report.state}{shown_scores}."
     yield _event(f"run.{report.state}", text, report.model_dump())
-    if report.series and report.state is State.COMPLETED and scores:
-        try:
-            yield from _regression(db, run, report, next(iter(scores)))
-        except InputError:  # Its baseline has no task in common with it, or has just been deleted.
-            return
+    for due in _due_for_comparing(db, run) if report.series else ():
+        # Its baseline may have no task in common with it, or have just been deleted.
+        with suppress(InputError):
+            yield from _regression(db, due)
 
 
-def _regression(db: Database, run: Run, report: Report, metric: str) -> Iterator[str]:
+def _due_for_comparing(db: Database, ended: Run) -> Iterator[Run]:
+    """A run waits for the earlier steps that were graded beside it, as one may be its baseline."""
+    name = ended.plan["options"]["series"]
+    members = {one.public_id: one for one in history.newest(db, ended.team_id, series=name)}
+    ordered = [
+        members[one.id]
+        for one in in_order(report_of(db, one) for one in reversed(members.values()))
+    ]
+
+    def end(run: Run) -> tuple[float, int]:
+        return run.ended_at or math.inf, run.id
+
+    for position, run in enumerate(ordered):
+        if run.state is State.COMPLETED and end(run)[0] >= ended.created_at:
+            beside = [one for one in ordered[:position] if one.created_at <= end(run)[0]]
+            if max([run, *beside], key=end).id == ended.id:
+                yield run
+
+
+def _regression(db: Database, run: Run) -> Iterator[str]:
+    report = report_of(db, run)
+    metric = next((name for name, one in report.metrics.items() if one.value is not None), None)
     found = history.series_named(db, run.team_id, report.series or "")
-    baseline, _ = found.baseline_for(report, None, metric)
-    if baseline is None:
+    if metric is None or (baseline := found.baseline_for(report, None, metric)[0]) is None:
         return
     comparison = compare(db, runs.find(db, run.team_id, baseline.id), run)
     change = comparison.metrics[metric]

@@ -2,14 +2,14 @@
 
 import json
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from proctor.errors import Conflict, NotFound, OverQuota, Unavailable, shown
-from proctor.model import Program, State, Task
+from proctor.model import MAX_LABELS, Program, State, Task
 from proctor.store import tables
 from proctor.store.database import Database, as_bytes
 from proctor.store.tables import chunks, runs, teams
@@ -252,6 +252,15 @@ def details_of(db: Database, run: int) -> str:
     if found is None:
         raise NotFound("The run has just been deleted.")
     return str(found)
+
+
+def add_labels(db: Database, run: int, labels: Mapping[str, str]) -> None:
+    with db.schedule() as connection:
+        plan = _get(connection, run).plan
+        plan["options"]["labels"] |= labels
+        if len(plan["options"]["labels"]) > MAX_LABELS:
+            raise Conflict(f"A run may have {MAX_LABELS} labels.")
+        connection.execute(runs.update().where(runs.c.id == run).values(plan=json.dumps(plan)))
 
 
 def cancel(db: Database, run: int) -> None:

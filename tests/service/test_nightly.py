@@ -3,11 +3,14 @@ import json
 import threading
 from xml.etree import ElementTree
 
+import httpx
 import pytest
 import standardwebhooks
 
+import proctor
 from devtools.reference import write_rows
 from devtools.stack import wait_until
+from tests.support import ENDLESS, samples
 from tests.test_comparing import TASKS, model
 
 CONFIG = """
@@ -109,3 +112,77 @@ def test_with_no_server_a_night_is_graded_here_and_a_bad_entry_stops_nothing(sta
         True,
         True,
     )
+
+
+@pytest.fixture
+def night(stack, tmp_path):
+    """Takes each entry's further keys, and gives the exit status and the outcomes."""
+    write_rows(tmp_path / "tasks.jsonl", TASKS)
+    entry = '[[entry]]\nseries = "s"\nproblems = "tasks.jsonl"\nfiles = "step*.jsonl"\n'
+
+    def night(*entries):
+        config = "settle_seconds = 0\n" + "".join(f"{entry}{more}\n" for more in entries or [""])
+        (tmp_path / "nightly.toml").write_text(config)
+        status = stack.proctor("nightly", tmp_path / "nightly.toml").returncode
+        lines = json.loads((tmp_path / "nightly" / "summary.json").read_text())
+        return status, *(line["outcome"] for line in lines)
+
+    return night
+
+
+def runs_of(stack):
+    return json.loads(stack.proctor("runs", "list", "--json").stdout)
+
+
+def test_a_run_that_was_graded_but_not_gated_is_gated_the_next_time(stack, tmp_path, night):
+    stack.serve()
+    write_rows(tmp_path / "step_900k.jsonl", model(25))
+    assert night("baseline = 'pinned'") == (0, "no baseline")
+    write_rows(tmp_path / "step_1M.jsonl", model(10))
+    assert night("baseline = 'pinned'") == night("metric = 'pass1'") == (2, "bad input")
+    assert night() == (1, "regressed")
+    assert night() == (0, "no new file")
+    assert [run["labels"]["gate"] for run in runs_of(stack)] == ["regressed", "no baseline"]
+
+
+def test_a_file_is_not_its_own_baseline_and_a_few_tasks_are_not_steady(stack, tmp_path, night):
+    write_rows(tmp_path / "step-1.jsonl", model(25))
+    assert night() == (0, "no baseline")
+    second = write_rows(tmp_path / "step-2.jsonl", model(10))
+    flags = ("--problems", tmp_path / "tasks.jsonl", "--series", "s", "--label", "step=2")
+    stack.proctor("eval", second, *flags, check=True)
+    assert night("", "baseline = 'best'") == (1, "regressed", "regressed")
+    assert len(runs_of(stack)) == 3
+    write_rows(tmp_path / "step-3.jsonl", model(0, tasks=3))
+    assert night() == (2, "incomplete")
+
+
+def test_a_regression_is_announced_once_though_its_baseline_ends_after_it(stack, receiver):
+    address, requests = receiver
+    stack.settings["webhook_hosts"] = address
+    stack.serve("--workers", 2)
+
+    def events():
+        return sorted(json.loads(body)["type"] for body in {body for _, _, body in requests})
+
+    with proctor.Client(stack.url) as client:
+        client.add_webhook(f"http://{address}/hook")
+        options = {"problems": TASKS, "series": "s", "timeout": 300}
+        client.evaluate(model(25), labels={"step": 1}, **options)
+        slow = client.submit(samples(ENDLESS), labels={"step": 2}, **options)
+        client.evaluate(model(10), labels={"step": 3}, **options)
+        wait_until(lambda: events().count("run.completed") == 2)
+        assert events() == ["run.completed"] * 2
+        client.cancel(slow.id)
+        wait_until(lambda: len(events()) == 4)
+        assert events() == ["run.cancelled", *["run.completed"] * 2, "series.regressed"]
+
+
+def test_a_pin_is_not_lost_to_a_request_that_names_none(stack):
+    stack.serve()
+    with proctor.Client(stack.url) as client:
+        run = client.evaluate(model(25), problems=TASKS, series="a/b")
+        assert client.pin("a/b", run.id).pinned == run.id
+        assert httpx.put(f"{stack.url}/v1/series/a/b", json={"pin": "x"}).status_code == 422
+        assert client.series("a/b").pinned == run.id
+        assert client.pin("a/b", None).pinned is None

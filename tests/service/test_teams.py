@@ -68,7 +68,11 @@ def test_no_route_shows_or_touches_another_teams_work(lab):
         }
         query = {name: value for name, value in needed.items() if f"{{{name}}}" not in path}
         response = lab.http.request(
-            method, path.format(**needed), params=query, headers=bearer(lab.bo)
+            method,
+            path.format(**needed),
+            params=query,
+            headers=bearer(lab.bo),
+            json={"put": {"pinned": None}, "patch": {"labels": {"by": "bo"}}}.get(method),
         )
         if needed:
             assert (method, path, response.status_code) == (method, path, 404)
