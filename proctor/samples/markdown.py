@@ -49,9 +49,11 @@ class Reply(NamedTuple):
 
 
 def may_have_parts(text: str) -> bool:
-    return (
-        "```" in text or "~~~" in text or _FINAL_CHANNEL in text or bool(_THOUGHT_TAG.search(text))
-    )
+    if "```" in text or "~~~" in text or _FINAL_CHANNEL in text:
+        return True
+    # The pattern alone would take a tenth of the time in which a file is read.
+    has_word = "think" in text or "thought>" in text or "reasoning>" in text or "THINK]" in text
+    return has_word and bool(_THOUGHT_TAG.search(text))
 
 
 def read_reply(text: str) -> Reply:
