@@ -1,7 +1,9 @@
 """Grades programs in a pool's sandboxes, and decides who is to blame when one dies."""
 
+import re
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from proctor.errors import Unavailable, shown
@@ -20,6 +22,10 @@ KILLER = Verdict(
     "It brought down two new sandboxes, most likely by using up their memory.",
 )
 _SIGKILL = 9
+# Importing numpy costs as much as 25 samples. A sandbox that has it loaded costs a few imports to
+# start, and slows each fork, so it is only for the jobs that would import it.
+_NUMPY_IMPORT = re.compile(r"\n[ \t]*+(?:import|from) numpy\b")
+_IMPORTS_WORTH_A_SANDBOX, _LEAST_MB_TO_LOAD_NUMPY = 4, 1024
 
 
 class Work(NamedTuple):
@@ -30,6 +36,10 @@ class Work(NamedTuple):
 def spec_for(team: int, language: str, limits: Limits) -> Spec:
     known_pass = None if language == "python" else commands.known_pass(language)
     return Spec(team, language, limits.memory_mb, limits.scratch_mb, known_pass)
+
+
+def _imports_numpy(job: Job) -> bool:
+    return any("numpy" in one and _NUMPY_IMPORT.search(f"\n{one}") for one in (job.code, job.tests))
 
 
 class Grader:
@@ -69,7 +79,10 @@ class Grader:
                 if code
             }
             verdicts = {n: NO_CODE for n in sources if n not in stages}
-            return verdicts | self._in_stages(work, stages, budget)
+            with_numpy = {n: stages.pop(n) for n in list(stages) if _imports_numpy(stages[n][0])}
+            for group in (with_numpy, stages):
+                verdicts |= self._in_stages(work, group, budget)
+            return verdicts
 
         verdicts = graded({n: program.source(task) for n, (task, program) in enumerate(work)})
         fallbacks = {
@@ -126,7 +139,7 @@ class Grader:
         """The outcomes of the first one or more. None is of a job that kills its sandboxes."""
         if not self._pool.single_use:
             try:
-                with self._pool.borrow(self._spec) as sandbox:
+                with self._pool.borrow(self._spec_for(jobs)) as sandbox:
                     return self._run_in(sandbox, jobs, budget)
             except SandboxDied:
                 pass
@@ -135,6 +148,13 @@ class Grader:
         while len(outcomes) < len(jobs) and time.monotonic() < deadline:
             outcomes.append(self._run_alone(jobs[len(outcomes)]))
         return outcomes
+
+    def _spec_for(self, jobs: list[Job]) -> Spec:
+        has_room = self._language == "python" and self._spec.memory_mb >= _LEAST_MB_TO_LOAD_NUMPY
+        if not (has_room and all(map(_imports_numpy, jobs))):
+            return self._spec
+        self._pool.numpy_imports += len(jobs)
+        return replace(self._spec, numpy_loaded=self._pool.numpy_imports > _IMPORTS_WORTH_A_SANDBOX)
 
     def _run_alone(self, job: Job) -> Outcome | None:
         """None if the job brings down two sandboxes that had just proved themselves."""

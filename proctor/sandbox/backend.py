@@ -34,6 +34,7 @@ class Spec:
     scratch_mb: int
     # A program that any working image of the language passes. Python needs none.
     known_pass: Job | None = field(default=None, compare=False)
+    numpy_loaded: bool = False
 
 
 class Link(Protocol):

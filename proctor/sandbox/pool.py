@@ -17,12 +17,13 @@ class Pool:
     def __init__(self, backends: dict[str, Backend], settings: Settings) -> None:
         self.backends = backends  # By language.
         self.single_use = settings.isolation == "container"
-        self._max_idle = 2 * settings.workers + 2
+        self._max_idle = 3 * settings.workers + 2
         self._max_landlock_abi = settings.max_landlock_abi
         self._lock = threading.Condition()
         self._idle: dict[Sandbox, float] = {}
         self._busy: set[Sandbox] = set()
         self._borrowers = 0
+        self.numpy_imports = 0  # By the jobs so far.
         self._closed = False
         self._warming: list[threading.Thread] = []
 

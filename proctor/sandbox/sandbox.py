@@ -81,6 +81,7 @@ class Sandbox:
             "language": self.spec.language,
             "memory_bytes": self.spec.memory_mb << 20,
             "scratch_bytes": self.spec.scratch_mb << 20,
+            "numpy_loaded": self.spec.numpy_loaded,
             "max_landlock_abi": self._max_landlock_abi,
             "backstop": BACKSTOP,
         }

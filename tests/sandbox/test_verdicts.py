@@ -1,7 +1,10 @@
+from contextlib import closing
+
 import pytest
 
 from proctor.grading.grader import Work
 from proctor.model import Program, Status, Task
+from tests.sandbox.conftest import Box
 from tests.support import ADD, RIGHT, cases
 
 ADDING = Task(**ADD)
@@ -66,3 +69,19 @@ def test_random_numbers_and_hashes_repeat(each_backend):
 def test_a_slot_hands_back_what_it_has_no_time_for(native_box):
     sleeper = Work(ADDING, Program(RIGHT + "import time; time.sleep(0.2)"))
     assert list(native_box.grader().grade([sleeper] * 50, 0.1)) == [0]
+
+
+@pytest.mark.parametrize("judge", ["standard", "strict"])
+@pytest.mark.parametrize("backend", ["native", "docker"])
+def test_a_sample_sees_the_same_numpy_whether_or_not_it_was_loaded_ahead(backend, judge):
+    code = """
+        import random, sys
+        was_loaded = "numpy" in sys.modules
+        import numpy
+        answer = was_loaded, random.random(), numpy.random.rand(), numpy.pi
+        numpy.pi = 3
+    """
+    with closing(Box(backend)) as box:
+        seen = [box.value_of(code, judge=judge) for _ in range(7)]
+    assert (seen[0][0], seen[-2][0], seen[-1][0]) == (False, True, True)
+    assert len({one[1:] for one in seen}) == 1

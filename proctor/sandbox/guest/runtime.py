@@ -60,7 +60,8 @@ class NumpyFinder:
 
 
 class Runtime:
-    def __init__(self, numpy_folder: str | None) -> None:
+    def __init__(self, numpy_folder: str | None, numpy_loaded: bool) -> None:
+        self._numpy_loaded = numpy_loaded
         folders = [numpy_folder] if numpy_folder else site.getsitepackages()
         self._numpy_folder = next((f for f in folders if os.path.isdir(f"{f}/numpy")), None)
         if self._numpy_folder is None:
@@ -86,6 +87,8 @@ class Runtime:
         site.setquit()
         sys.stdin, sys.stdout, sys.stderr = _Unreadable(), _Discard(), _Discard()
         sys.argv[:] = [""]
+        if self._numpy_loaded:
+            __import__("numpy")
         for name in [name for name in sys.modules if name.partition(".")[0] == "guest"]:
             del sys.modules[name]
         sys.modules["__main__"] = ModuleType("__main__")
@@ -94,6 +97,8 @@ class Runtime:
         if seed != self._finder.seed:
             self._seed_random(seed)
             self._finder.seed = seed
+            if "numpy.random" in sys.modules:
+                sys.modules["numpy.random"].seed(seed)
 
     def grants(self, hidden: Sequence[str]) -> Iterator[tuple[str, int]]:
         """The runtime's own files: not other installed packages, nor anything `hidden`."""

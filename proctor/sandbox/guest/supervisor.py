@@ -35,7 +35,9 @@ class Supervisor:
         self.scratch = Scratch(config["scratch"], config["scratch_bytes"], config["container"])
         os.chdir(self.scratch.path)
         is_python = config["language"] == "python"
-        self.runtime = Runtime(config["numpy_folder"]) if is_python else None
+        self.runtime = (
+            Runtime(config["numpy_folder"], config["numpy_loaded"]) if is_python else None
+        )
 
         self.landlock_abi = min(landlock.abi(), config["max_landlock_abi"])
         if config["container"]:
