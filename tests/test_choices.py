@@ -116,6 +116,8 @@ def test_every_shape_of_choice_gives_acc_alone(tmp_path, given):
         *("I would choose B.", '{"answer": "B"}', "The answer is B and I am sure"),
         "Answer: B. Another ending is C, but it fits less.",
         "The answer is B because the ending is 2 steps away",
+        "The answer is 1 out of the four.",
+        "**B**\n\n- A: no\n- B: yes",
         "A. he sits\nB. he runs\nC. he flies\nSo B.",
         "The answer is A. No, wait: the answer is B.",
     ],
@@ -134,6 +136,7 @@ def test_a_generated_answer_is_read(text):
         "The answer is A or B",
         "A. he sits\nB. he runs",
         "A, B or C",
+        "The ending is 2 steps away",
     ],
 )
 def test_an_answer_that_names_no_one_ending_is_not_guessed(text):

@@ -69,10 +69,9 @@ def csv_records(
 def _find_header(
     source: Source, lines: Iterator[str], id_keys: Sequence[str]
 ) -> tuple[int, str, list[str], Iterator[str]]:
-    """The line that has a column named as one of `id_keys`, and the earliest of those.
+    """The first line with a column named as one of `id_keys`; its number; and the lines after it.
 
-    So a title such as `Task;HumanEval` loses to a `task_id` below it. Also gives the
-    header's number and delimiter, and the lines after it.
+    But a title such as `Task;HumanEval` loses to a line below it that has the first of `id_keys`.
     """
     first, found, seen = "", [], []
     for number, line in enumerate(itertools.islice(lines, _LINES_ABOVE_HEADER), 1):
@@ -83,13 +82,12 @@ def _find_header(
             except csv.Error:
                 continue
             names = [simple(cell) for cell in cells if cell.strip()]
-            ranks = [id_keys.index(name) for name in names if name in id_keys]
-            if len(names) > 1 and ranks:
-                found.append((min(ranks), number, delimiter, cells))
+            if len(names) > 1 and any(name in id_keys for name in names):
+                found.append((id_keys[0] not in names, number, delimiter, cells))
                 break
         seen.append(line if found else "")
         is_data = line.count('"') % 2 or len(line) > _LONGEST_TITLE
-        if found and (is_data or found[-1][0] == 0):
+        if found and (is_data or not found[-1][0]):
             break
     if not found:
         raise InputError(

@@ -13,12 +13,12 @@ _LEADING = re.compile(
 )
 _LISTED = re.compile(r"^[ *_(-]*+([A-H])[*_]*+[.):]", re.MULTILINE)
 _NAMED_FIRST = re.compile(rf"{_OPTION}([A-Z]){_END} is (?:the )?(?:correct|right|best|most|answer)")
-# In a sentence a small letter or a digit counts only where no word follows: "a guess", "2 steps".
-_REASON = r"(?:because|since|as|is|which|and)\b"
+# In a sentence a small letter counts only in brackets or at the end, as "a" is also a word.
+_REASON = r"(?:because|since|as|is|which|and|based|given)\b"
 _NAMED = (
     rf"[:*_]*+{_OPTION}"
     rf"([A-HJ-Z](?![\w'])(?<!A(?= (?!{_REASON})[a-z]))"
-    rf"|[a-z](?=[)\]}}]|{_END}\.?\s*+$)|\d(?![\d.]?\d| (?!{_REASON})[a-z]))"
+    rf"|[a-z](?=[)\]}}]|{_END}\.?\s*+$)|\d(?![\d.]?\d))"
     rf"(?!{_END},? (?:or|and) {_MARK}[A-H]\b)"
 )
 _IS = r"[*_'\"]*+\s*+(?:is|would be|:|=|>)"
@@ -27,8 +27,8 @@ _STATED = [
     re.compile(f"(?i:{lead}){_NAMED}")
     for lead in (
         rf"answer{_IS}|i(?: would| will|'d|'ll)? (?:choose|pick|select)|boxed(?=\{{)",
-        rf"(?:choice|option|ending|continuation|completion){_IS}",
-        r"\b(?:so|thus|therefore|hence),?(?= \W{0,3}\w\W*+$)",
+        rf"(?:choice|option|ending|continuation|completion){_IS}(?! \d (?!{_REASON})[a-z])",
+        r"\b(?:so|thus|therefore|hence),?(?= \W{0,3}(?-i:[A-H])\W*+$)",
     )
 ]
 
@@ -45,7 +45,8 @@ def _in_prose(text: str) -> re.Match[str] | None:
     for pattern in _STATED:
         if stated := list(pattern.finditer(text[-2000:])):
             return stated[-1]
-    if _LISTED.findall(text[:2000])[:2] == ["A", "B"]:  # It goes through the endings in turn.
+    goes_through_them = _LISTED.match(text) and _LISTED.findall(text[:2000])[:2] == ["A", "B"]
+    if goes_through_them:
         return _ALONE.fullmatch(text.rpartition("\n")[2][:200])
     start = text[:200]
     return _ALONE.fullmatch(start) or _LEADING.match(start) or _NAMED_FIRST.match(start)

@@ -13,7 +13,7 @@ _IMPORT = re.compile(
 )
 # What the tests bring themselves, or what would keep them from running.
 _UNWANTED_LINE = re.compile(
-    r"^(?:module\.exports\s*+=|export(?: default)?)\s*+\{[^{}]{0,2000}+\};?\n?"
+    r"^(?:module\.exports\s*+=|export(?: default)?)\s*+\{[^{}]{0,2000}+\}[^\n]*+\n?"
     r"|^(?:package |\?>|module\.exports\b|export default \w++;?$|import .*assert"
     r"|const _ = require\()[^\n]*+\n?|^<\?php\s*+|^export (?:default )?"
     r"|^public (?=(?:final )?class )",
@@ -29,6 +29,7 @@ _DECLARED_FUNCTION = re.compile(
     r"|\b(?:static|public|private) [^\n(=]{0,200}? (\w++) ?\(",
     re.MULTILINE,
 )
+_VARIABLE = re.compile(r"\b(?:const|let|var) ++(\w++)")
 # Where the prompt has opened a class or an object around the function.
 _INSIDE_A_CLASS = ("java", "csharp", "scala")
 
@@ -90,16 +91,18 @@ def _completeness(block: str, task: Task) -> tuple[bool, bool]:
     code = blanked(block, task.language)
     found = defines(code, task)
     is_own = found is not None and not re.match(r"\s*+=\s*+require\b", code[found.end() :])
-    return is_own, code.count("{") <= code.count("}")
+    return is_own, not code.rstrip().endswith("{")
 
 
 def _borrowed(code: str, blocks: list[str], task: Task) -> list[str]:
     """The other blocks that hold only imports, or helpers that the code calls and lacks."""
     others = [one for one in blocks if not re.search(rf"\b{re.escape(task.entry_point)}\b", one)]
     taken = {n for n, one in enumerate(others) if not _IMPORT.sub("", one).strip()}
+    if task.language in ("javascript", "typescript"):  # There an import can fail, though unused.
+        taken.clear()
     declared = [_functions_in(one, task) for one in others]
     providers = {name: n for n, names in enumerate(declared) for name in names}
-    known = _functions_in(code, task)
+    known = _functions_in(code, task) | set(_VARIABLE.findall(code))
     wanted = re.findall(r"\w++", blanked(code, task.language))
     while wanted:
         n = providers.pop(wanted.pop(), None)

@@ -14,6 +14,7 @@ _OTHER_LANGUAGES = re.compile(
 )
 _NOT_QUITE_CODE = ("text", "txt", "plaintext", "pseudo", "pseudocode", "markdown", "md")
 _ELISION = re.compile(r"\s*+#?\s*+(?:\.\.\.|…)")
+_RETURNS_A_VALUE = re.compile(r"\s*+return\b\s*+\S")
 _LONGEST_QUOTED = 10_000
 _SIGNS_OF_AN_EXAMPLE = {"assert", "print", "input", "exit", "unittest", "pytest", "__name__"}
 
@@ -79,14 +80,17 @@ def _best(parts: list[list[Statement]], blocks: list[Block], entry_point: str) -
         is_prose = index == len(parts) - 1
         rank = _rank(code, block, entry_point)
         merit = (rank, 0 if is_prose else 1 if block.language in _NOT_QUITE_CODE else 2)
-        lines = (
-            "".join(f"\n{x.code.strip()}" for s in code for x in s.lines if x.is_statement) + "\n"
-        )
+        lines = _lines_of(code, indented=rank > 2)
         # A walk through the answer quotes pieces of it.
         is_quoted = len(lines) < len(best_lines) < _LONGEST_QUOTED and _is_quoted(lines, best_lines)
         if merit > best_merit or (merit == best_merit and rank > 1 and not is_quoted):
             best, best_merit, best_lines = index, merit, lines
     return best
+
+
+def _lines_of(code: list[Statement], *, indented: bool) -> str:
+    lines = (line.code.rstrip() for s in code for line in s.lines if line.is_statement)
+    return "".join(f"\n{line if indented else line.lstrip()}" for line in lines) + "\n"
 
 
 def _is_quoted(lines: str, whole: str) -> bool:
@@ -108,12 +112,13 @@ def _is_finished(function: Statement, is_closed: bool) -> bool:
         return is_closed
     body = [line for line in function.lines if line.is_statement and line.indent]
     last = next(line for line in reversed(function.lines) if line.text.strip())
-    if _ELISION.match(last.text) or not function.uses & {"return", "yield"}:
+    if _ELISION.match(last.text):
         return False
     if is_closed or not body:
         return is_closed
-    returns = body[-1].indent == body[0].indent and body[-1].code.lstrip().startswith("return ")
-    return returns and not function.unfinished
+    outermost = [line for line in body if line.indent == body[0].indent][-1]
+    always_runs = outermost is body[-1] or outermost.code.lstrip().startswith("else")
+    return always_runs and bool(_RETURNS_A_VALUE.match(body[-1].code)) and not function.unfinished
 
 
 def _borrowed(

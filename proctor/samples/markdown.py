@@ -8,12 +8,9 @@ END_TOKENS = re.compile(
     r"|<\uff5cend\u2581of\u2581sentence\uff5c>|<end_of_turn>|<eos>|<file_sep>"
     r"|</s>(?=\s*+$|<s>)"
 )
-# A thought opens at the start of a line. A tag in quotes is part of some code, or a mention.
-_THOUGHT = "(?:think|thinking|thought|reasoning)"
+# A tag in quotes is part of some code, or a mention. A fence is no quote.
 _THOUGHT_TAG = re.compile(
-    rf"""(?:(?:^|(?<=>))[ \t]*+(?:<{_THOUGHT}>|\[THINK\])|(</{_THOUGHT}>|\[/THINK\]))"""
-    r"""(?!['"]|`(?!``))""",
-    re.MULTILINE,
+    r"""(?:<(/?)(?:think|thinking|thought|reasoning)>|\[(/?)THINK\])(?!['"]|`(?!``))"""
 )
 # What `decode` gives when the prompt is not cut off: padding, and then the user's turn.
 _PADDING = re.compile(rf"(?:{END_TOKENS.pattern}|</s>|<pad>)*+")
@@ -49,11 +46,9 @@ class Reply(NamedTuple):
 
 
 def may_have_parts(text: str) -> bool:
-    if "```" in text or "~~~" in text or _FINAL_CHANNEL in text:
-        return True
-    # The pattern alone would take a tenth of the time in which a file is read.
-    has_word = "think" in text or "thought>" in text or "reasoning>" in text or "THINK]" in text
-    return has_word and bool(_THOUGHT_TAG.search(text))
+    return (
+        "```" in text or "~~~" in text or _FINAL_CHANNEL in text or bool(_THOUGHT_TAG.search(text))
+    )
 
 
 def read_reply(text: str) -> Reply:
@@ -75,15 +70,17 @@ def _without_thoughts(text: str) -> tuple[str, bool]:
     kept: list[str] = []
     position, thinking = 0, False
     for tag in _THOUGHT_TAG.finditer(text):
-        closes = bool(tag[1])
+        closes = bool(tag[1] or tag[2])
         if closes and not thinking:
             kept.clear()  # The chat template opened this thought.
         elif not thinking:
             kept.append(text[position : tag.start()])
-        position, thinking = tag.end(), not closes
-    if not thinking:
-        kept.append(text[position:])
-    return "".join(kept), thinking
+        if closes or not thinking:
+            position = tag.end() if closes else tag.start()
+        thinking = not closes
+    # A tag that opens in mid-sentence and never closes is only a mention.
+    cut_off = thinking and text[:position].rstrip(" \t")[-1:] in ("", "\n", ">")
+    return "".join(kept) + ("" if cut_off else text[position:]), cut_off
 
 
 class _OpenBlock:
@@ -92,8 +89,7 @@ class _OpenBlock:
         self.language = _LANGUAGE.match(info)[1].lower()  # type: ignore[index]
         self.lines: list[str] = []
         self._in_string = False
-        # One space is what some tokenizers put before every reply, and no indent.
-        self._margin = indent if indent > 1 else 0
+        self._margin = indent
         rest = info[len(self.language) :].strip()
         if self.language in _KEYWORDS:  # The code starts on the fence's own line.
             self.language, rest = "", info
@@ -104,7 +100,8 @@ class _OpenBlock:
         self._in_string ^= (line.count('"""') + line.count("'''")) % 2 == 1
         margin = len(line) - len(line.lstrip(" \t"))
         if not self.lines and line.strip():
-            self._margin = min(margin, self._margin)
+            # One space before the fence alone is what some tokenizers put before every reply.
+            self._margin = margin % 2 if self.indent == 1 else min(margin, self.indent)
         self.lines.append(line[min(margin, self._margin) :])
 
     def ends_at(self, fence: re.Match[str]) -> bool:

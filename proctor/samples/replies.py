@@ -9,8 +9,7 @@ from typing import Any
 from proctor.errors import shown
 
 CUT_OFF = ("length", "max_tokens", "max_output_tokens", "MAX_TOKENS")
-# OpenAI's Responses have settings under `text`, so `output` comes first.
-_INNER_KEYS = ("message", "content", "parts", "output", "text", "completion", "generated_text")
+_INNER_KEYS = ("message", "content", "parts", "text", "completion", "output", "generated_text")
 _KINDS_OF_PART = ("text", "output_text", "thinking", "reasoning")
 _QUOTED = re.compile(r"""'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+\"""")
 _LIST_OF_QUOTED = re.compile(rf"\[(?:\s*+(?:{_QUOTED.pattern}|None|null),?)++\s*+\]")
@@ -35,10 +34,10 @@ def choices_in(body: dict[str, Any]) -> list[Any]:
     return choices
 
 
-def is_one_reply(items: list[Any]) -> bool:
+def is_one_reply(items: list[Any], key: str = "") -> bool:
     """A conversation, or the parts of one message; as against a list of samples."""
     has_parts = any(isinstance(one, dict) and one.get("type") in _KINDS_OF_PART for one in items)
-    return has_parts or _is_conversation(items)
+    return (has_parts and not key.endswith("s")) or _is_conversation(items)
 
 
 def _is_conversation(items: list[Any]) -> bool:
@@ -51,7 +50,9 @@ def reply_in(value: Any, where: str) -> tuple[str | None, bool]:
     while isinstance(value, dict | list):
         if isinstance(value, dict):
             cut_off |= _reason(value) in CUT_OFF
-            key = next((name for name in _INNER_KEYS if name in value), None)
+            has_settings = isinstance(value.get("text"), dict)  # As OpenAI's Responses do.
+            keys = (name for name in _INNER_KEYS if not (has_settings and name == "text"))
+            key = next((name for name in keys if name in value), None)
             if key is None:
                 break
             value, inside = value[key], True

@@ -140,7 +140,7 @@ def _flat(record: Record, field: str | None) -> Row | None:
         value = choices_in(value)
     elif isinstance(value, str):
         value = list_in_a_cell(value, key) or value
-    if isinstance(value, list) and not is_one_reply(value):
+    if isinstance(value, list) and not is_one_reply(value, key):
         entries = _one_for_each(row, key, value)
         return Row(task, [entry._replace(whole=whole) for entry in entries], naming)
     text, cut_off = reply_in(value, key)
@@ -180,7 +180,8 @@ def _layout(keys: tuple[str, ...]) -> _Layout:
 
 
 def _id_key(row: dict[str, Any], keys: list[str]) -> str | None:
-    if len(keys) > 1 and simple(keys[0]) in ("task", "problem"):  # It may be a name, or a prompt.
+    may_be_a_name = len(keys) > 1 and simple(keys[0]) in ("task", "problem")
+    if may_be_a_name and not str(row[keys[0]]).isdecimal():
         keys = [key for key in keys if TASK_ID.fullmatch(str(row[key])[:200])] or keys
     return keys[0] if keys else None
 

@@ -116,6 +116,7 @@ JS, GO = (
             [JS, "// Test the function strlen\nconsole.log(strlen('a'));\n"],
             [JS + "module.exports = {\n  strlen,\n};\n", "const strlen = require('./strlen');\n"],
             [JS, "function strlen(s) {\n"],
+            ["function strlen(s) {\n  const n = s.length;\n  return n;\n}\n", "const n = s.length;\n"],
             ["const size = (s) => s.length;\n", "function unused() { (\n", "const strlen = (s) => size(s);\n"],
         ]),
         ("go", [

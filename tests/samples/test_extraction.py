@@ -54,6 +54,15 @@ REPLIES = [
     f" ```python\n{RIGHT}```",
     f"    ```python\n{WHOLE}```",
     f"<answer>{WHOLE.strip()}</answer>",
+    f"```python\n{WHOLE}```\nLet me check. <think>hm</think> It is right.",
+    " ```python\n import operator\n ```\n ```python\n def add(a, b):\n     return operator.add(a, b)\n ```",
+    *(
+        f"```python\ndef add(a, b):\n    if not a:\n        a = 0\n    {RIGHT}add(1, 2)\n```\nFixed:\n```{fix}"
+        for fix in (
+            f"python\ndef add(a, b):\n    if not a:\n        a = 0\n{RIGHT}```",
+            f"python\ndef add(a, b):\n    if not a:\n        return b\n    else:\n    {RIGHT}",
+        )
+    ),
     *(
         f"```python\ndef add(a, b):\n    if not a:\n        return b\n{RIGHT}```\nNote:\n```{later}"
         for later in (

@@ -124,6 +124,8 @@ FORMS = {
     "a chat pipeline": renamed(
         wrap=lambda text: [{"generated_text": [{"role": "user"}, {"content": text}]}]
     ),
+    "an outcome beside the text": renamed(wrap=lambda text: {"text": text, "output": "passed"}),
+    "a cell like a header": table([{"id": n, "kind": "task", "code": t} for n, t in CLEAN]),
     "a model's own field": renamed(text_key="model_response"),
     "a name under task": lines({"task": "he", "id": f"HumanEval/{n}", "code": t} for n, t in CLEAN),
     "a title like a header": "Task;HumanEval\n" + table(delimiter=";"),

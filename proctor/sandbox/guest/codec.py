@@ -54,6 +54,10 @@ def _is_instance(value: object, module: str, name: str) -> bool:
     return module in sys.modules and issubclass(type(value), getattr(sys.modules[module], name))
 
 
+def _is_plain_array(value: Any) -> bool:
+    return _is_instance(value, "numpy", "ndarray") and value.dtype.kind in "biufcUS"
+
+
 class Encoder:
     """`known` are containers that the other side has numbered already.
 
@@ -131,9 +135,7 @@ class Encoder:
             self._blob(b"D", str(sys.modules["decimal"].Decimal(value)).encode())
         elif _is_instance(value, "numpy", "floating"):
             self.value(float(value), depth)
-        elif self._iterators is None and _is_instance(value, "numpy", "ndarray"):
-            if value.dtype.kind not in "biufcU":
-                raise NotPlain(f"numpy array of {value.dtype}")
+        elif self._iterators is None and _is_plain_array(value):
             self.data += b"A"
             self._items((value.shape, value.dtype.str), depth)
             self._new_container(value, depth)
