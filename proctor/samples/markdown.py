@@ -89,20 +89,20 @@ class _OpenBlock:
         self.language = _LANGUAGE.match(info)[1].lower()  # type: ignore[index]
         self.lines: list[str] = []
         self._in_string = False
-        self._margin = indent
+        self._margin: int | None = None  # The code's share of the fence's indent.
         rest = info[len(self.language) :].strip()
         if self.language in _KEYWORDS:  # The code starts on the fence's own line.
             self.language, rest = "", info
         if rest.startswith(tuple(f"{keyword} " for keyword in _KEYWORDS)):
-            self.add(" " * self._margin + rest)
+            self.add(" " * indent + rest)
 
     def add(self, line: str) -> None:
         self._in_string ^= (line.count('"""') + line.count("'''")) % 2 == 1
         margin = len(line) - len(line.lstrip(" \t"))
-        if not self.lines and line.strip():
+        if self._margin is None and line.strip():
             # One space before the fence alone is what some tokenizers put before every reply.
             self._margin = margin % 2 if self.indent == 1 else min(margin, self.indent)
-        self.lines.append(line[min(margin, self._margin) :])
+        self.lines.append(line[min(margin, self._margin or 0) :])
 
     def ends_at(self, fence: re.Match[str]) -> bool:
         """A fence in a docstring belongs to the code."""

@@ -51,7 +51,7 @@ REPLIES = [
     f"<bos><start_of_turn>user\nAdd.<end_of_turn>\n<start_of_turn>model\n```\n{WHOLE}```<end_of_turn>",
     f"```\n{WHOLE}```<|im_end|><|im_start|>user\nNo.<|im_start|>assistant\n```\ndef add(a, b): return 0\n```",
     f"<|endoftext|><|endoftext|>Here:\n```python\n{WHOLE}```",
-    f" ```python\n{RIGHT}```",
+    f" ```python\n\n{RIGHT}```",
     f"    ```python\n{WHOLE}```",
     f"<answer>{WHOLE.strip()}</answer>",
     f"```python\n{WHOLE}```\nLet me check. <think>hm</think> It is right.",
