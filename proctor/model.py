@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 SEED = 0
-# The team of `proctor eval`, and of a server that has no keys.
 MAX_LABELS = 50
 # What `proctor nightly` notes on a run: its file's content, and the outcome that was reported.
 DIGEST_LABEL, GATE_LABEL = "sha256", "gate"
+# The team of `proctor eval`, and of a server that has no keys.
 DEFAULT_TEAM = 1
 
 

@@ -15,15 +15,18 @@ MAIN_FUNCTION = r"\b(?:void|fun|func|def) [mM]ain\s*+\("
 _MAIN = re.compile(MAIN_FUNCTION + r"|\bextends App\b")
 
 
+def _strings_and_comments(language: str) -> str:
+    return f"{_STRINGS}|{_COMMENTS.get(language, _SLASH_COMMENTS)}"
+
+
 def blanked(text: str, language: str) -> str:
     """With spaces in place of its strings and comments."""
-    pattern = re.compile(f"{_STRINGS}|{_COMMENTS.get(language, _SLASH_COMMENTS)}")
-    return pattern.sub(lambda found: " " * len(found[0]), text)
+    return re.sub(_strings_and_comments(language), lambda found: " " * len(found[0]), text)
 
 
 def braces_in(text: str, language: str, start: int = 0) -> Iterator[tuple[int, int]]:
     """Each brace outside strings and comments: its place, and 1 or -1."""
-    pattern = re.compile(f"{_STRINGS}|{_COMMENTS.get(language, _SLASH_COMMENTS)}|([{{}}])")
+    pattern = re.compile(f"{_strings_and_comments(language)}|([{{}}])")
     for found in pattern.finditer(text, start):
         if found[1]:
             yield found.start(), 1 if found[1] == "{" else -1

@@ -13,8 +13,8 @@ _LEADING = re.compile(
 )
 _LISTED = re.compile(r"^[ *_(-]*+([A-H])[*_]*+[.):]", re.MULTILINE)
 _NAMED_FIRST = re.compile(rf"{_OPTION}([A-Z]){_END} is (?:the )?(?:correct|right|best|most|answer)")
-# In a sentence a small letter counts only in brackets or at the end, as "a" is also a word.
 _REASON = r"(?:because|since|as|is|which|and|based|given)\b"
+# In a sentence a small letter counts only in brackets or at the end, as "a" is also a word.
 _NAMED = (
     rf"[:*_]*+{_OPTION}"
     rf"([A-HJ-Z](?![\w'])(?<!A(?= (?!{_REASON})[a-z]))"
