@@ -71,6 +71,7 @@ CATALOGUE = {
             ids=r"(humaneval/|python/)?\d",
             rivals={"humaneval/": ("humaneval-plus",), "": ("humaneval-plus", "mbpp")},
             other_prefixes=("python/",),
+            slow_tasks=("HumanEval/75",),
         ),
         Entry(
             name="humaneval-plus",

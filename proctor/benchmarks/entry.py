@@ -52,7 +52,7 @@ class Entry:
     split: range | None = None
     # The numbers of all the tasks that it was chosen from. Samples of the rest are left out.
     chosen_from: range = range(0)
-    # Tasks whose inputs keep a right answer busy for many seconds.
+    # Tasks whose inputs keep a right answer busy for as long as a hundred other samples.
     slow_tasks: tuple[str, ...] = ()
     # What other tools put before a task's number, in place of this benchmark's own prefix.
     other_prefixes: tuple[str, ...] = ()

@@ -183,8 +183,9 @@ class Intake:
         asked = self.plan.options.environment
         own = {n for n in self._counts.by_task if tasks[n].environment(asked) == environment}
         slow = {n for n in own if tasks[n].task_id in self.benchmark.slow_tasks}
-        # First and alone, or the run would end with one slot at work and the others idle.
-        yield from ([number] for number, task in enumerate(self._tasks) if task in slow)
+        # First and spread out, or the run would end with one slot at work and the others idle.
+        slow_programs = sum(task in slow for task in self._tasks)
+        yield from self._grouped(slow, min(size, _chunk_size(slow_programs, slots=0)))
         yield from self._grouped(own - slow, size)
 
     def _grouped(self, tasks: set[int], most: int) -> Iterator[Sequence[int]]:

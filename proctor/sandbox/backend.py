@@ -17,9 +17,9 @@ from proctor.sandbox.jobs import Job
 _GUEST_MODULES = (
     *("kernel", "landlock", "throwaway", "syscalls", "readable", "wire", "runtime", "stack"),
     *("jail", "scratch", "clock", "findings", "watching", "proofs", "standard", "codec"),
-    *("calls", "candidate", "warm_compiler"),
+    *("bytecode", "calls", "candidate", "warm_compiler"),
     *("tester", "channel", "processes", "commands", "livecodebench", "as_main", "functions"),
-    *("scripts", "supervisor"),
+    *("scripts", "roles", "shared_tester", "rehearsal", "supervisor"),
 )
 PYTHON_FLAGS = ("-S", "-s", "-B")
 

@@ -30,6 +30,7 @@ class Mode(IntEnum):
 
     STANDARD = wire.STANDARD  # Run Python code and its tests in one process.
     STRICT = wire.STRICT  # Run them in a process each.
+    COMPILE = wire.COMPILE  # Compile the jobs of another batch, and run none of them.
     COMPILE_TESTS = wire.COMPILE_TESTS
     PRODUCE = wire.PRODUCE  # Run Python code, and report the text that it leaves in `result`.
     COMMANDS = wire.COMMANDS  # Compile and run a file that holds its own tests.
@@ -99,6 +100,8 @@ class Job(NamedTuple):
     entry_point: str = ""
     prover: str = ""  # Code that looks for an endless loop, if the job is slow to end.
     may_share_tester: bool = False  # Its tests keep no state from one sample to the next.
+    bytecode: bytes = b""
+    tests_bytecode: bytes = b""
     # The rest is for the host alone.
     longest: float = 0  # Seconds, where the job has steps beside its run.
     shows_tests: bool = True  # Whether a line of `tests` means anything to a user.
@@ -152,14 +155,15 @@ class Step(NamedTuple):
         return (self.ending, self.status) == (Ending.EXITED, 0)
 
 
-def encode_batch(jobs: Sequence[Job], compiled_tests: Sequence[bytes], budget: float) -> bytes:
+def encode_batch(jobs: Sequence[Job], budget: float) -> bytes:
     headers = [wire.BATCH.pack(len(jobs), budget)]
     parts: list[bytes] = []
     places: dict[str | bytes, tuple[int, int]] = {}
     end = wire.BATCH.size + len(jobs) * wire.JOB.size
-    for job, compiled, sharing in zip(jobs, compiled_tests, _sharing_a_tester(jobs), strict=True):
+    for job, sharing in zip(jobs, _sharing_a_tester(jobs), strict=True):
         spans: list[int] = []
-        for part in (job.code, job.prompt, job.entry_point, job.tests, compiled or "", job.prover):
+        texts = (job.code, job.prompt, job.entry_point, job.tests)
+        for part in (*texts, job.bytecode or "", job.tests_bytecode or "", job.prover):
             if part not in places:
                 data = part.encode("utf-8", "surrogatepass") if isinstance(part, str) else part
                 places[part] = (end, len(data))
@@ -167,7 +171,7 @@ def encode_batch(jobs: Sequence[Job], compiled_tests: Sequence[bytes], budget: f
                 end += len(data)
             spans += places[part]
         headers.append(wire.JOB.pack(job.mode, job.seed, job.seconds, *spans, sharing))
-    return b"".join([wire.LENGTH.pack(end), *headers, *parts])
+    return b"".join([*headers, *parts])
 
 
 def _sharing_a_tester(jobs: Sequence[Job]) -> Iterator[int]:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import time
-from collections import Counter
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
@@ -21,14 +20,12 @@ from proctor.sandbox.jobs import (
     decode_outcomes,
     encode_batch,
 )
+from proctor.sandbox.precompiling import Precompiler
 
 # A sample that gets no CPU is given up on after 60 s and 40 times its limit, as our fault.
 BACKSTOP = (60.0, 40.0)
 _START_SECONDS = 120.0
 _MAX_BATCH_CHARS = 4 << 20
-_MAX_COMPILED_BYTES = 32 << 20
-# Compiling tests apart costs a fork, which pays only if they are used again.
-_USES_WORTH_COMPILING = 3
 # Proving Python's libraries costs as much as the rest of a boot, so a back end's proof is kept.
 _RUNTIME_PROOF_SECONDS = 60.0
 _runtime_proven_until: WeakKeyDictionary[Backend, float] = WeakKeyDictionary()
@@ -105,8 +102,7 @@ class Sandbox:
         self._backend = backend
         self._max_landlock_abi = max_landlock_abi
         self._link = backend.start(spec)
-        self._compiled: dict[str, bytes] = {}
-        self._uses: Counter[int] = Counter()
+        self._precompiler = Precompiler(self._send)
 
     def boot(self) -> None:
         """Start the supervisor, and have it prove itself. Raises Unavailable."""
@@ -169,36 +165,24 @@ class Sandbox:
 
         Raises SandboxDied, or Unavailable where the fault cannot be a sample's.
         """
-        jobs = _first_batch(jobs)
-        self._compile_tests([job.tests for job in jobs if job.mode in (Mode.STANDARD, Mode.STRICT)])
-        return self._send(jobs, budget)
-
-    def _compile_tests(self, used: list[str]) -> None:
-        if len(self._uses) > 50_000 or self._compiled_bytes() > _MAX_COMPILED_BYTES:
-            self._compiled.clear()
-            self._uses.clear()
-        self._uses.update(map(hash, used))
-        wanted = [
-            tests
-            for tests in dict.fromkeys(used)
-            if tests not in self._compiled and self._uses[hash(tests)] >= _USES_WORTH_COMPILING
-        ]
-        if wanted:
-            jobs = [Job(Mode.COMPILE_TESTS, 10, SEED, "", tests) for tests in wanted]
-            for tests, outcome in zip(wanted, self._send(jobs, 1.0), strict=False):
-                # Opaque to us: only this sandbox, which made them, ever loads these bytes.
-                compiled = outcome.finding == Finding.PRODUCED
-                self._compiled[tests] = outcome.body if compiled else b""
-
-    def _compiled_bytes(self) -> int:
-        return sum(map(len, self._compiled)) + sum(map(len, self._compiled.values()))
+        prepared = self._precompiler.prepare(_first_batch(jobs))
+        to_run = [one for one in prepared if isinstance(one, Job)]
+        ran = iter(self._send(to_run, budget) if to_run else ())
+        outcomes = []
+        for one in prepared:
+            outcome = next(ran, None) if isinstance(one, Job) else one
+            if outcome is None:
+                break
+            outcomes.append(outcome)
+        return outcomes
 
     def _send(self, jobs: Sequence[Job], budget: float) -> list[Outcome]:
-        batch = encode_batch(jobs, [self._compiled.get(job.tests, b"") for job in jobs], budget)
+        batch = encode_batch(jobs, budget)
         longest = BACKSTOP[0] + BACKSTOP[1] * max(max(job.seconds, job.longest) for job in jobs)
         scripts = jobs[0].mode == Mode.SCRIPT
         most = wire.MAX_SCRIPT_OUTCOMES_BYTES if scripts else wire.MAX_OUTCOMES_BYTES
-        return decode_outcomes(self._exchange(batch, budget + longest + 30, most), len(jobs))
+        frame = wire.LENGTH.pack(len(batch)) + batch
+        return decode_outcomes(self._exchange(frame, budget + longest + 30, most), len(jobs))
 
     def _exchange(
         self, request: bytes, timeout: float, most_bytes: int = wire.MAX_OUTCOMES_BYTES

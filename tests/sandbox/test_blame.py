@@ -143,7 +143,7 @@ def test_a_full_disk_is_our_fault(tmp_path, monkeypatch):
     [
         ("supervisor", "kernel.make([program.load])", "", "it can open a socket"),
         ("jail", "self._syscalls.load)", ")", "it can start a process"),
-        ("jail", "kernel.make(self._locks)", "raise OSError('no jail')", "no jail"),
+        ("jail", "in self._locks:", "in exec('raise OSError(\"no jail\")'):", "no jail"),
         ("standard", "exec(step, namespace)", "pass", "self-test"),
     ],
 )

@@ -1,23 +1,24 @@
 """The strict judge's untrusted half: runs the sample and answers the tester's calls."""
 
+import marshal
 import os
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from . import calls, codec, findings, wire
-from .standard import compile_source, empty_globals
+from .standard import compile_candidate, empty_globals
 
 
-def serve(fd: int, program: bytes, entry_point: str) -> NoReturn:
+def serve(fd: int, parts: list[bytes]) -> NoReturn:
+    program, bytecode, entry_point = parts
     try:
-        # The blank line ends a trailing backslash, as the start of the tests would.
-        code = compile_source(program + b"\n\n", findings.PROGRAM_FILE)
+        code = marshal.loads(bytecode) if bytecode else compile_candidate(program)
     except Exception as error:
         _fail(fd, findings.not_compiled(error))
     namespace = empty_globals()
     try:
         exec(code, namespace)
-        function = eval(entry_point, namespace)
+        function = _value_of(entry_point.decode(), namespace)
     except BaseException as error:
         _fail(fd, findings.of_exception(error))
     calls.send(fd, calls.RETURNED, calls.encoded(None))
@@ -37,6 +38,11 @@ def serve(fd: int, program: bytes, entry_point: str) -> NoReturn:
         except BaseException as error:
             tag, result = calls.RAISED, _describe(error)
         _answer(fd, tag, result, request.containers, iterators)
+
+
+def _value_of(name: str, namespace: dict[str, Any]) -> Any:
+    # `eval` would start the compiler, which the program's bytecode has spared us.
+    return namespace[name] if name.isascii() and name in namespace else eval(name, namespace)
 
 
 def _answer(

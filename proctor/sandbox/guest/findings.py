@@ -20,8 +20,17 @@ def _packed(kind: int, lines: tuple[int, int], name: bytes, body: bytes, values:
     return wire.REPORT.pack(kind, *lines, len(name), len(body), len(values)) + name + body + values
 
 
+def as_product(product: bytes) -> bytes:
+    return _packed(wire.PRODUCED, (0, 0), b"", product, b"")
+
+
+def as_report(finding: Finding) -> bytes:
+    kind, test_line, program_line, name, message = finding
+    return _packed(kind, (test_line, program_line), _encode(name), _encode(message), b"")
+
+
 def produce(page: mmap.mmap, product: bytes) -> NoReturn:
-    report = _packed(wire.PRODUCED, (0, 0), b"", product, b"")
+    report = as_product(product)
     page[: len(report)] = report
     _exit(0)
 

@@ -2,7 +2,7 @@
 
 import os
 import resource
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from . import kernel, landlock, stack
 
@@ -33,14 +33,17 @@ class Jail:
     ) -> None:
         self._syscalls = kernel.SeccompProgram(bpf)
         files = [landlock.Ruleset(landlock_abi, grants, allows_tcp).enter] if landlock_abi else []
-        self._locks = (*files, self._syscalls.load)
+        self._locks = (kernel.DIE_WITH_PARENT, *files, self._syscalls.load)
 
-    def enter(self, keep_fd: int | None, parent: int, later_fds: Sequence[int] = ()) -> None:
+    def enter(self, parent: int, kept_fds: list[int]) -> None:
         """Lock this process in, leaving it only its standard streams and those descriptors."""
-        kernel.die_with(parent)
-        kernel.make(self._locks)
+        for lock in self._locks:
+            if lock():
+                raise kernel.last_error(repr(lock))
+        if os.getppid() != parent:
+            os._exit(1)
         start = 3
-        for fd in () if keep_fd is None else sorted((keep_fd, *later_fds)):
+        for fd in sorted(kept_fds) if kept_fds else ():
             if start < fd:
                 os.closerange(start, fd)
             start = fd + 1

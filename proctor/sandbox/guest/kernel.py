@@ -29,10 +29,14 @@ _fork = _unchecked.fork
 Prepared = Callable[[], int]
 
 
+def last_error(call: str) -> OSError:
+    number = ctypes.get_errno()
+    return OSError(number, f"{call}: {os.strerror(number)}")
+
+
 def _checked(result: int, call: str) -> int:
     if result < 0:
-        number = ctypes.get_errno()
-        raise OSError(number, f"{call}: {os.strerror(number)}")
+        raise last_error(call)
     return result
 
 
@@ -47,12 +51,15 @@ def prepare(function: str, *arguments: int) -> Prepared:
 def make(calls: Iterable[Prepared]) -> None:
     for call in calls:
         if call():
-            _checked(-1, repr(call))
+            raise last_error(repr(call))
 
 
 def fork() -> int:
     """For a process with one thread. `os.fork` also renews locks and reseeds `random`, slowly."""
-    return _checked(_fork(), "fork")
+    pid: int = _fork()
+    if pid < 0:
+        raise last_error("fork")
+    return pid
 
 
 def memory_file(name: str) -> int:
@@ -86,11 +93,11 @@ def shrink() -> None:
         _libc.malloc_trim(0)
 
 
-_DIE_WITH_PARENT = prepare("prctl", _PR_SET_PDEATHSIG, _SIGKILL, 0, 0, 0)
+DIE_WITH_PARENT = prepare("prctl", _PR_SET_PDEATHSIG, _SIGKILL, 0, 0, 0)
 
 
 def die_with(parent: int) -> None:
-    make((_DIE_WITH_PARENT,))
+    make((DIE_WITH_PARENT,))
     if os.getppid() != parent:
         os._exit(1)
 

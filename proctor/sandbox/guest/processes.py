@@ -171,7 +171,7 @@ class Processes:
                     os.dup2(fd, number)
             signal.pthread_sigmask(signal.SIG_SETMASK, [])
             # A command's exec closes the pipe for errors, which a sample must never hold.
-            self._jail.enter(self._start_errors_in if self._many else None, parent)
+            self._jail.enter(parent, [self._start_errors_in] if self._many else [])
             become()
         except BaseException as error:
             os.write(self._start_errors_in, repr(error).encode())

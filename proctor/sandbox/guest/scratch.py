@@ -1,5 +1,6 @@
 """The one folder that a sample may write in."""
 
+import contextlib
 import errno
 import os
 import stat
@@ -13,7 +14,15 @@ class Scratch:
         self.path = os.path.realpath(path)
         self._limit = limit_bytes
         self._own_file_system = own_file_system
+        self._shows_changes = False
         self._mark_unused()
+
+    def try_its_time(self) -> None:
+        """Where a new file changes the folder's time, it need not be listed after each sample."""
+        with contextlib.suppress(OSError):  # A full disk is reported by the first job.
+            os.close(os.open(f"{self.path}/trial", os.O_CREAT | os.O_WRONLY))
+            self._shows_changes = not self._has_held_nothing()
+        self.empty()
 
     def _mark_unused(self) -> None:
         """Set its time back, so that any change shows, however coarse the file system's clock."""
@@ -85,8 +94,7 @@ class Scratch:
         return no_inodes or disk.f_bavail * disk.f_frsize < self._limit
 
     def is_unused(self) -> bool:
-        with os.scandir(self.path) as entries:
-            return next(entries, None) is None and self._has_held_nothing()
+        return self._has_held_nothing() and (self._shows_changes or not os.listdir(self.path))
 
     def empty(self) -> None:
         """Folders are moved to the top instead of walked, so no depth of nesting is too deep."""

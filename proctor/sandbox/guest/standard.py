@@ -1,16 +1,20 @@
 """The standard judge: program and tests in one process, as human-eval runs them."""
 
 import builtins
-import marshal
 import mmap
+from marshal import dumps, loads
 from types import CodeType
 from typing import Any, NoReturn
 
-from . import findings, watching, wire
+from . import findings, watching
 
 
 def empty_globals() -> dict[str, Any]:
     return {"__builtins__": vars(builtins)}
+
+
+# Made ahead. Each child has a copy of its own.
+_NAMESPACE, _SEEN = empty_globals(), watching.Seen()
 
 
 def compile_source(source: bytes, file: str) -> CodeType:
@@ -20,7 +24,7 @@ def compile_source(source: bytes, file: str) -> CodeType:
 
 def as_bytecode(code: CodeType) -> bytes:
     """Empty if it holds a constant set, whose order `marshal` would change."""
-    return b"" if _holds_a_set(code) else marshal.dumps(code)
+    return b"" if _holds_a_set(code) else dumps(code)
 
 
 def _holds_a_set(constant: object) -> bool:
@@ -29,31 +33,30 @@ def _holds_a_set(constant: object) -> bool:
     return isinstance(constant, frozenset)
 
 
-def load_tests(source: bytes, compiled: bytes) -> CodeType:
-    code: CodeType = marshal.loads(compiled) if compiled else _compile_watched(source)
-    return code
+def compile_program(source: bytes) -> CodeType:
+    return compile_source(source + b"\n", findings.PROGRAM_FILE)
 
 
-def _compile_watched(tests: bytes) -> CodeType:
+def compile_candidate(source: bytes) -> CodeType:
+    """A further blank line ends a trailing backslash, as the start of the tests would."""
+    return compile_program(source + b"\n")
+
+
+def compile_as_one(program: bytes, tests: bytes) -> CodeType:
+    """As human-eval does. That can succeed where a part does not."""
+    return compile_source(program + b"\n" + tests, findings.PROGRAM_FILE)
+
+
+def compile_watched(tests: bytes) -> CodeType:
     """As they are, where a line that looks like an `assert` is in fact part of a string."""
     text = tests.decode("utf-8", "surrogatepass")
     try:
         code = compile(watching.watched(text), findings.TESTS_FILE, "exec", dont_inherit=True)
-        if watching.MARK.encode() not in marshal.dumps(code):
+        if watching.MARK.encode() not in dumps(code):
             return code
     except (SyntaxError, ValueError):
         pass
     return compile_source(tests, findings.TESTS_FILE)
-
-
-def compile_tests(page: mmap.mmap, tests: bytes) -> NoReturn:
-    """Compile a task's tests once, for the host to send with each later sample."""
-    try:
-        compiled = as_bytecode(_compile_watched(tests))
-    except Exception:
-        compiled = b""
-    fits = len(compiled) <= wire.MAX_REPORT_BYTES - wire.REPORT.size
-    findings.produce(page, compiled if fits else b"")
 
 
 def produce(page: mmap.mmap, code: bytes, program: bytes, tests: bytes) -> NoReturn:
@@ -67,20 +70,22 @@ def produce(page: mmap.mmap, code: bytes, program: bytes, tests: bytes) -> NoRet
         findings.report(page, findings.of_exception(error))
 
 
-def judge(page: mmap.mmap, program: bytes, tests: bytes, compiled_tests: bytes) -> NoReturn:
-    program += b"\n"
+def judge(page: mmap.mmap, parts: list[bytes]) -> NoReturn:
+    program, tests, bytecode, tests_bytecode = parts
     program_lines = 0
     try:
-        steps = [compile_source(program, findings.PROGRAM_FILE), load_tests(tests, compiled_tests)]
+        steps = [
+            loads(bytecode) if bytecode else compile_program(program),
+            loads(tests_bytecode) if tests_bytecode else compile_watched(tests),
+        ]
     except Exception:
-        # human-eval compiles the two as one source, and that can succeed where a part does not.
-        program_lines = len(program.splitlines())
+        program_lines = len((program + b"\n").splitlines())
         try:
-            steps = [compile_source(program + tests, findings.PROGRAM_FILE)]
+            steps = [compile_as_one(program, tests)]
         except Exception as error:
             findings.report(page, findings.not_compiled(error))
 
-    namespace, seen = empty_globals(), watching.Seen()
+    namespace, seen = _NAMESPACE, _SEEN
     try:
         for step in steps[:-1]:
             exec(step, namespace)

@@ -1,7 +1,5 @@
 """Takes batches from the host, and forks, watches and cleans up after each job."""
 
-import _socket
-import contextlib
 import gc
 import json
 import mmap
@@ -11,33 +9,20 @@ import time
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from . import (
-    candidate,
-    commands,
-    kernel,
-    landlock,
-    proofs,
-    readable,
-    scripts,
-    standard,
-    syscalls,
-    tester,
-    throwaway,
-    wire,
-)
+from . import commands, kernel, landlock, proofs, readable, scripts, syscalls, throwaway, wire
 from .channel import Channel, HostGone
 from .clock import GLANCE_SECONDS, Clock
 from .jail import Jail, limit_resources
 from .processes import Processes, all_others, kill_all_others
+from .rehearsal import rehearse
+from .roles import Job, Roles, read_parts
 from .runtime import Runtime
 from .scratch import Scratch
+from .shared_tester import SharedTester
 
 _SHARED_MEMORY = "/dev/shm"
 _CHILD_ENDED = (int(signal.SIGCHLD),)
-_CODE, _PROMPT, _ENTRY_POINT, _TESTS, _COMPILED_TESTS, _PROVER = range(3, 15, 2)
 _SHARING_A_TESTER = -1
-
-Job = tuple[Any, ...]
 
 
 class Supervisor:
@@ -48,6 +33,7 @@ class Supervisor:
         kernel.drop_privileges()
         del os.environ["LD_BIND_NOW"]
         self.scratch = Scratch(config["scratch"], config["scratch_bytes"], config["container"])
+        self.scratch.try_its_time()
         os.chdir(self.scratch.path)
         forks_samples = not config["runs_commands"]
         self.runtime = Runtime(config) if forks_samples else None
@@ -68,7 +54,6 @@ class Supervisor:
         )
         grants = self._grants(config["hidden"])
         self._jail = Jail(child_filter, self.landlock_abi, grants, self._allows_processes)
-        self._provers_jail = Jail(provers_filter, 0, [], False)  # It can open no file at all.
         self._processes = Processes(
             channel,
             self._jail,
@@ -86,12 +71,18 @@ class Supervisor:
         limit_resources(memory, config["scratch_bytes"])
 
         self._batch, self._outcomes = kernel.memory_file("batch"), kernel.memory_file("outcomes")
-        self._jail_errors, self._jail_errors_in = os.pipe2(os.O_NONBLOCK)
         self._page = mmap.mmap(-1, wire.MAX_REPORT_BYTES)
+        provers_jail = Jail(provers_filter, 0, [], False)  # It can open no file at all.
+        self._roles = Roles(
+            self._batch, self._page, self._jail, provers_jail, self._allows_processes
+        )
+        self._role_by_mode = {
+            wire.STANDARD: self._roles.be_judge,
+            wire.COMPILE: self._roles.be_compiler,
+            wire.PRODUCE: self._roles.be_producer,
+        }
         self._children: list[int] = []
-        # A tester that waits for the next job, and the samples' ends of its remaining sockets.
-        self._waiting_tester = 0
-        self._sample_ends: list[int] = []
+        self._tester = SharedTester()
         self._proof: proofs.Proof | None = None
         kernel.make([program.load])
 
@@ -120,7 +111,7 @@ class Supervisor:
 
         def as_a_sample(keep_fd: int) -> bytes:
             kernel.make([shared_filter.load])
-            self._jail.enter(keep_fd, self._pid)
+            self._jail.enter(self._pid, [keep_fd])
             runtime.prove()
             return b""
 
@@ -132,6 +123,7 @@ class Supervisor:
     def serve(self) -> NoReturn:
         if self.runtime:
             self.runtime.install()
+            rehearse(self._page)
         if self._allows_processes or not self.runtime:
             # The first process of a container gets only the signals that it has a handler for.
             signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -153,9 +145,8 @@ class Supervisor:
                 full = sent + 2 * wire.MAX_REPORT_BYTES > wire.MAX_OUTCOMES_BYTES
                 if full or time.monotonic() > deadline:
                     break
-            if self._waiting_tester:
-                self._children.append(self._waiting_tester)
-                self._waiting_tester = 0
+            if self._tester.waiting:
+                self._children.append(self._tester.take_waiting())
                 self.kill_children(Clock())
             if self.runtime and not self.runtime.is_intact:
                 raise HostGone  # Those samples may have failed for that.
@@ -172,7 +163,7 @@ class Supervisor:
         if job[0] == wire.STRICT:
             self._start_strictly(job, clock)
         else:
-            self._fork(self._be_judge, job, -1)
+            self._fork(self._role_by_mode[job[0]], job, [])
         ending, status = self._watch(clock, job)
         self.kill_children(clock)
 
@@ -193,7 +184,7 @@ class Supervisor:
         if ending == wire.REPORTED:
             size = wire.REPORT.size + sum(wire.REPORT.unpack_from(self._page)[-3:])
             report = memoryview(self._page)[:size]
-        elif report := self._jail_error():
+        elif report := self._roles.jail_error():
             ending = wire.JAIL_FAILED
         outcome = wire.OUTCOME.pack(ending, status, clock.charged, len(report))
         written = os.writev(self._outcomes, [outcome, report])
@@ -202,22 +193,17 @@ class Supervisor:
         return written
 
     def _start_strictly(self, job: Job, clock: Clock) -> None:
-        if self._waiting_tester:
-            clock.process_came_from_earlier_job(self._waiting_tester)
-            self._children.append(self._waiting_tester)
-            self._waiting_tester = 0
+        if self._tester.waiting:
+            clock.process_came_from_earlier_job(self._tester.waiting)
+            self._children.append(self._tester.take_waiting())
         else:
             count = 1 if self._allows_processes else job[_SHARING_A_TESTER]
-            pairs = [[end.detach() for end in _socket.socketpair()] for _ in range(count)]
-            tester_ends, self._sample_ends = map(list, zip(*pairs, strict=True))
-            self._fork(self._be_tester, job, tester_ends)
+            tester_ends = self._tester.open_sockets(count)
+            self._fork(self._roles.be_tester, job, tester_ends)
             for end in tester_ends:
                 os.close(end)
-        sample_end = self._sample_ends.pop(0)
-        # A tester that has ended already has left its reason.
-        with contextlib.suppress(BrokenPipeError):
-            os.write(sample_end, b"!")
-        self._fork(self._be_candidate, job, sample_end)
+        sample_end = self._tester.begin_sample()
+        self._fork(self._roles.be_candidate, job, [sample_end])
         os.close(sample_end)
 
     def _run_commands(self, job: Job) -> int:
@@ -230,7 +216,7 @@ class Supervisor:
     def _run_python_script(self, job: Job) -> int:
         """A throwaway process holds the script's input and output, since later forks must not."""
         start = os.lseek(self._outcomes, 0, os.SEEK_CUR)
-        self._fork(self._be_keeper, job, -1)
+        self._fork(self._be_keeper, job, [])
         if self._reap(self._children[0], 0, Clock()):
             raise HostGone
         self.scratch.empty()
@@ -255,14 +241,11 @@ class Supervisor:
         return end - start
 
     def _outcome_of_recipe(self, job: Job) -> tuple[int, int, float, bytes]:
-        source, recipe = self._parts(job, (_CODE, _TESTS))
+        source, recipe = read_parts(self._batch, job, (wire.CODE, wire.TESTS))
         if job[0] != wire.SCRIPT:
             return commands.judge(self._processes, self.scratch, source, json.loads(recipe), job[2])
         script = scripts.Script(self._processes, self.scratch, source, json.loads(recipe), job[2])
-        return script.run(scripts.Inputs(self._batch, job[_PROMPT]), self._outcomes)
-
-    def _parts(self, job: Job, parts: tuple[int, ...]) -> list[bytes]:
-        return [os.pread(self._batch, job[part + 1], job[part]) for part in parts]
+        return script.run(scripts.Inputs(self._batch, job[wire.PROMPT]), self._outcomes)
 
     def _watch(self, clock: Clock, job: Job) -> tuple[int, int]:
         """Wait for a report, the sample's end or a limit. Returns the ending and its status."""
@@ -284,7 +267,7 @@ class Supervisor:
                 self._page[0] ^= wire.TESTER_STAYS
                 if reporter in self._children:
                     clock.process_stays_for_next_job(reporter)
-                    self._waiting_tester = self._children.pop(0)
+                    self._tester.waiting = self._children.pop(0)
             if reporter not in self._children and self._page[0]:
                 return wire.REPORTED, 0
             if not self._children:
@@ -305,10 +288,10 @@ class Supervisor:
                 return wire.ENDLESS, line
 
     def _line_of_endless_loop(self, clock: Clock, job: Job) -> int:
-        is_due = job[_PROVER + 1] and clock.charged >= proofs.START_AFTER_SECONDS
+        is_due = job[wire.PROVER + 1] and clock.charged >= proofs.START_AFTER_SECONDS
         # Where samples may start processes, the prover would be taken for one of theirs.
         if is_due and not (self._proof or self._allows_processes):
-            self._proof = proofs.Proof(lambda fd: self._be_prover(job, fd))
+            self._proof = proofs.Proof(lambda fd: self._roles.be_prover(job, fd))
         return self._proof.line() if self._proof else 0
 
     def _reap(self, pid: int, flags: int, clock: Clock) -> int | None:
@@ -323,21 +306,14 @@ class Supervisor:
         for pid in tuple(self._children):
             os.kill(pid, signal.SIGKILL)
             self._reap(pid, 0, clock)
-        while self._sample_ends and not self._waiting_tester:
-            os.close(self._sample_ends.pop())
+        self._tester.close_sockets_unless_waiting()
         if self._proof:
             self._proof.end()
             self._proof = None
         if self._allows_processes:
             kill_all_others(clock)
 
-    def _jail_error(self) -> bytes:
-        try:
-            return os.read(self._jail_errors, 4096)
-        except BlockingIOError:
-            return b""
-
-    def _fork(self, role: Callable[[Job, Any], NoReturn], job: Job, fds: int | list[int]) -> None:
+    def _fork(self, role: Callable[[Job, list[int]], NoReturn], job: Job, fds: list[int]) -> None:
         if pid := kernel.fork():
             self._children.append(pid)
             return
@@ -346,49 +322,11 @@ class Supervisor:
         finally:
             os._exit(1)
 
-    # The rest runs in a child.
-
-    def _enter_jail(
-        self, job: Job, parts: tuple[int, ...], keep_fd: int | None, *later_fds: int
-    ) -> list[bytes]:
-        try:
-            contents = self._parts(job, parts)
-            self._jail.enter(keep_fd, self._pid, later_fds)
-            if self._allows_processes:
-                signal.signal(signal.SIGINT, signal.default_int_handler)
-                signal.pthread_sigmask(signal.SIG_SETMASK, [])
-        except BaseException as error:
-            os.write(self._jail_errors_in, repr(error).encode())
-            raise
-        return contents
-
-    def _be_keeper(self, job: Job, _: int) -> NoReturn:
+    def _be_keeper(self, job: Job, _: list[int]) -> NoReturn:
         kernel.die_with(self._pid)
         self._page.close()
         self._follow_recipe(job)
         os._exit(0)
-
-    def _be_judge(self, job: Job, _: int) -> NoReturn:
-        if job[0] == wire.PRODUCE:
-            standard.produce(self._page, *self._enter_jail(job, (_CODE, _PROMPT, _TESTS), None))
-        code, tests, compiled = self._enter_jail(job, (_CODE, _TESTS, _COMPILED_TESTS), None)
-        if job[0] == wire.COMPILE_TESTS:
-            standard.compile_tests(self._page, tests)
-        standard.judge(self._page, code, tests, compiled)
-
-    def _be_prover(self, job: Job, fd: int) -> NoReturn:
-        self._page.close()
-        source, *arguments = self._parts(job, (_PROVER, _CODE, _TESTS, _PROMPT, _ENTRY_POINT))
-        proofs.prove(source, arguments, job[2], lambda: self._provers_jail.enter(fd, self._pid), fd)
-
-    def _be_tester(self, job: Job, fds: list[int]) -> NoReturn:
-        parts = self._enter_jail(job, (_PROMPT, _ENTRY_POINT, _TESTS, _COMPILED_TESTS), *fds)
-        tester.serve(self._page, fds, job[1], parts)
-
-    def _be_candidate(self, job: Job, fd: int) -> NoReturn:
-        self._page.close()
-        code, entry_point = self._enter_jail(job, (_CODE, _ENTRY_POINT), fd)
-        candidate.serve(fd, code, entry_point.decode())
 
 
 def main(config: dict[str, Any]) -> NoReturn:

@@ -56,7 +56,9 @@ _ALLOWED_WITH_SOCKETS = """
     socketpair truncate getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr mknod mknodat
 """
 
-_ALLOWED_TO_THE_PROVER = "brk mmap munmap mremap madvise futex write close close_range exit_group"
+_ALLOWED_TO_THE_PROVER = """
+    brk mmap munmap mremap madvise futex write close close_range getppid exit_group
+"""
 
 _CLONE_THREAD = 0x10000
 _THREAD_FLAGS = 0x100 | 0x200 | 0x400 | 0x800 | _CLONE_THREAD  # VM, FS, FILES, SIGHAND

@@ -6,6 +6,7 @@ state, one process tests several of its samples in turn, each over a socket of i
 
 import builtins
 import gc
+import marshal
 import mmap
 import os
 import resource
@@ -15,7 +16,7 @@ from types import CodeType
 from typing import Any, NoReturn
 
 from . import calls, codec, findings, watching, wire
-from .standard import compile_source, empty_globals, load_tests
+from .standard import compile_source, compile_watched, empty_globals
 
 _PROMPT_FILE = "<prompt>"
 # What a sample may say of itself. Anything else would let it pass, or blame us.
@@ -25,15 +26,16 @@ _MOST_GROWTH_KIB = 6 << 10
 
 
 def serve(page: mmap.mmap, fds: Sequence[int], seed: int, parts: list[bytes]) -> NoReturn:
-    prompt, entry_point, tests, compiled = parts
+    prompt, entry_point, tests, bytecode = parts
     try:
-        steps = _compile_prompt(prompt), load_tests(tests, compiled)
+        helpers = _compile_prompt(prompt)
+        checks = marshal.loads(bytecode) if bytecode else compile_watched(tests)
     except BaseException as error:
         _refuse_to_start(page, error)
     modules, peak = len(sys.modules), _peak_kib()
     for fd in fds:
         os.read(fd, 1)  # The supervisor has taken the last report.
-        finding, values = Tester(page, fd).judge(*steps, entry_point.decode())
+        finding, values = Tester(page, fd).judge(helpers, checks, entry_point.decode())
         has_changed = len(sys.modules) != modules or _peak_kib() > peak + _MOST_GROWTH_KIB
         if has_changed or finding[0] == wire.EXHAUSTED or fd == fds[-1]:
             break

@@ -15,9 +15,11 @@ import struct
 LENGTH = struct.Struct("<I")
 # How many jobs, and the seconds after which no further one is started.
 BATCH = struct.Struct("<Id")
-# Mode, seed, time limit, then offset and size of: code, prompt, entry point, tests, compiled
-# tests, and the prover of endless loops. Last, how many jobs from this one on may share a tester.
-JOB = struct.Struct("<BId12IB")
+# Mode, seed, time limit, then offset and size of: code, prompt, entry point, tests, the
+# bytecode of the code and of the tests, and the prover of endless loops. Last, how many jobs from
+# this one on may share a tester.
+JOB = struct.Struct("<BId14IB")
+CODE, PROMPT, ENTRY_POINT, TESTS, BYTECODE, TESTS_BYTECODE, PROVER = range(3, 17, 2)
 # Ending, exit status or signal, seconds charged, size of the report.
 OUTCOME = struct.Struct("<BidI")
 # Finding, line in the tests, line in the program, then the size of each of its three parts.
@@ -38,8 +40,9 @@ MAX_SCRIPT_OUTCOMES_BYTES = 2 * MAX_OUTCOMES_BYTES + 2 * MAX_ANSWER_BYTES
 MAX_MESSAGE_CHARS = 2000
 MAX_PYTHON_THREADS, MAX_COMMAND_THREADS = 64, 200
 
-# Modes of a job.
-STANDARD, STRICT, COMPILE_TESTS, PRODUCE, COMMANDS, SCRIPT = range(6)
+# Modes of a job. In place of bytecode, a COMPILE job holds a batch, and it produces outcomes.
+# COMPILE_TESTS is found only in such a batch.
+STANDARD, STRICT, COMPILE, COMPILE_TESTS, PRODUCE, COMMANDS, SCRIPT = range(7)
 
 # Endings: what the supervisor saw. A sample cannot forge these.
 (

@@ -1,0 +1,94 @@
+"""Has a sandbox compile a batch's Python before it runs any of it: see `guest/bytecode.py`.
+
+Bytecode is opaque to the host. Only the sandbox that made it ever loads it.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from proctor.model import SEED
+from proctor.sandbox.jobs import Finding, Job, Mode, Outcome, decode_outcomes, encode_batch
+
+_MAX_KEPT_BYTES, _MAX_COUNTED_TESTS = 32 << 20, 50_000
+# Compiling apart costs a fork, which pays only for several programs, or tests that are used again.
+_WORTH_A_FORK = 3
+# Of a program with its tests, and of all those that are compiled together.
+_MOST_CHARS, _MOST_CHARS_TOGETHER = 32 << 10, 512 << 10
+# A program that takes the compiler longer costs its batch this, and the batch is run from source.
+_SECONDS_TOGETHER = 0.5
+_SECONDS_FOR_TESTS = 10.0
+# Tests are compiled once for many samples, so the time that it takes is no sample's.
+_ANY_TIME = float("inf")
+
+Send = Callable[[Sequence[Job], float], list[Outcome]]
+
+
+class Precompiler:
+    """One sandbox's. It keeps the bytecode of tests, which is empty where they cannot have any."""
+
+    def __init__(self, send: Send) -> None:
+        self._send = send
+        self._tests: dict[str, bytes] = {}
+        self._uses: Counter[int] = Counter()
+
+    def prepare(self, jobs: Sequence[Job]) -> list[Job | Outcome]:
+        """Each job with the bytecode that it can have; or its outcome, if it does not compile."""
+        python = {n: job for n, job in enumerate(jobs) if job.mode in (Mode.STANDARD, Mode.STRICT)}
+        self._count_uses([job.tests for job in python.values()])
+        programs = self._compile_together(_first_small(python))
+        for tests in self._not_kept([job.tests for job in python.values()]):
+            if self._uses[hash(tests)] >= _WORTH_A_FORK:
+                outcomes = self._compile([_job_for(tests)], _SECONDS_FOR_TESTS)
+                self._tests[tests] = outcomes[0].body if outcomes else b""
+
+        prepared: list[Job | Outcome] = list(jobs)
+        for n, job in python.items():
+            outcome = programs.get(n)
+            if outcome and outcome.finding is Finding.NOT_COMPILED:
+                prepared[n] = outcome
+            else:
+                prepared[n] = job._replace(
+                    bytecode=outcome.body if outcome else b"",
+                    tests_bytecode=self._tests.get(job.tests, b""),
+                )
+        return prepared
+
+    def _count_uses(self, used: list[str]) -> None:
+        kept_bytes = sum(map(len, self._tests)) + sum(map(len, self._tests.values()))
+        if len(self._uses) > _MAX_COUNTED_TESTS or kept_bytes > _MAX_KEPT_BYTES:
+            self._tests.clear()
+            self._uses.clear()
+        self._uses.update(map(hash, used))
+
+    def _not_kept(self, used: list[str]) -> list[str]:
+        return [tests for tests in dict.fromkeys(used) if tests not in self._tests]
+
+    def _compile_together(self, jobs: dict[int, Job]) -> dict[int, Outcome]:
+        """Keeps their tests' bytecode, and gives what became of their programs."""
+        if len(jobs) < _WORTH_A_FORK:
+            return {}
+        new_tests = self._not_kept([job.tests for job in jobs.values()])
+        outcomes = self._compile([*map(_job_for, new_tests), *jobs.values()], _SECONDS_TOGETHER)
+        self._tests.update(zip(new_tests, (one.body for one in outcomes), strict=False))
+        return dict(zip(jobs, outcomes[len(new_tests) :], strict=False))
+
+    def _compile(self, jobs: list[Job], seconds: float) -> list[Outcome]:
+        """Of the first ones. There are none if the compiler crashed, or ran out of time."""
+        job = Job(Mode.COMPILE, seconds, SEED, "", "", bytecode=encode_batch(jobs, 0))
+        (outcome,) = self._send([job], 0)
+        is_whole = outcome.finding is Finding.PRODUCED
+        return decode_outcomes(outcome.body, len(jobs)) if is_whole else []
+
+
+def _job_for(tests: str) -> Job:
+    return Job(Mode.COMPILE_TESTS, _ANY_TIME, SEED, "", tests)
+
+
+def _first_small(jobs: dict[int, Job]) -> dict[int, Job]:
+    small, chars = {}, 0
+    for n, job in jobs.items():
+        size = len(job.code) + len(job.tests)
+        if size <= _MOST_CHARS and chars + size <= _MOST_CHARS_TOGETHER:
+            small[n] = job
+            chars += size
+    return small
