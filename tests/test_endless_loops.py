@@ -1,12 +1,14 @@
 """A loop is called endless only on a proof. Everything runs in a sandbox."""
 
+import ast
 import random
 import textwrap
+from collections import Counter
 from contextlib import closing
 
 import pytest
 
-from proctor.harnesses.in_sandbox import source_of
+from proctor.harnesses.in_sandbox import source_of_prover
 from proctor.model import Status, Task
 from proctor.model.tests import Check
 from proctor.sandbox.jobs import Ending, Finding, Job, Mode
@@ -28,7 +30,7 @@ def as_function(body):
 def proved_line(box, code, mode=Mode.STANDARD, tests=f"{TASK.tests.source}check(f)", prompt=""):
     """The prover alone, with ample time, so that the answer does not depend on the machine."""
     rest = (prompt.encode(), b"f" if mode is Mode.STRICT else b"")
-    proving = f"{source_of('endless')}\nresult = str(endless_line(program, tests, *{rest}))"
+    proving = f"{source_of_prover()}\nresult = str(endless_line(program, tests, *{rest}))"
     (outcome,) = box.grader().runner.run([Job(Mode.PRODUCE, 60, 0, proving, tests, code)], 60)
     assert outcome.finding is Finding.PRODUCED, outcome
     return int(outcome.body)
@@ -40,6 +42,11 @@ ENDLESS = {
     "while xs != [9]:\n    xs.insert(0, xs.pop())": 2,
     "import math\ndef half(n): return math.ceil(n / 2)\nn = 999\nwhile n: n = half(n)": 5,
     "for x in xs:\n    seen = {x: f'{x}'}\n    while len(set(seen)): seen = dict(seen)": 4,
+    # These count as they go.
+    "n = 1\nwhile n % 2 or n < 0: n += 2": 3,
+    "low, high = 0, 1\nwhile low < high and 2 * low // 4 >= 0:\n    low, high = low + 1, high + 1": 3,
+    "i = 0\nwhile sum(xs[i : i + 2]) < 9:\n    xs[i:] = sorted(xs[i:])\n    i += 1": 3,
+    "def less(n): return n - 1\nn = 0\nwhile n != 1:\n    for k in range(abs(n), 2): pass\n    n = less(n)": 4,
 }
 
 
@@ -133,6 +140,60 @@ def test_no_loop_that_ends_is_called_endless(box):
             assert proved_line(box, code, generator.choice([Mode.STANDARD, Mode.STRICT])) == 0, code
 
 
+# Each ends when `n`, which counts up from 0, comes to about {n}.
+LATE_ENDINGS = [
+    "n < {n}", "n != {n}", "n - {n}", "-n > -{n}", "{n} - n", "n // {n} == 0", "(n + 1) % {n}",
+    "n * n < {n}**2", "n / {n} < 1", "n + 0.5 < {n}", "abs(n - {n})", "n < {n} + 0.5", "3 * n < 2 * n + {n}",
+    "min(n, {n}) == n", "n not in [{n}]", "n not in {{{n}}}", "n not in range({n}, {n} + 1)", "(n,) < ({n},)",
+    "sorted([n, {n}])[0] != {n}", "str(n) != '{n}'", "f'{{n}}' != '{n}'", "'%d' % n != '{n}'", "not n & {n} == {n}",
+    "not isinstance(n, int) or n < {n}", "range({n})[n:]",
+    "('x' * {n})[n : n + 1]", "('x' * {n})[-n - 1 : -n or None]", "'xx'[: {n} - n]", "not 'xx'[{n} - n :]",
+    "first_of(n, {n})", "not first_of({n}, n)", "{{{n}: 0}}.get(n, 1)",
+]  # fmt: skip
+FIRST_OF = "def first_of(start, stop):\n    for _ in range(start, stop): return True\n"
+COUNTING = [
+    "n = 0\nwhile {test}: n += 1",
+    "n = turns = 0\nwhile True:\n    turns += n\n    if not ({test}): break\n    n = n + 1",
+    "n = 0\ndef more(): return {test}\nwhile more(): n += 1",
+    "global n\nn = 0\nwhile {test}:\n    n, odd = n + 1, n % 2",
+]
+
+
+def test_no_loop_that_counts_to_its_end_is_called_endless(box):
+    generator = random.Random(0)
+    for test in LATE_ENDINGS:
+        # Far past the turn at which the prover tries counters.
+        loop = generator.choice(COUNTING).format(
+            test=test.format(n=generator.randrange(20_000, 40_000))
+        )
+        code = FIRST_OF + as_function(loop)
+        assert box.grade(code, TASK, seconds=100).status is Status.PASSED, code
+        assert proved_line(box, code, generator.choice([Mode.STANDARD, Mode.STRICT])) == 0, code
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        # Its step is not what it was in the round before.
+        "n = k = 1\nwhile n < 10**9:\n    k += 1\n    n += k",
+        "n, box = 0, [0]\nwhile box[0] < 30_000:\n    n += 1\n    box[0] = n",
+        # It fills its memory, or outgrows a float or an index.
+        "n = 1\nwhile n:\n    n += 1\n    xs.append(n)",
+        "n, total = 1, 0.0\nwhile n:\n    n += 10**303\n    total += n",
+        "n = 9\nwhile n:\n    n += 10**14\n    xs.insert(n, 0)\n    xs.pop()",
+    ],
+)
+def test_counting_hides_no_other_end(box, body):
+    assert proved_line(box, as_function(body)) == 0
+
+
+def test_the_provers_modules_share_no_name():
+    statements = ast.parse(source_of_prover()).body
+    names = [getattr(one, "name", None) for one in statements]
+    names += [ast.unparse(one.targets[0]) for one in statements if isinstance(one, ast.Assign)]
+    assert max(Counter(filter(None, names)).values()) == 1
+
+
 SPIN = "\n    while True: pass"
 # Under the strict judge each ends before its loop: the program, its tests, and the prompt.
 ONLY_IN_ONE_PROCESS = [
@@ -158,7 +219,7 @@ def test_a_loop_that_the_strict_judge_never_reaches_is_not_proved(box, code, tes
         "while True:\n    ring = [0]\n    ring[0] = ring\n    ring = None",
         "ring = [0]\nring[0] = ring\nring = None\nk = 0\nwhile k < 99: k += 1" + SPIN,
         # It would pass one entry into a loop off as another.
-        "global __turn_0" + SPIN,
+        "global __entry_0" + SPIN,
         # A decorator makes `def` an assignment, so `n` is not only added to.
         "n = c = 0\nwhile True:\n    n += 0.5\n    @(lambda g: 10**400 if c == 64 else 0)\n    def n(): pass\n    c = min(c + 1, 64)",
         # The rest depend on addresses, or on how the compiler treats constants.

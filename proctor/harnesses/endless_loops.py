@@ -2,7 +2,7 @@
 
 import re
 
-from proctor.harnesses.in_sandbox import source_of
+from proctor.harnesses.in_sandbox import source_of_prover
 from proctor.sandbox.jobs import Job, Mode
 
 _LEAST_SECONDS_TO_SAVE = 0.5
@@ -15,4 +15,4 @@ def with_prover(job: Job) -> Job:
     is_small = len(job.code) + len(job.tests) + len(job.prompt) < _MOST_CHARS
     has_a_loop = is_python and is_small and "while" in job.code and _WHILE.search(job.code)
     is_worth_it = has_a_loop and job.seconds >= _LEAST_SECONDS_TO_SAVE
-    return job._replace(prover=source_of("endless")) if is_worth_it else job
+    return job._replace(prover=source_of_prover()) if is_worth_it else job
