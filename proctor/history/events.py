@@ -16,7 +16,7 @@ from proctor.history.series import newest, series_named
 from proctor.model import State
 from proctor.runs.reporting import report_of
 from proctor.scoring.paired import is_regression
-from proctor.store import runs, series, webhooks
+from proctor.store import clearing, runs, series, webhooks
 from proctor.store.database import Database
 from proctor.store.runs import Run
 
@@ -35,7 +35,7 @@ def announce_and_delete(db: Database, run: Run) -> None:
     cancelled_here = runs.cancel(db, run.id)
     for ended in webhooks.unannounced(db, only=run.id):
         _announce(db, ended, with_own_event=not cancelled_here)
-    runs.delete(db, run.id)
+    clearing.delete(db, run.id)
 
 
 def _announce(db: Database, run: Run, *, with_own_event: bool = True) -> None:

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from proctor.benchmarks.benchmark import loose
 from proctor.comparison import Change, Comparison, CountChange, ShownSample, TaskChange, family
-from proctor.errors import Conflict, InputError, NotFound, shown
+from proctor.errors import Conflict, InputError
 from proctor.extraction.signs import Sign
 from proctor.model import State, Status
 from proctor.report import Report
 from proctor.runs import causes
-from proctor.runs.reporting import TaskCount, report_of, tallies_of, task_counts
+from proctor.runs.reporting import report_of, tallies_of, task_counts
+from proctor.runs.task_names import tasks_named
 from proctor.scoring.estimates import pass_at_k
 from proctor.scoring.paired import difference_with_interval, p_value
 from proctor.store import results, runs
@@ -190,20 +190,11 @@ def _packages(report: Report) -> set[str]:
     return {one for packages in (report.provenance.packages or {}).values() for one in packages}
 
 
-def find_task(counts: list[TaskCount], name: str) -> TaskCount | None:
-    exact = (one for one in counts if one.name == name)
-    return next(exact, None) or next(
-        (one for one in counts if loose(one.name) == loose(name[:300])), None
-    )
-
-
 def _samples(db: Database, run: Run, name: str) -> list[ShownSample]:
     if run.plan["kind"] == "choice":
         raise InputError("A multiple-choice run has no code to show. See its results instead.")
-    task = find_task(task_counts(db, run), name)
-    if task is None:
-        raise NotFound(f"Run {run.public_id} has no samples of a task {shown(name)}.")
+    task = tasks_named(run, results.tasks_of(db, run.id), name)[0]
     return [
         ShownSample(status=one.status, detail=one.detail, code=one.code, copies=one.copies)
-        for one in results.programs_of(db, run.id, task=task.number, limit=20)
+        for one in results.programs_of(db, run.id, task=task, limit=20)
     ]

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from proctor.benchmarks.benchmark import loose
-from proctor.errors import BadRow, InputError, NotFound, shown
+from proctor.errors import BadRow, InputError, NotFound
 from proctor.files.source import Record
 from proctor.model import AnswerForm, State, Status, Task, Verdict
-from proctor.runs.reporting import TaskCount, task_counts, task_name
+from proctor.runs.reporting import TaskCount, task_counts
+from proctor.runs.task_names import task_name, tasks_named
 from proctor.samples.fields import Named
 from proctor.samples.shapes import BadShape, read_row
 from proctor.store import browsing, results
@@ -19,8 +19,6 @@ from proctor.store.runs import Run
 from proctor.store.task_cache import TaskCache
 
 __all__ = ["ProgramOutcome", "RunBrowser", "SampleView", "TaskView"]
-
-_MOST_TASK_CHARS = 16 << 20
 
 
 class TaskView(NamedTuple):
@@ -62,7 +60,7 @@ class RunBrowser:
         if run.plan["kind"] != "code":
             raise NotFound("A multiple-choice run has no code to show. See its results instead.")
         self._db, self._run = db, run
-        self._contents = TaskCache(db, _MOST_TASK_CHARS)
+        self._contents = TaskCache(db)
 
     @cached_property
     def _tasks(self) -> dict[int, results.RunTask]:
@@ -73,16 +71,7 @@ class RunBrowser:
         return task_counts(self._db, self._run) if self._run.state is State.COMPLETED else []
 
     def task_named(self, name: str) -> int:
-        """Its number. A name as the run shows it comes first, then an id, then a loose spelling."""
-        tasks, spelling = self._tasks.items(), loose(name[:300])
-        found = (
-            [number for number, task in tasks if task_name(task) == name]
-            or [number for number, task in tasks if task.task_id == name]
-            or [number for number, task in tasks if loose(task.task_id) == spelling]
-        )
-        if not found:
-            raise NotFound(f"Run {self._run.public_id} has no samples of a task {shown(name)}.")
-        return found[0]
+        return tasks_named(self._run, self._tasks, name)[0]
 
     def task(self, number: int) -> TaskView:
         if number not in self._tasks:

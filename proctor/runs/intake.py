@@ -20,7 +20,7 @@ from proctor.options import RunOptions
 from proctor.runs import checks
 from proctor.samples.reader import SampleReader
 from proctor.sizes import batches
-from proctor.store import chunks, runs
+from proctor.store import chunks, clearing, runs
 from proctor.store.database import Database
 from proctor.store.plan import BASE_SLICE, Plan, slices_of
 from proctor.store.runs import NewProgram, RequestKey, Run
@@ -143,7 +143,7 @@ class Intake:
             return published
         finally:
             if published is None or published.id != run:
-                runs.delete(db, run)
+                clearing.delete(db, run)
 
     def _write_hidden(self, db: Database, team: int, embedded: bool, chunk_size: int) -> int:
         """The run's id. If this fails, nothing of the run is left."""
@@ -155,7 +155,7 @@ class Intake:
                 self._write(db, run, chunk_size)
             except BaseException:
                 if not is_one_batch:  # Else it is rolled back.
-                    runs.delete(db, run)
+                    clearing.delete(db, run)
                 raise
         return run
 

@@ -15,6 +15,7 @@ from proctor.model import Extraction, State, Status
 from proctor.model.verdict import CANONICAL_FAILS
 from proctor.report import Metric, Provenance, Report, SampleCounts, Slice, TaskCounts
 from proctor.runs import causes, checks
+from proctor.runs.task_names import task_name
 from proctor.scoring.estimates import mean_with_interval, pass_at_k
 from proctor.store import chunks, results, runs, workers
 from proctor.store.database import Database
@@ -37,10 +38,6 @@ class TaskCount(NamedTuple):
     name: str  # Its id, after its part where the id alone is not unique.
     samples: int
     passed: int
-
-
-def task_name(task: results.RunTask) -> str:
-    return f"{task.part} {task.task_id}" if ":" in task.part else task.task_id
 
 
 def task_counts(db: Database, run: Run) -> list[TaskCount]:

@@ -4,17 +4,14 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from proctor.benchmarks.benchmark import loose
 from proctor.choice import scores
-from proctor.errors import NotFound, shown
 from proctor.model import State, Status, Verdict
+from proctor.runs.task_names import tasks_named
 from proctor.store import results
 from proctor.store.database import Database
 from proctor.store.plan import BASE_SLICE
 from proctor.store.runs import Run
 from proctor.store.task_cache import TaskCache
-
-_MOST_TASK_CHARS = 16 << 20
 
 
 def result_rows(
@@ -40,16 +37,10 @@ def result_rows(
             and cause is None
         )
     tasks = results.tasks_of(db, run.id)
-    wanted = None
-    if task_id is not None:
-        wanted = [n for n, task in tasks.items() if task.task_id == task_id] or [
-            n for n, task in tasks.items() if loose(task.task_id) == loose(task_id[:200])
-        ]
-        if not wanted:
-            raise NotFound(f"Run {run.public_id} has no samples of a task {shown(task_id)}.")
+    wanted = None if task_id is None else tasks_named(run, tasks, task_id)
     why = run.fault if run.state is State.FAILED else f"The run is {run.state}."
     ungraded = Verdict(Status.UNGRADED, why or "")
-    contents = TaskCache(db, _MOST_TASK_CHARS)
+    contents = TaskCache(db)
 
     def row(result: results.Result) -> dict[str, Any]:
         verdict = result.verdict or ungraded

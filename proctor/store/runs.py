@@ -1,4 +1,4 @@
-"""What happens to a run: it is written while hidden, published, ended, reopened and deleted."""
+"""What happens to a run: it is written while hidden, published, ended and reopened."""
 
 import json
 import secrets
@@ -20,11 +20,10 @@ IS_ACTIVE = runs.c.state.in_([State.QUEUED.value, State.RUNNING.value])
 # How long a process may be silent before its hidden or embedded run is cleared away.
 ABANDONED_AFTER = 600.0
 JUST_DELETED = "The run has just been deleted."
-_DELETE_BATCH = 5000
 _DETAILS, _TALLIES = 0, 1  # The numbers of a run's rows in `details`.
 # A task is kept for a while after its last use. So one that was used lately is safe from being
 # cleared away, and a run need not write it again.
-_LATELY_SECONDS, _KEEP_TASKS_SECONDS = 600, 3600
+_LATELY_SECONDS, KEEP_TASKS_SECONDS = 600, 3600
 # Of slot time, for a team that has been idle: enough for a small run to go through in one go.
 _HEAD_START_SECONDS = 3.0
 
@@ -348,57 +347,3 @@ def reopen(db: Database, run: int, *, embedded: bool) -> None:
         connection.execute(
             chunks.update().where(chunks.c.run_id == run).values(state="waiting", due_at=0)
         )
-
-
-def delete(db: Database, run: int) -> None:
-    """Hidden at once, then removed in batches. If we die first, `abandoned` finds the rest."""
-    with db.schedule() as connection:
-        connection.execute(
-            runs.update()
-            .where(runs.c.id == run)
-            .values(state=HIDDEN, expires_at=0, request_key=None)
-        )
-        connection.execute(chunks.delete().where(chunks.c.run_id == run))
-    for table in (
-        tables.verdicts,
-        tables.samples,
-        tables.programs,
-        tables.run_tasks,
-        tables.details,
-    ):
-        of_run = table.c.run_id == run
-        batch = sa.select(table.c.number).where(of_run).limit(_DELETE_BATCH)
-        removed = _DELETE_BATCH
-        while removed == _DELETE_BATCH:
-            with db.write() as connection:
-                statement = table.delete().where(of_run, table.c.number.in_(batch))
-                removed = connection.execute(statement).rowcount
-    with db.write() as connection:
-        connection.execute(runs.delete().where(runs.c.id == run))
-
-
-def abandoned(db: Database) -> tuple[list[int], list[int]]:
-    """Hidden runs, and embedded ones, whose process has gone."""
-    query = sa.select(runs.c.id).where(runs.c.expires_at < db.now)
-    with db.read() as connection:
-        hidden = list(connection.scalars(query.where(runs.c.state == HIDDEN)))
-        return hidden, list(connection.scalars(query.where(IS_ACTIVE, runs.c.embedded)))
-
-
-def ended_before(db: Database, age_seconds: float, limit: int) -> list[int]:
-    query = (
-        sa.select(runs.c.id)
-        .where(runs.c.ended_at < db.now - age_seconds, ~runs.c.pinned)
-        .limit(limit)
-    )
-    with db.read() as connection:
-        return list(connection.scalars(query))
-
-
-def forget_unused_tasks(db: Database, age_seconds: float = _KEEP_TASKS_SECONDS) -> None:
-    """The age keeps a task that a run is just about to refer to."""
-    in_use = sa.exists().where(tables.run_tasks.c.digest == tables.tasks.c.digest)
-    stale = tables.tasks.c.used_at < db.now - age_seconds
-    batch = sa.select(tables.tasks.c.digest).where(stale, ~in_use).limit(_DELETE_BATCH)
-    with db.write() as connection:
-        connection.execute(tables.tasks.delete().where(stale, tables.tasks.c.digest.in_(batch)))

@@ -13,7 +13,7 @@ _ENTRY_BYTES = 1000
 
 
 class TaskCache:
-    def __init__(self, db: Database, most_chars: int) -> None:
+    def __init__(self, db: Database, most_chars: int = 16 << 20) -> None:
         self._db = db
         self._lock = threading.Lock()
         self._tasks = cachetools.LRUCache[str, Task](most_chars, getsizeof=_size)

@@ -23,7 +23,7 @@ from proctor.options import RunOptions
 from proctor.scheduling import worker
 from proctor.service import Service
 from proctor.settings import Settings
-from proctor.store import registry, runs
+from proctor.store import clearing, registry, runs
 from proctor.store import webhooks as stored_webhooks
 from proctor.store.opening import open_store
 from proctor_api.app import create_app
@@ -127,7 +127,7 @@ def test_an_event_that_cannot_be_built_does_not_block_later_ones(monkeypatch):
 
 def test_a_run_that_was_deleted_a_moment_ago_is_not_found(service):
     run = ended(service.db, store_run(service.db, samples(RIGHT)))
-    runs.delete(service.db, run.id)
+    clearing.delete(service.db, run.id)
     with pytest.raises(NotFound):
         runs.add_labels(service.db, run.id, {"model": "7b"})
     with pytest.raises(NotFound):

@@ -13,7 +13,7 @@ from proctor.runs.reporting import complete_graded_runs, report_of
 from proctor.runs.rows import result_rows
 from proctor.scheduling.upkeep import tidy_store
 from proctor.settings import Settings
-from proctor.store import cache, chunks, runs, tables, teams
+from proctor.store import cache, chunks, clearing, runs, tables, teams
 from proctor.store.chunks import Graded
 from proctor.store.runs import RequestKey
 from tests.store.conftest import store_run
@@ -203,7 +203,7 @@ def test_deleting_leaves_no_row_and_no_id_is_used_again(db):
     run = store_run(db)
     finish(db, lease(db))
     held = lease(db)
-    runs.delete(db, run.id)
+    clearing.delete(db, run.id)
     assert finish(db, held) is None
     assert rows_in(db, "runs", "samples", "programs", "verdicts", "chunks", "run_tasks") == 0
     assert store_run(db).id > run.id
@@ -229,5 +229,5 @@ def test_tidying_clears_what_is_abandoned_or_old(db, monkeypatch):
     for gone in (old, unattended):
         with pytest.raises(NotFound):
             runs.find(db, 1, gone.public_id)
-    runs.forget_unused_tasks(db, age_seconds=-1)
+    clearing.forget_unused_tasks(db, age_seconds=-1)
     assert rows_in(db, "tasks") == 1

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from proctor.settings import Settings
-from proctor.store import chunks, runs, tables, workers
+from proctor.store import chunks, clearing, tables, workers
 from proctor.store.opening import open_store
 from tests.store.conftest import store_run
 from tests.store.test_chunks import drain, report, rows_in
@@ -53,11 +53,11 @@ def test_a_run_that_cannot_be_written_leaves_nothing(db, monkeypatch, count):
 
 
 def test_a_task_that_is_nearly_due_for_clearing_is_kept_when_a_run_uses_it(db):
-    runs.delete(db, store_run(db).id)
+    clearing.delete(db, store_run(db).id)
     with db.write() as connection:
         connection.execute(tables.tasks.update().values(used_at=db.now - 3000))
-    runs.delete(db, store_run(db).id)
-    runs.forget_unused_tasks(db, age_seconds=2000)
+    clearing.delete(db, store_run(db).id)
+    clearing.forget_unused_tasks(db, age_seconds=2000)
     assert rows_in(db, "tasks") == 1
 
 

@@ -72,6 +72,13 @@ _IOCTL_REQUESTS = (0x5401, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451)
 _SEPARATOR = b"not a BPF instruction"
 
 
+def _allow_by_name(seccomp: Any, rules: Any, names: list[str]) -> None:
+    for name in names:
+        # An older libseccomp does not know the newest names.
+        if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) != -1:
+            rules.add_rule(seccomp.ALLOW, name)
+
+
 def shared_filter(seccomp: Any, commands: bool, sockets: bool) -> Any:
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
 
@@ -87,10 +94,7 @@ def shared_filter(seccomp: Any, commands: bool, sockets: bool) -> Any:
         *(_ALLOWED_TO_COMMANDS.split() if commands else ()),
         *(_ALLOWED_WITH_SOCKETS.split() if sockets else ()),
     }
-    for name in sorted(outright):
-        # An older libseccomp does not know the newest names.
-        if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) != -1:
-            rules.add_rule(seccomp.ALLOW, name)
+    _allow_by_name(seccomp, rules, sorted(outright))
     # By number, since libseccomp may be older than the kernel, as on Ubuntu 20.04.
     rules.add_rule(seccomp.ALLOW, landlock.RESTRICT_SELF)
 
@@ -150,9 +154,7 @@ def child_filter(seccomp: Any, commands: bool) -> Any:
 
 def provers_filter(seccomp: Any) -> Any:
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
-    for name in _ALLOWED_TO_THE_PROVER.split():
-        if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) != -1:
-            rules.add_rule(seccomp.ALLOW, name)
+    _allow_by_name(seccomp, rules, _ALLOWED_TO_THE_PROVER.split())
     return rules
 
 
