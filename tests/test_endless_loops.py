@@ -42,6 +42,7 @@ ENDLESS = {
     "while xs != [9]:\n    xs.insert(0, xs.pop())": 2,
     "import math\ndef half(n): return math.ceil(n / 2)\nn = 999\nwhile n: n = half(n)": 5,
     "for x in xs:\n    seen = {x: f'{x}'}\n    while len(set(seen)): seen = dict(seen)": 4,
+    "grid = [xs, xs]\nwhile grid: grid = [row[:] for row in grid]": 3,
     # These count as they go.
     "n = 1\nwhile n % 2 or n < 0: n += 2": 3,
     "low, high = 0, 1\nwhile low < high and 2 * low // 4 >= 0:\n    low, high = low + 1, high + 1": 3,
@@ -218,6 +219,11 @@ def test_a_loop_that_the_strict_judge_never_reaches_is_not_proved(box, code, tes
         # Its garbage may fill its memory.
         "while True:\n    ring = [0]\n    ring[0] = ring\n    ring = None",
         "ring = [0]\nring[0] = ring\nring = None\nk = 0\nwhile k < 99: k += 1" + SPIN,
+        # A chain grows behind it, from a root that it never names.
+        "root = node = []\nwhile True:\n    node.append([])\n    node = node[0]",
+        "root = node = {}\nwhile xs: node = node.setdefault(xs[0], {})",
+        "root = node = []\nn = 1\nwhile n:\n    n += 1\n    node.append(([],))\n    node = node[0][0]",
+        "queue = [[] for _ in range(99)]\nroot = queue[-1]\nwhile True:\n    queue.append([])\n    queue.pop(0).append(queue[-1])",
         # It would pass one entry into a loop off as another.
         "global __entry_0" + SPIN,
         # A decorator makes `def` an assignment, so `n` is not only added to.

@@ -12,8 +12,9 @@ from proctor.sandbox.jobs import Finding, Job, Mode, Outcome, decode_outcomes, e
 _MAX_KEPT_BYTES, _MAX_COUNTED_TESTS = 32 << 20, 50_000
 # Compiling apart costs a fork, which pays only for several programs, or tests that are used again.
 _WORTH_A_FORK = 3
-# Of a program with its tests, and of all those that are compiled together.
-_MOST_CHARS, _MOST_CHARS_TOGETHER = 32 << 10, 512 << 10
+# A larger program would be spared the megabytes that compiling it leaves in its own process.
+_MOST_PROGRAM_CHARS = 6 << 10
+_MOST_TESTS_CHARS, _MOST_CHARS_TOGETHER = 32 << 10, 512 << 10
 # A program that takes the compiler longer costs its batch this, and the batch is run from source.
 _SECONDS_TOGETHER = 0.5
 _SECONDS_FOR_TESTS = 10.0
@@ -88,7 +89,8 @@ def _first_small(jobs: dict[int, Job]) -> dict[int, Job]:
     small, chars = {}, 0
     for n, job in jobs.items():
         size = len(job.code) + len(job.tests)
-        if size <= _MOST_CHARS and chars + size <= _MOST_CHARS_TOGETHER:
+        is_small = len(job.code) <= _MOST_PROGRAM_CHARS and len(job.tests) <= _MOST_TESTS_CHARS
+        if is_small and chars + size <= _MOST_CHARS_TOGETHER:
             small[n] = job
             chars += size
     return small

@@ -25,7 +25,7 @@ ODD_PROGRAMS = [
     "    raise ValueError(1000 is 1000, 'a b' is 'a b', (1.5, 2) is (1.5, 2), '\\d', 1e999 - 1e999)\n",
     "    \u212b = '\\N{BULLET}'\n    raise ValueError(locals())\n",
     "    import sys\n    raise ValueError(sys._getframe().f_code.co_filename, add.__doc__)\n",
-    *(f"    return {'-' * depth}a + b\n" for depth in (400, 1600, 2900, 3000, 7000)),
+    *(f"    return {'-' * depth}a + b\n" for depth in (400, 1600, 2900, 3000, 5900)),
     "    return " + "(" * 300 + "a" + ")" * 300,
     RIGHT + "#" * 40_000,
 ]  # fmt: skip
@@ -77,5 +77,5 @@ def test_a_program_that_ends_the_compiler_leaves_the_others_their_verdicts(sent,
 
 def test_a_sample_is_not_spared_compiling_that_counts_against_its_time(sent):
     with closing(Box("native")) as box:
-        together(box, [RIGHT + "x = [a + b]\n" * 2000] * 3, seconds=0.01)
+        together(box, [RIGHT + "x = [a + b]\n" * 400] * 3, seconds=0.001)
     assert [job.bytecode for job in sent if job.code.startswith(ADDING.prompt)] == [b""] * 3

@@ -28,7 +28,8 @@ Its loop never ends:
 8. A name that the loop only adds to is left out while it holds a number, but for its type. Nothing
    reads it, and the same additions to the same type cannot fail.
 9. Nor can the loop fill its memory. A snapshot is small, and the run has left no garbage. A list or
-   a text that grows is in the snapshot, and so is never proved.
+   a text that grows is in the snapshot, and so is never proved. What the loop lets go of leads to
+   nothing newer, so no chain grows behind it, out of the snapshot's sight.
 
 Or it never ends though it counts. This is tried once, when the search for a repeat has failed:
 

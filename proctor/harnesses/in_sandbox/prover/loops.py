@@ -5,7 +5,6 @@ import gc
 import sys
 from collections.abc import Iterator
 from types import FrameType
-from typing import NoReturn
 
 from .admitting import GiveUp
 from .counters import Growing
@@ -64,7 +63,7 @@ class Entry:
 
     def __init__(self, loop: Loop) -> None:
         self._loop, self._turns = loop, 0
-        self._kept: list[object] | None = None
+        self._kept: Snapshot | None = None
         self._ints: dict[str, int] = {}
 
     def turn(self) -> dict[str, int] | None:
@@ -79,8 +78,7 @@ class Entry:
     def _look_for_a_repeat(self, frame: FrameType) -> None:
         """By Brent's method."""
         state = self._state(frame)
-        if state == self._kept:
-            self._conclude()
+        self._conclude_if_same(state)
         if (self._turns - _TURNS_BEFORE_LOOKING).bit_count() == 1:
             self._kept = state
         if Snapshot.values_looked_at > _VALUES_BEFORE_COUNTERS:
@@ -95,8 +93,8 @@ class Entry:
                 return steps
             raise GiveUp
         if self._turns == 2 * _TURNS_IN_A_ROUND:
-            if self._state(frame) == self._kept and not Growing.has_given_up:
-                self._conclude()
+            if not Growing.has_given_up:
+                self._conclude_if_same(self._state(frame))
             raise GiveUp
         return None
 
@@ -108,13 +106,18 @@ class Entry:
         scope = {**frame.f_globals, **frame.f_locals}
         return {name: scope[name] for name in self._loop.assigned if type(scope.get(name)) is int}
 
-    def _state(self, frame: FrameType, rounds_on: int = 0) -> list[object]:
+    def _state(self, frame: FrameType, rounds_on: int = 0) -> Snapshot:
         loop, snapshot = self._loop, Snapshot(self._loop.allows_dicts, rounds_on)
         for scope in (frame.f_locals, frame.f_globals):
             for name in loop.names:
                 snapshot.add_name(scope, name, only_added_to=name in loop.only_added_to)
-        return snapshot.parts
+        return snapshot
 
-    def _conclude(self) -> NoReturn:
+    def _conclude_if_same(self, state: Snapshot) -> None:
+        if self._kept is None or self._kept.parts != state.parts:
+            return
+        if self._kept.may_leave_a_trail(state):
+            raise GiveUp
+        self._kept = None
         # Garbage in cycles holds memory until it is collected, whenever that may be.
         raise GiveUp if gc.collect() else Proved(self._loop.line)

@@ -1,4 +1,4 @@
-"""All that a loop can read, in a form that can be compared: points 6 and 8 of the argument."""
+"""All that a loop can read, in a form that can be compared: points 6, 8 and 9 of the argument."""
 
 import builtins
 import math
@@ -26,6 +26,16 @@ class Snapshot:
         self.parts: list[object] = []
         self._allows_dicts, self._bytes = allows_dicts, 0
         self._numbers: dict[int, int] = {}  # Of the objects met so far, by id.
+        self._mutables: list[Any] = []
+
+    def may_leave_a_trail(self, later: "Snapshot") -> bool:
+        """Whether a container that the loop has since let go of leads to anything that it has not.
+
+        Someone outside the loop may hold it, and with it a chain that grows at each turn.
+        """
+        dropped = {id(one): one for one in self._mutables if id(one) not in later._numbers}
+        contents = (one.items() if type(one) is dict else one for one in dropped.values())
+        return any(_leads_past(dropped, item) for items in contents for item in items)
 
     def add_name(self, scope: dict[str, Any], name: str, *, only_added_to: bool = False) -> None:
         if name not in scope:
@@ -57,6 +67,7 @@ class Snapshot:
             self.parts.append(("again", self._numbers[id(value)]))
         else:
             self._numbers[id(value)] = len(self._numbers)
+            self._mutables.append(value)
             self._add_mutable(value)
 
     def _add_mutable(self, value: Any) -> None:
@@ -81,6 +92,12 @@ class Snapshot:
         self.add(tuple(cell.cell_contents for cell in function.__closure__ or ()))
         for name in _names_in(function.__code__):
             self.add_name(function.__globals__, name)
+
+
+def _leads_past(containers: dict[int, Any], value: Any) -> bool:
+    if type(value) is tuple:
+        return any(_leads_past(containers, item) for item in value)
+    return type(value) not in (*SCALARS, float, Growing) and id(value) not in containers
 
 
 def _never_changes(value: Any) -> bool:
