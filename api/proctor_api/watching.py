@@ -11,8 +11,10 @@ from proctor.admin import Admin
 from proctor.report import Report
 from proctor.workspace import Workspace
 
-# The pause between two looks grows with what a look costs, so that looking takes little of a core.
-_SHORTEST_PAUSE, _LONGEST_PAUSE, _PAUSE_PER_LOOK = 0.02, 0.25, 30
+# The pause between two looks is a small share of the shortest wait so far, so that a small run is
+# answered at once. It grows with the runs that are watched, so that looking takes little of a core.
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.01, 0.25
+_SHARE_OF_THE_WAIT, _PAUSE_PER_RUN = 0.05, 0.002
 
 
 class Watch:
@@ -20,7 +22,7 @@ class Watch:
 
     def __init__(self, workspace: Workspace, run: Report) -> None:
         self._workspace, self._run_id = workspace, run.id
-        self.clients = 0
+        self.clients, self.begun = 0, time.monotonic()
         self.progress: tuple[str, int] | None = (run.state, run.samples.graded)
         # The run has ended or gone, the store has failed, or the server is stopping.
         self.over = asyncio.Event()
@@ -63,10 +65,9 @@ class Watcher:
                 del self._watches[run.id]
 
     async def _keep_looking(self) -> None:
-        pause = _SHORTEST_PAUSE
         while self._watches:
-            await asyncio.sleep(pause)
-            started, watches = time.monotonic(), dict(self._watches)
+            await asyncio.sleep(self._pause())
+            watches = dict(self._watches)
             try:
                 active = await run_in_threadpool(self._admin.progress_of_active, list(watches))
             except Exception:
@@ -75,5 +76,8 @@ class Watcher:
                 watch.progress = active.get(run)
                 if watch.progress is None or self.is_stopping:
                     watch.over.set()
-            cost = time.monotonic() - started
-            pause = min(max(_SHORTEST_PAUSE, _PAUSE_PER_LOOK * cost), _LONGEST_PAUSE)
+
+    def _pause(self) -> float:
+        shortest_wait = time.monotonic() - max(watch.begun for watch in self._watches.values())
+        wanted = max(_SHARE_OF_THE_WAIT * shortest_wait, _PAUSE_PER_RUN * len(self._watches))
+        return min(max(_SHORTEST_PAUSE, wanted), _LONGEST_PAUSE)

@@ -40,6 +40,8 @@ class Dispatcher:
         self.embedded, self._slots = embedded, slots
 
     def top_up(self) -> None:
+        if not chunks.any_waiting(self._db):  # Then it need not take its turn at the store.
+            return
         depths: Counter[str] = Counter()
         most = 0
         for languages, slots in (self._slots or self._live_slots()).items():

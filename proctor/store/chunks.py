@@ -68,6 +68,14 @@ def _add(
         connection.execute(chunks.insert().values(**values), rows)
 
 
+_ANY_WAITING = sa.select(sa.exists().where(chunks.c.state == WAITING))
+
+
+def any_waiting(db: Database) -> bool:
+    with db.read() as connection:
+        return bool(connection.scalar(_ANY_WAITING))
+
+
 def send(
     db: Database,
     depths: Mapping[str, int],
@@ -159,8 +167,15 @@ def unsend(db: Database, ids: Sequence[int]) -> None:
         connection.execute(still_sent.values(state=WAITING, due_at=0))
 
 
+_OTHER_TEAMS = teams.alias()
+_LEAST_SERVED_OTHER = (
+    sa.select(sa.func.min(_OTHER_TEAMS.c.served))
+    .where(_OTHER_TEAMS.c.id != teams.c.id)
+    .scalar_subquery()
+)
 _SENT_CHUNK = (
     sa.select(chunks.c.language, runs.c.embedded, runs.c.team_id, teams.c.served)
+    .add_columns((_LEAST_SERVED_OTHER < teams.c.served - _TURN_SECONDS).label("may_yield"))
     .join_from(chunks, runs, runs.c.id == chunks.c.run_id)
     .join(teams, teams.c.id == runs.c.team_id)
     .where(chunks.c.id == sa.bindparam("chunk"), chunks.c.state == SENT)
@@ -173,11 +188,12 @@ def claim(db: Database, chunk: int, lease_seconds: float) -> Lease | None:
     If a less served team has come along since the chunk was sent, one of its chunks is claimed
     instead. So a newcomer waits for a free slot, and not for the queue as well.
     """
-    with db.schedule() as connection:
+    # If this is undone, another worker may get the same lease. Only the first to finish counts.
+    with db.schedule(may_be_lost=True) as connection:
         sent = connection.execute(_SENT_CHUNK, {"chunk": chunk}).first()
         if sent is None:
             return None
-        if not sent.embedded:
+        if sent.may_yield and not sent.embedded:
             sooner = _next_turn(db, [sent.language]).where(
                 ~runs.c.embedded, teams.c.id != sent.team_id
             )
