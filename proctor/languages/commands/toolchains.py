@@ -66,7 +66,6 @@ _WARM_JVM = (
 _JVM_MEMORY = r"java\.lang\.OutOfMemoryError"
 _DID_NOT_PASS = r"Exception -+ test case \d+ (did not|failed to) pass.*"
 _NODE = "node --max-old-space-size={memory} main.js"
-_NODE_PROOF = 'require("fs").writeSync(2, "{0}" + "{1}");'
 _NODE_MEMORY = r"heap out of memory|allocation failed|Invalid string length"
 _NODE_SYNTAX = r"SyntaxError: .*(?=\n\s+at .*(wrapSafe|[cC]ompileFunction))"
 _NODE_ENVIRONMENT = {"NODE_PATH": "/usr/share/nodejs"}
@@ -120,7 +119,7 @@ TOOLCHAINS = {
     "javascript": Toolchain(
         file="main.js",
         run=_NODE,
-        proof=_NODE_PROOF,
+        proof='require("fs").writeSync(2, "{0}" + "{1}");',
         empty=("", ""),
         # The check's own message uses an `x` that does not exist.
         failed_check=r"Error at \d+th assert statement",
@@ -138,8 +137,8 @@ TOOLCHAINS = {
         warm_compiler=WarmCompiler(f"node --stack-size=300 {TOOLS}/transpile.js --warm", _TSC),
         # Only mxeval's published figures call for ES5, where a loop over a Set does nothing.
         own_compile_flags="--es2022",
-        run=_NODE.replace("main.js", f"--require {TOOLS}/load_assert.js main.js"),
-        proof=_NODE_PROOF,
+        run=_NODE.replace("main.js", f"--require {TOOLS}/preload.js main.js"),
+        proof=f'require("{TOOLS}/preload.js").writeToStderr("{{0}}" + "{{1}}");',
         empty=("", ""),
         failed_check=_DID_NOT_PASS,
         not_compiled=_NODE_SYNTAX,

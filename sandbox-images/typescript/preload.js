@@ -4,3 +4,6 @@ const stderr = Object.getOwnPropertyDescriptor(process, "stderr");
 Object.defineProperty(process, "stderr", { value: { isTTY: false } });
 require("assert");
 Object.defineProperty(process, "stderr", stderr);
+
+// For the proof that the tests have ended. To require `fs` would load `stream` after all.
+exports.writeToStderr = process._rawDebug;
