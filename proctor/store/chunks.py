@@ -175,7 +175,7 @@ _LEAST_SERVED_OTHER = (
 )
 _SENT_CHUNK = (
     sa.select(chunks.c.language, runs.c.embedded, runs.c.team_id, teams.c.served)
-    .add_columns((_LEAST_SERVED_OTHER < teams.c.served - _TURN_SECONDS).label("may_yield"))
+    .add_columns((teams.c.served - _TURN_SECONDS > _LEAST_SERVED_OTHER).label("may_yield"))
     .join_from(chunks, runs, runs.c.id == chunks.c.run_id)
     .join(teams, teams.c.id == runs.c.team_id)
     .where(chunks.c.id == sa.bindparam("chunk"), chunks.c.state == SENT)

@@ -169,3 +169,11 @@ def test_a_relative_library_path_means_the_same_in_the_scratch_folder(monkeypatc
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LD_LIBRARY_PATH", "lib::/opt/lib")
     assert child.child_environment("/x")["LD_LIBRARY_PATH"] == f"{tmp_path}/lib:/opt/lib"
+
+
+def test_a_scratch_folder_whose_time_never_changes_is_still_emptied(monkeypatch):
+    frozen = "\nScratch._has_held_nothing = lambda self: True\n"
+    edit_guest(monkeypatch, "scratch", lambda source: source + frozen)
+    with closing(Box("native")) as box:
+        assert box.run("open('note', 'w').close()").status is Status.PASSED
+        assert box.value_of("import os; answer = os.listdir()") == []

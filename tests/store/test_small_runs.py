@@ -1,11 +1,13 @@
 """What makes a small run cheap, and what must still hold, on both databases."""
 
 from contextlib import closing
+from types import SimpleNamespace
 
 import psycopg
 import pytest
 import sqlalchemy as sa
 
+from proctor.scheduling.dispatch import Dispatcher
 from proctor.settings import Settings
 from proctor.store import chunks, clearing, tables, workers
 from proctor.store.opening import open_store
@@ -79,3 +81,14 @@ def test_only_a_write_that_may_be_lost_does_not_wait_for_the_disk(db):
 
     for begin in (db.write, db.schedule):
         assert [setting_in(begin(may_be_lost=True)), setting_in(begin())] == ["off", "on"]
+
+
+def test_with_no_chunk_waiting_the_dispatcher_takes_no_turn_at_the_store(db):
+    commits, published = [], []
+    publisher = SimpleNamespace(publish=lambda chunk, _: published.append(chunk))
+    dispatcher = Dispatcher(db, Settings.load(), publisher, slots={("python",): 2})
+    store_run(db, slots=2)
+    sa.event.listen(db._engine, "commit", commits.append)
+    for _ in range(3):
+        dispatcher.top_up()
+    assert (len(published), len(commits)) == (2, 1)

@@ -3,6 +3,7 @@
     host ==stdin/stdout== supervisor --fork--> sample            (standard judge)
                                      --fork--> tester            (strict judge)
                                      --fork--> sample <--socket pair--> tester
+                                     --fork--> Python's compiler (for a whole batch)
                                      --fork--> prover            (beside a slow sample)
                                      --fork--> keeper --fork--> sample      (a Python script)
                                      --fork--> compiler, then program (other languages)
