@@ -202,6 +202,8 @@ ONLY_IN_ONE_PROCESS = [
     ("def f(xs):\n    if xs: return xs.pop().append(len)" + SPIN, "f([[]])\nf([])", ""),
     ("def f(xs):\n    if xs: return ['x' * 900] * 30_000" + SPIN, "f([1])\nf([])", ""),
     ("def f(xs):\n    if xs:\n        for _ in range(160): xs = [xs]\n        return xs" + SPIN, "f([1])\nf([])", ""),
+    ("kept = []\ndef f(xs):\n    if not kept:\n        kept.append(xs)\n        next(iter([]))\n    while kept[0]: pass", "a = []\nlist(map(f, [a]))\na.append(1)\nf([])", ""),
+    ("def f(n):\n    while n == 3: pass", "d, n = dict.fromkeys(range(4)), 0\nd.pop(0)\nfor k in d:\n    f(d)\n    n += 1\nf(n)", ""),
     ("def f(d):\n    d.pop(0)" + SPIN, "f({0: 0})", ""),
     ("def f(xs):" + SPIN, "assert abs(1)\nf([])", "def abs(x): return 0"),
 ]  # fmt: skip
@@ -219,6 +221,15 @@ def test_a_loop_that_the_strict_judge_never_reaches_is_not_proved(box, code, tes
         # Its garbage may fill its memory.
         "while True:\n    ring = [0]\n    ring[0] = ring\n    ring = None",
         "ring = [0]\nring[0] = ring\nring = None\nk = 0\nwhile k < 99: k += 1" + SPIN,
+        *(
+            f"c, r = 0, []\n{held}\nwhile True:\n    if c < 64: c += 1\n    else:\n{textwrap.indent(turn, ' ' * 8)}"
+            for held, turn in (
+                ("root = r", "r += [r]\nr = []"),
+                ("r = [[] for _ in range(9)]\nroot = r[:]", "r[0] += [r[0]]\nr = r[1:] + [[]]"),
+                ("", "r = []\nr.append(r)\ndef keep(a=r): pass\nr = None"),
+                ("", "r = [0]\nr.append(x for x in r)\nnext(r[1])\nr = None"),
+            )
+        ),
         # A chain grows behind it, from a root that it never names.
         "root = node = []\nwhile True:\n    node.append([])\n    node = node[0]",
         "root = node = {}\nwhile xs: node = node.setdefault(xs[0], {})",
@@ -242,6 +253,14 @@ def test_it_gives_up_on_what_may_go_otherwise_in_the_samples_own_run(box, body):
     assert proved_line(box, as_function(body.replace(SPIN, "\nwhile True: pass"))) == 0
 
 
-def test_it_gives_up_where_the_tests_write_out_a_set(box):
-    assert proved_line(box, "def f(xs):" + SPIN, tests="f(['pear', 'plum'])")
-    assert not proved_line(box, "def f(xs):" + SPIN, tests="f(list({'pear', 'plum'}))")
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "f(list({'pear', 'plum'}))",
+        "f('7' in str(f))",
+        "import random\nrandom.seed()\nf(random.random())",
+    ],
+)
+def test_it_gives_up_where_the_tests_may_go_otherwise(box, tests):
+    assert proved_line(box, "def f(xs):" + SPIN, tests="import random\nf([str(random.random())])")
+    assert not proved_line(box, "def f(xs):" + SPIN, tests=tests)

@@ -11,7 +11,7 @@ The run here is the sample's run:
    builtin. Any exception ends the program, but for a StopIteration that ends some iteration.
 2. The two runs can then differ only by where objects lie in memory. That shows in `is`, which may
    be used only on None and booleans; and in an object's text, a set's order and a NaN's identity.
-   `checked` sees each value that the program makes or reads, and gives up on those.
+   `checked` sees each value that the program or its tests make or read, and gives up on those.
 3. Adding those checks changes no meaning. Constant expressions are left for the compiler to fold,
    and a set may be written out only after `in`, since its order depends on how it is compiled.
 4. There is less memory and stack here, so this run gets past no point where that one runs out.

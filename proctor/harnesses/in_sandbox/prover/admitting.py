@@ -27,7 +27,7 @@ _MEMBERS = {
         "deque",
     ),
     *("permutations", "combinations", "heappush", "heappop", "deepcopy", "ascii_lowercase"),
-    *("random", "randint", "choice", "seed", "shuffle", "uniform"),
+    *("random", "randint", "choice", "shuffle", "uniform"),
 } - {
     *("format", "format_map"),  # They can follow any attribute.
     *("add", "update", "symmetric_difference_update"),  # They fill a set out of `checked`'s sight.

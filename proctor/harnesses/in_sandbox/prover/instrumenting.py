@@ -15,14 +15,10 @@ _MAKE_NO_SET_OR_TEXT = (ast.Add, ast.Mult, ast.Div, ast.FloorDiv, ast.Pow, ast.L
 class Instrumenter(ast.NodeTransformer):
     """Has each loop call its `Entry`, and each value pass through `checked`."""
 
-    def __init__(self, tree: ast.AST) -> None:
+    def __init__(self, tree: ast.AST, allows_dicts: bool, *, watches_loops: bool) -> None:
         self._loops: list[Loop] = []
+        self._allows_dicts, self._watches_loops = allows_dicts, watches_loops
         nodes = list(ast.walk(tree))
-        # A dict from which keys are removed has a hidden layout, which its iterators can show.
-        self.allows_dicts = not any(
-            isinstance(one, ast.Delete) or getattr(one, "attr", "") in ("pop", "popitem", "clear")
-            for one in nodes
-        )
         self._called = {one.func for one in nodes if isinstance(one, ast.Call)}
         annotations = (
             getattr(one, name, None) for one in nodes for name in ("annotation", "returns")
@@ -46,7 +42,7 @@ class Instrumenter(ast.NodeTransformer):
         self._refuse_if_unchecked(node)
         if _is_constant(node):
             return node
-        if isinstance(node, ast.While):
+        if isinstance(node, ast.While) and self._watches_loops:
             return self._loop(node)
         _let_bounds_grow(node)
         self.generic_visit(node)
@@ -78,7 +74,7 @@ class Instrumenter(ast.NodeTransformer):
 
     def _loop(self, node: ast.While) -> list[ast.stmt]:
         number = len(self._loops)
-        self._loops.append(Loop(node, self.allows_dicts))
+        self._loops.append(Loop(node, self._allows_dicts))
         self.generic_visit(node)
         entry, steps = f"__entry_{number}", f"__steps_{number}"
         swaps = "".join(

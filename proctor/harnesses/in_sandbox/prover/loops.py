@@ -4,7 +4,7 @@ import ast
 import gc
 import sys
 from collections.abc import Iterator
-from types import FrameType
+from types import FrameType, GeneratorType
 
 from .admitting import GiveUp
 from .counters import Growing
@@ -65,6 +65,7 @@ class Entry:
         self._loop, self._turns = loop, 0
         self._kept: Snapshot | None = None
         self._ints: dict[str, int] = {}
+        self._has_repeated = False
 
     def turn(self) -> dict[str, int] | None:
         """Gives a step for each name, when the program is to make those `Growing`."""
@@ -78,24 +79,25 @@ class Entry:
     def _look_for_a_repeat(self, frame: FrameType) -> None:
         """By Brent's method."""
         state = self._state(frame)
-        self._conclude_if_same(state)
-        if (self._turns - _TURNS_BEFORE_LOOKING).bit_count() == 1:
+        is_due = (self._turns - _TURNS_BEFORE_LOOKING).bit_count() == 1
+        if self._repeats(state) or is_due:
             self._kept = state
         if Snapshot.values_looked_at > _VALUES_BEFORE_COUNTERS:
-            Entry.last, self._turns, self._ints = self, 0, self._ints_in(frame)
+            Entry.last, self._ints = self, self._ints_in(frame)
+            self._turns, self._has_repeated = 0, False
 
     def _follow_counters(self, frame: FrameType) -> dict[str, int] | None:
-        """One round shows the steps, and the next is run with them."""
+        """One round shows the steps, and the next ones are run with them."""
         if self._turns == _TURNS_IN_A_ROUND:
             now = self._ints_in(frame)
             moves = {name: now.get(name, was) - was for name, was in self._ints.items()}
             if steps := {name: step for name, step in moves.items() if step}:
                 return steps
             raise GiveUp
-        if self._turns == 2 * _TURNS_IN_A_ROUND:
-            if not Growing.has_given_up:
-                self._conclude_if_same(self._state(frame))
-            raise GiveUp
+        if self._turns % _TURNS_IN_A_ROUND == 0:
+            if not self._repeats(self._state(frame)):
+                raise GiveUp
+            self._kept = self._state(frame, rounds_on=1)
         return None
 
     def begin_round(self) -> None:
@@ -113,11 +115,25 @@ class Entry:
                 snapshot.add_name(scope, name, only_added_to=name in loop.only_added_to)
         return snapshot
 
-    def _conclude_if_same(self, state: Snapshot) -> None:
+    def _repeats(self, state: Snapshot) -> bool:
+        """Only the second repeat is a proof: the garbage of the first may still have been held."""
         if self._kept is None or self._kept.parts != state.parts:
-            return
-        if self._kept.may_leave_a_trail(state):
+            return False
+        if self._kept.may_leave_a_trail(state) or Growing.has_given_up:
             raise GiveUp
         self._kept = None
-        # Garbage in cycles holds memory until it is collected, whenever that may be.
-        raise GiveUp if gc.collect() else Proved(self._loop.line)
+        if self._has_repeated:
+            raise GiveUp if _has_left_garbage() else Proved(self._loop.line)
+        self._has_repeated = True
+        return True
+
+
+def _has_left_garbage() -> bool:
+    """Garbage in cycles holds memory until it is collected, whenever that may be."""
+
+    # The collector closes a generator first, and then does not count the cycle that this broke.
+    def generators() -> int:
+        return sum(type(one) is GeneratorType for one in gc.get_objects())
+
+    before = generators()
+    return gc.collect() > 0 or generators() != before

@@ -13,6 +13,7 @@ from .instrumenting import Instrumenter
 from .loops import Proved
 from .snapshots import MOST_BYTES, PROGRAM_FILE, Snapshot
 
+_MODULES_OF_TESTS = {*MODULES, "random"}
 # Far below the usual, so that no run gets further here than it would there.
 _RECURSION_LIMIT = 200
 _MOST_DEPTH = 50  # Of what crosses. The strict judge's own limit is far higher.
@@ -25,7 +26,10 @@ def _across_processes(function: Callable[..., object], allows_dicts: bool) -> Ca
         given = _require_plain(arguments)
         if not allows_dicts and dict in map(type, given):  # A copy has another layout.
             raise GiveUp
-        result = function(*arguments)
+        try:
+            result = function(*arguments)
+        except StopIteration:  # The tests might go on, past the checks below.
+            raise GiveUp from None
         # Each container is sent back, even one that the program has taken out of the arguments.
         _require_plain((result, given))
         # What crosses is a copy. That makes no difference if the program can keep no part of it.
@@ -56,34 +60,50 @@ def _require_plain(value: Any) -> list[Any]:
     return containers
 
 
-def _compiled_tests(source: bytes) -> CodeType:
+def _parsed(source: bytes, modules: set[str]) -> ast.Module:
     tree = ast.parse(source.decode())
-    check_safe(tree, {*MODULES, "random"})
-    return compile(tree, "<tests>", "exec")
+    check_safe(tree, modules)
+    return tree
 
 
-def _compiled_prompt(prompt: bytes) -> CodeType:
+def _parsed_prompt(prompt: bytes) -> ast.Module:
     """The strict judge's tests may use its helpers. It may end with a bare signature."""
     try:
-        return _compiled_tests(prompt)
+        return _parsed(prompt, _MODULES_OF_TESTS)
     except SyntaxError:
-        return _compiled_tests(prompt + b"\n" + b" " * 32 + b"pass")
+        return _parsed(prompt + b"\n" + b" " * 32 + b"pass", _MODULES_OF_TESTS)
+
+
+def _may_remove_a_key(tree: ast.AST) -> bool:
+    """A dict then has a hidden layout, which its iterators can show."""
+    return any(
+        isinstance(one, ast.Delete) or getattr(one, "attr", "") in ("pop", "popitem", "clear")
+        for one in ast.walk(tree)
+    )
+
+
+def _compiled(tree: ast.Module, instrumenter: Instrumenter, file: str) -> CodeType:
+    return compile(ast.fix_missing_locations(instrumenter.visit(tree)), file, "exec")
 
 
 def _run(program: bytes, tests: bytes, prompt: bytes, strict_entry_point: str) -> None:
-    tree = ast.parse(program.decode())
-    check_safe(tree, MODULES)
-    instrumenter = Instrumenter(tree)
-    code = compile(ast.fix_missing_locations(instrumenter.visit(tree)), PROGRAM_FILE, "exec")
-    checks, helpers = _compiled_tests(tests), _compiled_prompt(prompt)
+    tree = _parsed(program, MODULES)
+    trees_of_tests = _parsed(tests, _MODULES_OF_TESTS), _parsed_prompt(prompt)
+    allows_dicts = not any(map(_may_remove_a_key, (tree, *trees_of_tests)))
+    instrumenter = Instrumenter(tree, allows_dicts, watches_loops=True)
+    code = _compiled(tree, instrumenter, PROGRAM_FILE)
+    checks, helpers = (
+        _compiled(one, Instrumenter(one, allows_dicts, watches_loops=False), "<tests>")
+        for one in trees_of_tests
+    )
     namespace = {"__builtins__": vars(builtins), **instrumenter.helpers()}
     gc.disable()
     gc.freeze()  # So that the one collection finds all of the program's garbage, and no other.
     sys.setrecursionlimit(_RECURSION_LIMIT)
     exec(code, namespace)
     if strict_entry_point:
-        candidate = _across_processes(namespace[strict_entry_point], instrumenter.allows_dicts)
-        exec(helpers, namespace := {})
+        candidate = _across_processes(namespace[strict_entry_point], allows_dicts)
+        exec(helpers, namespace := instrumenter.helpers())
         namespace["candidate"] = namespace[strict_entry_point] = candidate
     exec(checks, namespace)
 

@@ -29,13 +29,18 @@ class Snapshot:
         self._mutables: list[Any] = []
 
     def may_leave_a_trail(self, later: "Snapshot") -> bool:
-        """Whether a container that the loop has since let go of leads to anything that it has not.
+        """Whether a container that the loop has since let go of leads to a newer one, or to itself.
 
-        Someone outside the loop may hold it, and with it a chain that grows at each turn.
+        Someone outside the loop may hold it, and so hide a chain that grows, or garbage to come.
         """
-        dropped = {id(one): one for one in self._mutables if id(one) not in later._numbers}
-        contents = (one.items() if type(one) is dict else one for one in dropped.values())
-        return any(_leads_past(dropped, item) for items in contents for item in items)
+        dropped_later: set[int] = set()  # In the snapshot's order, which a cycle cannot keep to.
+        for one in reversed(self._mutables):
+            if id(one) not in later._numbers:
+                items = one.items() if type(one) is dict else one
+                if any(_leads_past(dropped_later, item) for item in items):
+                    return True
+                dropped_later.add(id(one))
+        return False
 
     def add_name(self, scope: dict[str, Any], name: str, *, only_added_to: bool = False) -> None:
         if name not in scope:
@@ -94,7 +99,7 @@ class Snapshot:
             self.add_name(function.__globals__, name)
 
 
-def _leads_past(containers: dict[int, Any], value: Any) -> bool:
+def _leads_past(containers: set[int], value: Any) -> bool:
     if type(value) is tuple:
         return any(_leads_past(containers, item) for item in value)
     return type(value) not in (*SCALARS, float, Growing) and id(value) not in containers
