@@ -13,7 +13,8 @@ from typing import Any, NoReturn
 
 from . import kernel
 
-START_AFTER_SECONDS = 0.01
+# Of the sample's own time, and of the wall clock's by when it will usually have had that much.
+START_AFTER_SECONDS, FIRST_GLANCE_SECONDS = 0.008, 0.01
 _SHARE_OF_THE_TIME = 0.05
 # With far less memory than the sample, it cannot get past a point where the sample runs out.
 _PROVERS_BYTES, _LEAST_SAMPLES_BYTES = 32 << 20, 128 << 20

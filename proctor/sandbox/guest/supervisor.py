@@ -256,8 +256,10 @@ class Supervisor:
             wire.MAX_COMMAND_THREADS if self._allows_processes else wire.MAX_PYTHON_THREADS
         )
         status = 0
+        pause = proofs.FIRST_GLANCE_SECONDS if job[wire.PROVER + 1] else GLANCE_SECONDS
         while True:
-            signal.sigtimedwait(_CHILD_ENDED, GLANCE_SECONDS)
+            signal.sigtimedwait(_CHILD_ENDED, pause)
+            pause = GLANCE_SECONDS
             for pid in tuple(self._children):
                 ended = self._reap(pid, os.WNOHANG, clock)
                 if ended is not None and (pid == sample or ended):
