@@ -196,7 +196,7 @@ def _postgresql(url: sa.URL, idle_connections: int) -> sa.Engine:
         raise Unavailable("PostgreSQL needs psycopg: install proctor's `postgres` extra.") from None
     sa.event.listen(engine, "do_connect", _connect_when_there_is_room)
     sa.event.listen(engine, "connect", _prepare_postgresql)
-    sa.event.listen(engine, "checkout", _replace_if_dead)
+    sa.event.listen(engine, "checkout", _refresh)
     return engine
 
 
@@ -220,26 +220,27 @@ def _prepare_postgresql(connection: Any, _: object) -> None:
     connection.execute("SET idle_in_transaction_session_timeout = '15s'")
     # Every query is written for an index, however small its table was when last analysed.
     connection.execute("SET enable_seqscan = off; SET jit = off")
-    # A plan that was made for a small run would otherwise be kept, and used for a large one.
-    connection.execute("SET plan_cache_mode = force_custom_plan")
 
 
-def _replace_if_dead(connection: Any, pooled: Any, _: object) -> None:
-    """SQLAlchemy's `pool_pre_ping` would cost a round trip for every use.
+def _refresh(connection: Any, pooled: Any, _: object) -> None:
+    """Replaces a dead connection. SQLAlchemy's `pool_pre_ping` would cost a round trip each time.
 
     A server that ends a connection says so, which makes its socket readable. One that has vanished
-    says nothing, so a connection that has not been used lately is tried first.
+    says nothing, so a connection that has not been tried lately is tried first.
+
+    It is tried by dropping its query plans. Planning anew at each use would be half of the server's
+    work, and a plan that was made for a small run must not be kept for a large one.
     """
     import psycopg
 
     now = time.monotonic()
-    is_stale = now - pooled.info.get("used_at", now) > _TRUSTED_SECONDS
-    pooled.info["used_at"] = now
+    is_stale = now - pooled.info.setdefault("tried_at", now) > _TRUSTED_SECONDS
     try:
         poll = select.poll()
         poll.register(connection.fileno(), select.POLLIN)
         if is_stale or poll.poll(0):
-            connection.execute("")
+            connection.execute("DISCARD PLANS", prepare=False)
+            pooled.info["tried_at"] = now
     except psycopg.Error as error:
         raise sa.exc.InvalidatePoolError(str(error)) from error
 
