@@ -183,6 +183,7 @@ def _postgresql(url: sa.URL, idle_connections: int) -> sa.Engine:
                 # Else a read takes three round trips, and the rollback that ends it makes psycopg
                 # forget its prepared statements.
                 "autocommit": True,
+                "prepare_threshold": 2,
                 "connect_timeout": 10,
                 "tcp_user_timeout": 30_000,
                 "keepalives_idle": 20,

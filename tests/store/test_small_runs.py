@@ -1,5 +1,6 @@
 """What makes a small run cheap, and what must still hold, on both databases."""
 
+import time
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -9,7 +10,7 @@ import sqlalchemy as sa
 
 from proctor.scheduling.dispatch import Dispatcher
 from proctor.settings import Settings
-from proctor.store import chunks, clearing, tables, workers
+from proctor.store import chunks, clearing, database, tables, workers
 from proctor.store.opening import open_store
 from tests.store.conftest import store_run
 from tests.store.test_chunks import drain, report, rows_in
@@ -92,3 +93,20 @@ def test_with_no_chunk_waiting_the_dispatcher_takes_no_turn_at_the_store(db):
     for _ in range(3):
         dispatcher.top_up()
     assert (len(published), len(commits)) == (2, 1)
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_connection_in_constant_use_drops_its_plans_now_and_then(db, database_url, monkeypatch):
+    clock = SimpleNamespace(now=time.monotonic() + 60)
+    monkeypatch.setattr(database, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    dropped = []
+    with psycopg.connect(database_url, autocommit=True) as admin:
+        for _ in range(5):
+            with db.read() as connection:
+                last = admin.execute(
+                    "SELECT query FROM pg_stat_activity WHERE datname = current_database()"
+                )
+                dropped.append(("DISCARD PLANS",) in last.fetchall())
+                connection.exec_driver_sql("SELECT 1")
+            clock.now += 1.5
+    assert dropped == [True, False, True, False, True]
