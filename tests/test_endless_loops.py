@@ -43,6 +43,7 @@ ENDLESS = {
     "import math\ndef half(n): return math.ceil(n / 2)\nn = 999\nwhile n: n = half(n)": 5,
     "for x in xs:\n    seen = {x: f'{x}'}\n    while len(set(seen)): seen = dict(seen)": 4,
     "grid = [xs, xs]\nwhile grid: grid = [row[:] for row in grid]": 3,
+    "seen = {1: 2}\nfor k, v in seen.items(): v %= k\nwhile 1 in seen.keys() and sorted(seen.keys()): v -= v": 4,
     # These count as they go.
     "n = 1\nwhile n % 2 or n < 0: n += 2": 3,
     "low, high = 0, 1\nwhile low < high and 2 * low // 4 >= 0:\n    low, high = low + 1, high + 1": 3,
@@ -205,6 +206,9 @@ ONLY_IN_ONE_PROCESS = [
     ("kept = []\ndef f(xs):\n    if not kept:\n        kept.append(xs)\n        next(iter([]))\n    while kept[0]: pass", "a = []\nlist(map(f, [a]))\na.append(1)\nf([])", ""),
     ("def f(n):\n    while n == 3: pass", "d, n = dict.fromkeys(range(4)), 0\nd.pop(0)\nfor k in d:\n    f(d)\n    n += 1\nf(n)", ""),
     ("def f(d):\n    d.pop(0)" + SPIN, "f({0: 0})", ""),
+    ("def f(xs):\n    if xs:\n        d = {0: 0, 1: 1}\n        d.pop(0)\n        return d" + SPIN, "f(1)\nf(0)", ""),
+    ("def f(xs):\n    if xs: return" + SPIN, "from collections import Counter as C\nc = C('ab')\nc -= C('a')\nf(dict.copy(c))\nf(0)", ""),
+    ("big = 1 << 800_000\ndef f(xs):\n    if xs: return big" + SPIN, "kept = [f(1) for _ in range(20_000)]\nf(0)", ""),
     ("def f(xs):" + SPIN, "assert abs(1)\nf([])", "def abs(x): return 0"),
 ]  # fmt: skip
 
@@ -227,6 +231,8 @@ def test_a_loop_that_the_strict_judge_never_reaches_is_not_proved(box, code, tes
                 ("root = r", "r += [r]\nr = []"),
                 ("r = [[] for _ in range(9)]\nroot = r[:]", "r[0] += [r[0]]\nr = r[1:] + [[]]"),
                 ("", "r = []\nr.append(r)\ndef keep(a=r): pass\nr = None"),
+                ("", "r = [0]\nr.append(await x for x in r)\nr = None"),
+                ("", "r = [0]\nr.append(y for x in r async for y in x)\nr = None"),
                 ("", "r = [0]\nr.append(x for x in r)\nnext(r[1])\nr = None"),
             )
         ),
@@ -243,6 +249,9 @@ def test_a_loop_that_the_strict_judge_never_reaches_is_not_proved(box, code, tes
         "if str(f)[-2] == '0': return" + SPIN,
         "texts = ['%s']\ntexts[0] %= f" + SPIN,
         "sets = [set()]\nsets[0] |= {f: 0}.keys()" + SPIN,
+        "text = '%s'\ntext %= f" + SPIN,
+        "order = list({f: 0, 1: 0}.keys() - [f])" + SPIN,
+        "def less(view):\n    view -= [(f, 0)]\nless({f: 0, 1: 0}.items())" + SPIN,
         "sets = [set()]\nsets[0].add(f)" + SPIN,
         "for first in {8, 16, 0}: break" + SPIN,
         "nan = 1e999 - 1e999\nxs = [nan]" + SPIN,
@@ -258,9 +267,16 @@ def test_it_gives_up_on_what_may_go_otherwise_in_the_samples_own_run(box, body):
     [
         "f(list({'pear', 'plum'}))",
         "f('7' in str(f))",
+        "from typing import List, Union\nf(str(List[Union[float, int]]))",
         "import random\nrandom.seed()\nf(random.random())",
     ],
 )
 def test_it_gives_up_where_the_tests_may_go_otherwise(box, tests):
     assert proved_line(box, "def f(xs):" + SPIN, tests="import random\nf([str(random.random())])")
     assert not proved_line(box, "def f(xs):" + SPIN, tests=tests)
+
+
+def test_the_strict_tests_see_the_samples_name_here_too(box):
+    code, is_named = "def f(xs):\n    while xs: pass", "f'{f!r:.11}' == '<function f'"
+    assert proved_line(box, code, Mode.STRICT, f"f({is_named})")
+    assert not proved_line(box, code, Mode.STRICT, f"f(not {is_named})")

@@ -6,8 +6,8 @@ nothing here.
 
 The run here is the sample's run:
 
-1. `check_safe` admits only code that has no `try`, defines no class, sets no attribute, and names
-   nothing outside a short list. So there is no thread, signal, finalizer, clock, input or patched
+1. `check_safe` admits only syntax and names from short lists: there is no `try`, `async` or class,
+   and no attribute is set. So there is no thread, signal, finalizer, clock, input or patched
    builtin. Any exception ends the program, but for a StopIteration that ends some iteration.
 2. The two runs can then differ only by where objects lie in memory. That shows in `is`, which may
    be used only on None and booleans; and in an object's text, a set's order and a NaN's identity.

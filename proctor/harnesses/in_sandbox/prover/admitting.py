@@ -33,10 +33,18 @@ _MEMBERS = {
     *("add", "update", "symmetric_difference_update"),  # They fill a set out of `checked`'s sight.
     "intersection_update",
 }
-_REFUSED = (
-    *(ast.Try, getattr(ast, "TryStar", ast.Try), ast.With, ast.ClassDef, ast.AsyncFunctionDef),
-    ast.Match,
+# All other syntax is refused, and so is whatever a later Python adds.
+_PLAIN_SYNTAX = (
+    *(ast.Module, ast.Expr, ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Delete, ast.Pass),
+    *(ast.If, ast.For, ast.While, ast.Break, ast.Continue, ast.Return, ast.Raise, ast.Assert),
+    *(ast.Constant, ast.JoinedStr, ast.FormattedValue, ast.List, ast.Tuple, ast.Dict),
+    *(ast.BoolOp, ast.BinOp, ast.UnaryOp, ast.IfExp, ast.NamedExpr, ast.Subscript, ast.Slice),
+    *(ast.Call, ast.keyword, ast.Starred, ast.Lambda, ast.arguments, ast.Yield, ast.YieldFrom),
+    *(ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp),
+    *(ast.expr_context, ast.boolop, ast.operator, ast.unaryop, ast.cmpop),
 )
+# Their operators build a set, and may empty it again of what shaped its order.
+_VIEWS = (type({0: 0}.keys()), type({0: 0}.items()))
 SCALARS = (type(None), bool, int, str, range)
 
 
@@ -67,8 +75,10 @@ def check_safe(tree: ast.AST, modules: set[str]) -> None:
                 is_safe = all(map(_compares_no_addresses, operators, others))
                 if isinstance(operators[-1], ast.In | ast.NotIn):
                     searched.add(others[-1])
+            case ast.comprehension(is_async=is_async):
+                is_safe = not is_async
             case _:
-                is_safe = not isinstance(node, _REFUSED)
+                is_safe = isinstance(node, _PLAIN_SYNTAX)
         if not is_safe:
             raise GiveUp
 
@@ -90,6 +100,8 @@ def checked(value: Any) -> Any:
         (kind in (str, bytes) and " at 0x" in str(value))
         or (kind in (float, complex) and value != value)
         or (kind is set and not all(map(has_a_fixed_hash, value)))
+        or kind in _VIEWS
+        or kind.__module__ == "typing"  # Its cache shows what other code has asked of it.
     ):
         raise GiveUp
     return value

@@ -1,14 +1,15 @@
 """Adds the prover's checks to a program, and changes no meaning: point 3 of the argument."""
 
 import ast
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, cast
 
 from .admitting import GiveUp, checked
 from .counters import Sliced, grown, range_of_a_for
 from .loops import Entry, Loop
 
 _CONSTANT = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.Tuple, ast.Subscript, ast.Slice)
-# What may be done in place to an item, whose new value `checked` does not see.
+# What may be done in place, with no need for `checked` to see the old value or the new.
 _MAKE_NO_SET_OR_TEXT = (ast.Add, ast.Mult, ast.Div, ast.FloorDiv, ast.Pow, ast.LShift, ast.RShift)
 
 
@@ -20,6 +21,7 @@ class Instrumenter(ast.NodeTransformer):
         self._allows_dicts, self._watches_loops = allows_dicts, watches_loops
         nodes = list(ast.walk(tree))
         self._called = {one.func for one in nodes if isinstance(one, ast.Call)}
+        self._passing_views = set(filter(_makes_a_view, _passed_on(nodes)))
         annotations = (
             getattr(one, name, None) for one in nodes for name in ("annotation", "returns")
         )
@@ -48,6 +50,11 @@ class Instrumenter(ast.NodeTransformer):
         self.generic_visit(node)
         if isinstance(node, ast.Import | ast.ImportFrom):  # Marks the function that holds it.
             return [node, ast.Expr(_name("__imports"))]
+        if node in self._passing_views:  # To be an operand it must be read again, and is checked.
+            return node
+        if isinstance(node, ast.AugAssign) and _may_make_a_set_or_text(node):
+            check = ast.Expr(_checking_call(_name(cast(ast.Name, node.target).id)))
+            return [check, node, check]
         is_loaded = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
         makes_a_value = (ast.Name, ast.Call, ast.BinOp, ast.Subscript, ast.Set, ast.SetComp)
         if is_loaded and isinstance(node, (*makes_a_value, ast.FormattedValue)):
@@ -67,10 +74,8 @@ class Instrumenter(ast.NodeTransformer):
             case ast.Name(id="str" | "set") | ast.Attribute() if node not in self._called:
                 if not (isinstance(node, ast.Attribute) and node.attr in ("pi", "e", "inf")):
                     raise GiveUp
-            case ast.AugAssign(target=ast.Subscript(), op=operator, value=value):
-                by_a_number = isinstance(value, ast.Constant) and type(value.value) in (int, float)
-                if not (by_a_number or isinstance(operator, _MAKE_NO_SET_OR_TEXT)):
-                    raise GiveUp
+            case ast.AugAssign(target=ast.Subscript()) if _may_make_a_set_or_text(node):
+                raise GiveUp
 
     def _loop(self, node: ast.While) -> list[ast.stmt]:
         number = len(self._loops)
@@ -84,6 +89,25 @@ class Instrumenter(ast.NodeTransformer):
         head = f"if {steps} := {entry}.turn():\n{swaps} {entry}.begin_round()"
         node.body[:0] = ast.parse(head).body
         return [*ast.parse(f"{entry} = __enter({number})").body, node]
+
+
+def _may_make_a_set_or_text(node: ast.AugAssign) -> bool:
+    by_a_number = isinstance(node.value, ast.Constant) and type(node.value.value) in (int, float)
+    return not (by_a_number or isinstance(node.op, _MAKE_NO_SET_OR_TEXT))
+
+
+def _passed_on(nodes: list[ast.AST]) -> Iterator[ast.AST]:
+    """The values that are iterated over, compared, or given to a function."""
+    for node in nodes:
+        match node:
+            case ast.For(iter=value) | ast.comprehension(iter=value):
+                yield value
+            case ast.Compare(comparators=values) | ast.Call(args=values):
+                yield from values
+
+
+def _makes_a_view(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("keys", "items")
 
 
 def _let_bounds_grow(node: ast.AST) -> None:

@@ -11,27 +11,30 @@ from typing import Any
 from .admitting import MODULES, GiveUp, check_safe, has_a_fixed_hash
 from .instrumenting import Instrumenter
 from .loops import Proved
-from .snapshots import MOST_BYTES, PROGRAM_FILE, Snapshot
+from .snapshots import PROGRAM_FILE, Snapshot
 
 _MODULES_OF_TESTS = {*MODULES, "random"}
 # Far below the usual, so that no run gets further here than it would there.
 _RECURSION_LIMIT = 200
 _MOST_DEPTH = 50  # Of what crosses. The strict judge's own limit is far higher.
+# In all calls together, since the tests may keep as many copies as there is one object here.
+_MOST_BYTES_CROSSING = 1 << 20
 
 
-def _across_processes(function: Callable[..., object], allows_dicts: bool) -> Callable[..., object]:
+def _across_processes(
+    function: Callable[..., object], name: str, allows_dicts: bool
+) -> Callable[..., object]:
     """The strict judge's tests get the same values as ours do, so long as all are plain."""
+    crossing = _Crossing(allows_dicts)
 
     def candidate(*arguments: object) -> object:
-        given = _require_plain(arguments)
-        if not allows_dicts and dict in map(type, given):  # A copy has another layout.
-            raise GiveUp
+        given = crossing.admit(arguments)
         try:
             result = function(*arguments)
         except StopIteration:  # The tests might go on, past the checks below.
             raise GiveUp from None
         # Each container is sent back, even one that the program has taken out of the arguments.
-        _require_plain((result, given))
+        crossing.admit((result, given))
         # What crosses is a copy. That makes no difference if the program can keep no part of it.
         kept = Snapshot(allows_dicts=False)
         kept.add(function)
@@ -39,25 +42,34 @@ def _across_processes(function: Callable[..., object], allows_dicts: bool) -> Ca
             raise GiveUp
         return result
 
+    candidate.__name__ = candidate.__qualname__ = name
     return candidate
 
 
-def _require_plain(value: Any) -> list[Any]:
-    """Gives the containers in it."""
-    containers, size = [], 0
-    pending = [(value, 0)]
-    while pending:
-        value, depth = pending.pop()
-        size += sys.getsizeof(value)
-        if size > MOST_BYTES or depth > _MOST_DEPTH:
-            raise GiveUp
-        if type(value) in (list, tuple, dict):
-            containers.append(value)
-            items = (*value, *value.values()) if type(value) is dict else value
-            pending += ((item, depth + 1) for item in items)
-        elif type(value) is range or not has_a_fixed_hash(value):
-            raise GiveUp
-    return containers
+class _Crossing:
+    """All that passes between the tests and the program, in either direction."""
+
+    def __init__(self, allows_dicts: bool) -> None:
+        # A copy of a dict that has lost a key has another layout.
+        self._kinds_of_container = (list, tuple, dict) if allows_dicts else (list, tuple)
+        self._bytes = 0
+
+    def admit(self, value: Any) -> list[Any]:
+        """Gives the containers in it."""
+        containers = []
+        pending = [(value, 0)]
+        while pending:
+            value, depth = pending.pop()
+            self._bytes += sys.getsizeof(value)
+            if self._bytes > _MOST_BYTES_CROSSING or depth > _MOST_DEPTH:
+                raise GiveUp
+            if type(value) in self._kinds_of_container:
+                containers.append(value)
+                items = (*value, *value.values()) if type(value) is dict else value
+                pending += ((item, depth + 1) for item in items)
+            elif type(value) is range or not has_a_fixed_hash(value):
+                raise GiveUp
+        return containers
 
 
 def _parsed(source: bytes, modules: set[str]) -> ast.Module:
@@ -76,10 +88,10 @@ def _parsed_prompt(prompt: bytes) -> ast.Module:
 
 def _may_remove_a_key(tree: ast.AST) -> bool:
     """A dict then has a hidden layout, which its iterators can show."""
-    return any(
-        isinstance(one, ast.Delete) or getattr(one, "attr", "") in ("pop", "popitem", "clear")
-        for one in ast.walk(tree)
-    )
+    # `name` is that of an import. A Counter's operators remove keys.
+    names = {getattr(one, part, "") for one in ast.walk(tree) for part in ("attr", "name")}
+    has_del = any(isinstance(one, ast.Delete) for one in ast.walk(tree))
+    return has_del or not names.isdisjoint(("pop", "popitem", "clear", "Counter"))
 
 
 def _compiled(tree: ast.Module, instrumenter: Instrumenter, file: str) -> CodeType:
@@ -102,7 +114,9 @@ def _run(program: bytes, tests: bytes, prompt: bytes, strict_entry_point: str) -
     sys.setrecursionlimit(_RECURSION_LIMIT)
     exec(code, namespace)
     if strict_entry_point:
-        candidate = _across_processes(namespace[strict_entry_point], allows_dicts)
+        candidate = _across_processes(
+            namespace[strict_entry_point], strict_entry_point, allows_dicts
+        )
         exec(helpers, namespace := instrumenter.helpers())
         namespace["candidate"] = namespace[strict_entry_point] = candidate
     exec(checks, namespace)

@@ -10,8 +10,7 @@ from .admitting import PURE_BUILTINS, SCALARS, GiveUp
 from .counters import Growing, start_and_step
 
 PROGRAM_FILE = "<program>"
-# Of a snapshot, and of what crosses. The strict judge's own limit is far higher.
-MOST_BYTES = 1 << 20
+_MOST_BYTES = 1 << 20
 _MOST_VALUES_LOOKED_AT = 60_000
 
 
@@ -54,7 +53,7 @@ class Snapshot:
         Snapshot.values_looked_at += 1
         # At each mention, as equal texts may or may not be one.
         self._bytes += sys.getsizeof(value)
-        if Snapshot.values_looked_at > _MOST_VALUES_LOOKED_AT or self._bytes > MOST_BYTES:
+        if Snapshot.values_looked_at > _MOST_VALUES_LOOKED_AT or self._bytes > _MOST_BYTES:
             raise GiveUp
         kind = type(value)
         if kind is range:  # Equal ranges may differ, as the empty ones do.
