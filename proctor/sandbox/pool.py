@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from proctor.errors import Unavailable
 from proctor.sandbox.backend import Backend, Environment, Spec
@@ -28,28 +28,44 @@ class Pool:
         self.numpy_imports = 0  # By the jobs so far.
         self._closed = False
         self._warming: list[threading.Thread] = []
+        self._awaits_proof = False
 
     @property
     def idle_slots(self) -> int:
         return self.slots - self._borrowers
 
     def warm_up(self, spec: Spec, count: int) -> None:
-        def boot() -> None:
-            # Whoever needs it will meet the same fault, and say so.
-            with suppress(Unavailable), self.borrow(spec, fresh=True):
-                pass
+        """Boots them side by side. Call `finish_warming` before borrowing any."""
 
-        self._warming = [threading.Thread(target=boot, daemon=True) for _ in range(count)]
+        def boot(is_first: bool) -> None:
+            # Whoever needs one will meet the same fault, and say so.
+            with suppress(Unavailable):
+                with self._lend(spec, fresh=True, may_prove_runtime=is_first):
+                    pass
+                if is_first:
+                    self._awaits_proof = False
+
+        self._awaits_proof = True
+        self._warming = [
+            threading.Thread(target=boot, args=(number == 0,), daemon=True)
+            for number in range(count)
+        ]
         for thread in self._warming:
             thread.start()
 
     def finish_warming(self) -> None:
         for thread in self._warming:
             thread.join()
+        if self._awaits_proof:  # The first was to prove Python's libraries for them all.
+            self.end_idle(older_than=0)
+            self._awaits_proof = False
+
+    def borrow(self, spec: Spec, *, fresh: bool = False) -> AbstractContextManager[Sandbox]:
+        """A proven sandbox. After any exception its state is in doubt, and it is ended."""
+        return self._lend(spec, fresh=fresh, may_prove_runtime=True)
 
     @contextmanager
-    def borrow(self, spec: Spec, *, fresh: bool = False) -> Iterator[Sandbox]:
-        """A proven sandbox. After any exception its state is in doubt, and it is ended."""
+    def _lend(self, spec: Spec, *, fresh: bool, may_prove_runtime: bool) -> Iterator[Sandbox]:
         with self._lock:
             self._refuse_if_closed()
             self._borrowers += 1
@@ -67,7 +83,7 @@ class Pool:
                 self._busy.add(sandbox)
                 self._refuse_if_closed()
             if is_new:
-                sandbox.boot()
+                sandbox.boot(may_prove_runtime=may_prove_runtime)
             yield sandbox
             reusable = not self.single_use
         finally:

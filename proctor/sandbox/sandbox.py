@@ -104,12 +104,12 @@ class Sandbox:
         self._link = backend.start(spec)
         self._precompiler = Precompiler(self._send)
 
-    def boot(self) -> None:
+    def boot(self, *, may_prove_runtime: bool = True) -> None:
         """Start the supervisor, and have it prove itself. Raises Unavailable."""
         now, environment = time.monotonic(), self.spec.environment
         proof_is_old = now >= _runtime_proven_until.get(self._backend, 0)
         prove_runtime = bool(environment.packages) or (
-            proof_is_old and not environment.runs_commands
+            may_prove_runtime and proof_is_old and not environment.runs_commands
         )
         config = {
             **self._link.config,

@@ -12,11 +12,13 @@ import numpy
 import pytest
 
 import proctor
+from proctor.environments.backends import head_start, open_pool
 from proctor.environments.builtin import spec_for
 from proctor.errors import Unavailable
 from proctor.model import Limits, Status
 from proctor.sandbox import backend, child
 from proctor.sandbox.bubblewrap.mounts import read_only_view
+from proctor.settings import Settings
 from tests.conftest import need_sandbox
 from tests.sandbox.conftest import Box
 from tests.support import ADD, RIGHT, samples
@@ -91,6 +93,12 @@ def test_a_numpy_that_cannot_load_is_our_fault(kind, blas):
     rows = samples(RIGHT + "import numpy")
     with pytest.raises(Unavailable, match=r"self-test.*import numpy.*cannot open shared object"):
         proctor.evaluate(rows, problems=[ADD], sandbox=kind)
+
+
+def test_a_head_start_keeps_no_sandbox_whose_numpy_was_not_proved(blas):
+    settings = Settings.load(sandbox="native", workers=2)
+    with closing(head_start(settings)) as pool, pytest.raises(Unavailable, match="import numpy"):
+        open_pool(settings, ["python"], print, prefer_docker=False, begun=pool)
 
 
 def test_a_library_that_only_the_jail_keeps_out_is_our_fault(monkeypatch):
