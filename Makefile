@@ -38,13 +38,14 @@ format: $(READY)
 	$(BIN)/ruff check --fix .
 
 test-parity: $(READY)
-	$(BIN)/pytest -m slow tests/test_parity.py tests/test_mbpp.py tests/contests
+	$(BIN)/pytest -m slow tests/test_parity.py tests/test_mbpp.py tests/test_comparing.py \
+		tests/contests
 
 test-faults: $(READY)
 	$(BIN)/pytest -m slow tests/service tests/store
 
 test-sandboxes: $(READY)
-	$(BIN)/pytest -m 'slow or not slow' tests/sandbox
+	$(BIN)/pytest -m 'slow or not slow' tests/sandbox tests/environments/test_added.py
 
 test-languages: $(READY)
 	$(BIN)/proctor images build $(filter-out extra,$(notdir $(wildcard sandbox-images/*)))
@@ -61,7 +62,7 @@ test-hosts: $(READY)
 	$(BIN)/pytest -v -m slow tests/hosts
 
 test-bigcodebench: $(READY)
-	$(BIN)/pytest -s -m slow tests/environments
+	$(BIN)/pytest -s -m slow tests/environments --ignore tests/environments/test_added.py
 
 test-trl: $(TORCH)/.ready
 	$(TORCH)/bin/pip install --quiet trl

@@ -10,7 +10,7 @@ from devtools.reference import DATA, HUMANEVAL, Rows, read_rows
 from devtools.stack import Stack
 
 _RUNS = 50
-_SECONDS_OF_ROUNDS = 25  # After these, no further round is begun.
+_SECONDS_OF_ROUNDS = 90  # After these, no further round is begun.
 _DATABASES = ("SQLite", "PostgreSQL")
 
 

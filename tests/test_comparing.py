@@ -96,7 +96,7 @@ def test_the_gate_seldom_cries_wolf(samples):
     assert all(is_regression(sum(one), p_value(one)) for one in simulated(samples, 20, shrink=0.5))
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_real_models_differ_and_halves_of_one_do_not(reference_data, with_humaneval, local):
     rows = read_rows(reference_data / "samples" / CODEGEN)
     halves = [local.evaluate(rows[start::10], timeout=0.5).id for start in (0, 1)]

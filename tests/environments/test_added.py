@@ -39,6 +39,7 @@ def requirements(folder, version, code=""):
     return folder / "requirements.txt"
 
 
+@pytest.mark.slow
 def test_an_environment_from_its_adding_to_its_removal(stack, tmp_path):
     stack.settings["sandbox"] = "native"
     problems = write_rows(tmp_path / "tasks.jsonl", [TASK])

@@ -167,7 +167,7 @@ checks.not_a_server_error.expected-statuses = ["2xx", "4xx", "504"]
 """
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_schemathesis_finds_no_500(lab, tmp_path):
     (tmp_path / "schemathesis.toml").write_text(NO_WORKER_IS_NO_FAULT)
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{lab.stack.url}/openapi.json"]
