@@ -118,11 +118,15 @@ def send(
 
 
 def _next_turn(db: Database, languages: list[str]) -> sa.Select[Any]:
+    is_wanted: sa.ColumnElement[bool] = chunks.c.language.in_(languages)
+    if len(languages) == 1:
+        # Given an equality, PostgreSQL goes through every run's chunks in the order of their ids.
+        is_wanted = chunks.c.language.between(languages[0], languages[0])
     first_ready = (
         sa.select(chunks.c.id)
         .where(chunks.c.run_id == runs.c.id, chunks.c.state == WAITING)
         # Adding 0 keeps the planner off the index by time, which has no order by id.
-        .where(chunks.c.language.in_(languages), chunks.c.due_at + 0 <= db.now)
+        .where(is_wanted, chunks.c.due_at + 0 <= db.now)
         # One language after another, so that the warm sandboxes stay in use.
         .order_by(chunks.c.language, chunks.c.id)
         .limit(1)

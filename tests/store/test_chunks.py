@@ -1,5 +1,6 @@
 """Leases, turns and recovery, on both databases."""
 
+import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -59,6 +60,18 @@ def test_a_message_delivered_many_times_is_claimed_once(db):
     with ThreadPoolExecutor(8) as pool:
         claims = list(pool.map(lambda _: chunks.claim(db, chunk, 60), range(8)))
     assert sum(claim is not None for claim in claims) == 1
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_finding_a_runs_next_chunk_passes_over_no_other_runs(db):
+    for _ in range(4):
+        chunks.add(db, store_run(db).id, "python", [[0]] * 1000)
+    with db.read() as connection:
+        connection.exec_driver_sql("ANALYZE")
+        query = chunks._next_turn(db, ["python"])
+        text = query.compile(connection, compile_kwargs={"literal_binds": True})
+        plan = "\n".join(connection.exec_driver_sql(f"EXPLAIN ANALYZE {text}").scalars())
+    assert sum(map(int, re.findall(r"Rows Removed by Filter: (\d+)", plan))) < 10, plan
 
 
 def test_a_worker_that_wakes_late_changes_nothing(db):
