@@ -10,6 +10,19 @@ from devtools.reference import CODEGEN, DATA, Rows, with_verdicts, write_rows
 from devtools.stack import Stack
 from proctor.settings import usable_cores
 
+_ROUNDS = 5
+
+
+def each_judge(stack: Stack, samples: Path) -> list[tuple[float, Rows]]:
+    """Each one's median run. They take turns, since one run is too short to outlast the noise."""
+    flags = ("--no-cache", "--sandbox=native", "--judge")
+    rounds = [
+        [time_eval(stack, samples, *flags, judge) for judge in ("standard", "strict")]
+        for _ in range(_ROUNDS)
+    ]
+    by_judge = zip(*rounds, strict=True)
+    return [sorted(runs, key=lambda run: run[0])[_ROUNDS // 2] for runs in by_judge]
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -34,16 +47,18 @@ def main() -> None:
         samples = write_rows(stack.folder / "samples.jsonl", rows)
         warm_up = write_rows(stack.folder / "one.jsonl", rows[:1])
         record("human-eval 1.0.3", HumanEval(stack.folder).grade(samples))
-        for sandbox in ("native",) if asked.native_only else ("native", "docker"):
-            flags = ("--no-cache", "--sandbox", sandbox)
-            time_eval(stack, warm_up, *flags)  # Makes the store, and builds the image.
-            record(f"proctor eval, {sandbox}", time_eval(stack, samples, *flags))
-        strictly = time_eval(stack, samples, "--no-cache", "--sandbox=native", "--judge=strict")
+        time_eval(stack, warm_up, "--sandbox=native")  # Makes the store.
+        standard, strict = each_judge(stack, samples)
+        record("proctor eval, native", standard)
         print_row(
-            "proctor eval, native, strict judge", strictly, len(rows) / rates["human-eval 1.0.3"]
+            "proctor eval, native, strict judge", strict, len(rows) / rates["human-eval 1.0.3"]
         )
+        print(f"The strict judge takes {strict[0] / standard[0]:.2f} times as long.")
         if asked.native_only:
             return
+        in_docker = ("--no-cache", "--sandbox=docker")
+        time_eval(stack, warm_up, *in_docker)  # Builds the image.
+        record("proctor eval, docker", time_eval(stack, samples, *in_docker))
         if asked.chart:
             record("docker run per sample", docker_run_each(first(1)))
             evalplus, few = EvalPlus(stack.folder), first(10)
