@@ -65,7 +65,7 @@ def test_a_message_delivered_many_times_is_claimed_once(db):
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 def test_finding_a_runs_next_chunk_passes_over_no_other_runs(db):
     for _ in range(4):
-        chunks.add(db, store_run(db).id, "python", [[0]] * 1000)
+        chunks.add(db, store_run(db).id, "python", [range(128)] * 2000)
     with db.read() as connection:
         connection.exec_driver_sql("ANALYZE")
         query = chunks._next_turn(db, ["python"])
