@@ -62,7 +62,7 @@ test-hosts: $(READY)
 	$(BIN)/pytest -v -m slow tests/hosts
 
 test-bigcodebench: $(READY)
-	$(BIN)/pytest -s -m slow tests/environments --ignore tests/environments/test_added.py
+	$(BIN)/pytest -s -m slow tests/environments/test_bigcodebench.py
 
 test-trl: $(TORCH)/.ready
 	$(TORCH)/bin/pip install --quiet trl

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 from proctor.errors import Unavailable
 from proctor.sandbox.backend import Backend, Environment, Spec
@@ -40,7 +40,7 @@ class Pool:
         def boot(is_first: bool) -> None:
             # Whoever needs one will meet the same fault, and say so.
             with suppress(Unavailable):
-                with self._lend(spec, fresh=True, may_prove_runtime=is_first):
+                with self.borrow(spec, fresh=True, may_prove_runtime=is_first):
                     pass
                 if is_first:
                     self._awaits_proof = False
@@ -60,12 +60,14 @@ class Pool:
             self.end_idle(older_than=0)
             self._awaits_proof = False
 
-    def borrow(self, spec: Spec, *, fresh: bool = False) -> AbstractContextManager[Sandbox]:
-        """A proven sandbox. After any exception its state is in doubt, and it is ended."""
-        return self._lend(spec, fresh=fresh, may_prove_runtime=True)
-
     @contextmanager
-    def _lend(self, spec: Spec, *, fresh: bool, may_prove_runtime: bool) -> Iterator[Sandbox]:
+    def borrow(
+        self, spec: Spec, *, fresh: bool = False, may_prove_runtime: bool = True
+    ) -> Iterator[Sandbox]:
+        """A proven sandbox. After any exception its state is in doubt, and it is ended.
+
+        Only `warm_up` turns `may_prove_runtime` off, where another sandbox gives that proof.
+        """
         with self._lock:
             self._refuse_if_closed()
             self._borrowers += 1

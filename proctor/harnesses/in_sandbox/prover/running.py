@@ -88,9 +88,10 @@ def _parsed_prompt(prompt: bytes) -> ast.Module:
 
 def _may_remove_a_key(tree: ast.AST) -> bool:
     """A dict then has a hidden layout, which its iterators can show."""
+    nodes = list(ast.walk(tree))
     # `name` is that of an import. A Counter's operators remove keys.
-    names = {getattr(one, part, "") for one in ast.walk(tree) for part in ("attr", "name")}
-    has_del = any(isinstance(one, ast.Delete) for one in ast.walk(tree))
+    names = {getattr(one, part, "") for one in nodes for part in ("attr", "name")}
+    has_del = any(isinstance(one, ast.Delete) for one in nodes)
     return has_del or not names.isdisjoint(("pop", "popitem", "clear", "Counter"))
 
 
