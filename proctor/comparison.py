@@ -106,13 +106,23 @@ class Series(BaseModel):
         if way == "pinned" or (way is None and self.pinned):
             pinned = self._pinned_for(run, fit)
             return (None if pinned and pinned.id == run.id else pinned), 1
-        earlier = _earlier_than(run, fit)
+        earlier = _on_the_tasks_of(run, _earlier_than(run, fit))
         # Another run of the same checkpoint says nothing of a change.
         step = run.labels.get("step")
         earlier = [one for one in earlier if not step or one.labels.get("step") != step] or earlier
         if way == "best" and earlier:
             return max(earlier, key=lambda one: one.metrics[metric].value or 0), len(earlier)
         return (earlier[-1] if earlier else None), 1
+
+    def lacks_tasks(self, run: Report) -> bool:
+        """Whether it has fewer than other runs of its setup. A series may keep to a subset."""
+        return not run.complete and any(
+            one.state is State.COMPLETED
+            and one.tasks.attempted > run.tasks.attempted
+            and one.labels.get(SETUP_LABEL) == run.labels.get(SETUP_LABEL)
+            and _of_one_benchmark(one, run)
+            for one in self.runs
+        )
 
     def is_pinned(self, run: Report) -> bool:
         """Whether it is the pinned run, or another grading of the pinned run's file."""
@@ -143,8 +153,19 @@ def family(benchmark: str) -> str:
 
 def _may_be_baseline(one: Report, run: Report, metric: str) -> bool:
     has_metric = metric in one.metrics and one.metrics[metric].value is not None
-    whole = one.state is State.COMPLETED and one.complete
-    return whole and has_metric and family(one.benchmark) == family(run.benchmark)
+    is_graded = one.state is State.COMPLETED
+    return is_graded and has_metric and family(one.benchmark) == family(run.benchmark)
+
+
+def _on_the_tasks_of(run: Report, earlier: list[Report]) -> list[Report]:
+    """Those that have the whole benchmark, the largest subset, or one of this run's size."""
+    earlier = [one for one in earlier if _of_one_benchmark(one, run)] or earlier
+    sizes = (run.tasks.attempted, max((one.tasks.attempted for one in earlier), default=0))
+    return [one for one in earlier if one.complete or one.tasks.attempted in sizes]
+
+
+def _of_one_benchmark(one: Report, run: Report) -> bool:
+    return one.provenance.benchmark_sha256 == run.provenance.benchmark_sha256
 
 
 def _earlier_than(run: Report, ordered: list[Report]) -> list[Report]:
@@ -170,8 +191,7 @@ def _of_one_setup(one: Report, run: Report) -> bool:
 
 def _may_stand_in(one: Report, run: Report) -> bool:
     are_both_nightly = SETUP_LABEL in one.labels and SETUP_LABEL in run.labels
-    same_tasks = one.provenance.benchmark_sha256 == run.provenance.benchmark_sha256
-    return same_tasks or not are_both_nightly
+    return _of_one_benchmark(one, run) or not are_both_nightly
 
 
 def step_number(step: str) -> float | None:

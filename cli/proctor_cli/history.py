@@ -221,6 +221,7 @@ def nightly(
         ("not graded", COULD_NOT_GRADE),
         ("bad input", BAD_INPUT),
         ("incomplete", BAD_INPUT),
+        ("inconclusive", BAD_INPUT),
     ):
         if outcome in outcomes:
             raise typer.Exit(status)

@@ -70,7 +70,7 @@ def pin_baseline(db: Database, team: int, name: str, run_id: str | None) -> Seri
     report = next((one for one in found.runs if one.id == run_id), None)
     if run_id is not None and report is None:
         raise NotFound(f"The series {shown(name)} has no run {shown(run_id)}.")
-    if report and not (report.state is State.COMPLETED and report.complete):
+    if report and (report.state is not State.COMPLETED or found.lacks_tasks(report)):
         raise Conflict(f"Run {run_id} is incomplete, and so cannot be a baseline.")
     series.pin(db, team, name, run_id)
     return found.model_copy(update={"pinned": run_id})

@@ -65,7 +65,8 @@ class Trend:
         if baseline is None:
             return Step(run, regressed=regressed)
         before, after = (one.metrics[self.metric].value or 0.0 for one in (baseline, run))
-        if run.complete and (after >= before or gate in ("regressed", "steady")):
+        are_whole = run.complete and baseline.complete
+        if are_whole and (after >= before or gate in ("regressed", "steady")):
             return Step(run, baseline, after - before, regressed)
         if (change := measure(baseline, run, self.metric)) is None:
             return Step(run, regressed=regressed)

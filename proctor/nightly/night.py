@@ -3,23 +3,24 @@
 import glob
 import os
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
-from proctor.comparison import CauseChange, Change
+from proctor.comparison import CauseChange, Change, Comparison, Series
 from proctor.errors import InputError, NotFound, ProctorError, Unavailable
 from proctor.model import DIGEST_LABEL, GATE_LABEL, SETUP_LABEL, State
 from proctor.nightly import files, served
 from proctor.nightly.config import Config, Entry, explained
 from proctor.options import RunOptions
 from proctor.report import Report
-from proctor.scoring.paired import holm, is_regression
+from proctor.scoring.paired import holm, is_regression, p_value
+from proctor.wording import counted
 
 if TYPE_CHECKING:
     from proctor.client.protocol import AnyClient
@@ -28,6 +29,7 @@ Outcome = Literal[
     "steady",
     "regressed",
     "incomplete",
+    "inconclusive",
     "no baseline",
     "no new file",
     "still being written",
@@ -35,7 +37,8 @@ Outcome = Literal[
     "not graded",
 ]
 # The worst first. After any other outcome a file is looked at again the next night.
-_FINAL = ("regressed", "incomplete", "steady", "no baseline")
+_FINAL = ("regressed", "incomplete", "inconclusive", "steady", "no baseline")
+NOT_COMPARED = ("no baseline", "inconclusive")
 
 
 class Line(BaseModel):
@@ -65,7 +68,23 @@ class _Item:
     path: Path
     digest: str
     report: Report | None = None
-    why_it_fell: Sequence[str] = ()
+
+
+class _Test(NamedTuple):
+    """A run against its baseline, before the night's p-values are corrected together."""
+
+    item: _Item
+    comparison: Comparison
+    change: Change
+    picked_from: int
+    lacks_tasks: bool
+
+    def p_value(self) -> float:
+        return min(1.0, self.change.p_value * self.picked_from)
+
+    def least_p_value(self) -> float:
+        """What it would be if every task had been lost."""
+        return min(1.0, p_value([-1.0] * self.comparison.tasks) * self.picked_from)
 
 
 @contextmanager
@@ -198,24 +217,18 @@ class Night:
         return self._runs.submit(path, problems=problems, **options)
 
     def _gate(self) -> None:
-        gated = []
+        tests = []
         for item in self._items:
             if item.report:
                 with _kept_to(item.line):
-                    if (p := self._compare(item, item.report)) is not None:
-                        gated.append((item, p))
-        for (item, _), adjusted in zip(gated, holm([p for _, p in gated]), strict=True):
-            line = item.line
-            assert line.change
-            assert item.report
-            regressed = is_regression(line.change.difference, adjusted, item.entry.min_drop)
-            # A few tasks show no significant drop, however bad the model.
-            otherwise: Outcome = "steady" if item.report.complete else "incomplete"
-            line.adjusted_p, line.outcome = adjusted, "regressed" if regressed else otherwise
-            if regressed:
-                line.notes[:0] = item.why_it_fell
+                    if test := self._compare(item, item.report):
+                        tests.append(test)
+        p_values = [test.p_value() for test in tests]
+        for n, (test, adjusted) in enumerate(zip(tests, holm(p_values), strict=True)):
+            at_worst = holm([*p_values[:n], test.least_p_value(), *p_values[n + 1 :]])[n]
+            _decide(test, adjusted, could_regress=is_regression(-1, at_worst))
 
-    def _compare(self, item: _Item, report: Report) -> float | None:
+    def _compare(self, item: _Item, report: Report) -> _Test | None:
         line, entry = item.line, item.entry
         line.run = report.id
         if report.state is not State.COMPLETED:
@@ -237,15 +250,56 @@ class Night:
                     f"Its baseline is to be a pinned run that has {metric}, and there is none. "
                     "Choose one with `proctor series pin`."
                 )
-            alike = (
-                one for one in series.runs if one.labels.get(SETUP_LABEL) in (None, line.setup)
-            )
-            if next(alike).id != report.id and not could_have_one:
-                line.notes.append(f"No earlier run is complete and has {metric}.")
             line.outcome = "no baseline"
+            if last := self._last_if_not_compared(series, report):
+                line.outcome = "inconclusive"
+                line.notes.append(
+                    f"It has no baseline, and nor had run {last.id}. That takes a run of an "
+                    f"earlier step, on the same tasks, that has {metric}."
+                )
             return None
         comparison = self._runs.compare(baseline.id, report.id)
         line.baseline, line.change = baseline.id, comparison.metrics[metric]
-        line.causes, item.why_it_fell = comparison.causes, comparison.why_it_fell()
+        line.causes = comparison.causes
         line.notes += comparison.warnings
-        return min(1.0, line.change.p_value * picked_from)
+        has_all_it_was_asked_for = report.complete or entry.generate.get("limit")
+        lacks_tasks = not has_all_it_was_asked_for and (
+            series.lacks_tasks(report) or comparison.tasks < baseline.tasks.attempted
+        )
+        return _Test(item, comparison, line.change, picked_from, lacks_tasks)
+
+    def _last_if_not_compared(self, series: Series, report: Report) -> Report | None:
+        """The last file that its entry gated, with any setup, if that had no baseline either."""
+        of_other_entries = {line.setup for line in self._lines} - {report.labels.get(SETUP_LABEL)}
+        gated = (
+            one
+            for one in series.runs
+            if GATE_LABEL in one.labels
+            and one.labels.get(SETUP_LABEL) not in of_other_entries
+            and one.labels.get(DIGEST_LABEL) != report.labels.get(DIGEST_LABEL)
+        )
+        last = max(gated, key=lambda one: one.created_at, default=None)
+        return last if last and last.labels[GATE_LABEL] in NOT_COMPARED else None
+
+
+def _decide(test: _Test, adjusted_p: float, *, could_regress: bool) -> None:
+    line, min_drop = test.item.line, test.item.entry.min_drop
+    difference, tasks = test.change.difference, test.comparison.tasks
+    line.adjusted_p = adjusted_p
+    if is_regression(difference, adjusted_p, min_drop):
+        line.outcome = "regressed"
+        line.notes[:0] = test.comparison.why_it_fell()
+    elif test.lacks_tasks:
+        line.outcome = "incomplete"
+        line.notes.append(
+            "It lacks tasks that other runs of the series have. "
+            "If you mean to keep to this subset, start a new series."
+        )
+    elif is_regression(difference, 0, min_drop) and not could_regress:
+        line.outcome = "inconclusive"
+        line.notes.append(
+            f"The score fell, but on {counted(tasks, 'task')} no drop can be told from noise. "
+            "Use more tasks."
+        )
+    else:
+        line.outcome = "steady"

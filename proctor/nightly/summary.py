@@ -13,8 +13,10 @@ from proctor.nightly.night import Line
 _JUNIT = {
     "regressed": "failure",
     "incomplete": "error",
+    "inconclusive": "error",
     "bad input": "error",
     "not graded": "error",
+    "no baseline": "skipped",
     "no new file": "skipped",
     "still being written": "skipped",
 }

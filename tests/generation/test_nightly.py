@@ -48,6 +48,24 @@ def test_a_served_model_is_asked_once_a_night_and_gated(tmp_path):
     assert night(lambda _: completion(WRONG)) == (1, ["regressed"], 12)
 
 
+def test_an_entry_with_a_limit_is_gated(tmp_path):
+    write_rows(tmp_path / "tasks.jsonl", [ADD | {"task_id": f"Own/{n}"} for n in range(20)])
+
+    def night(limit, answer):
+        with model_server(lambda _: completion(answer)) as url:
+            config = CONFIG.format(url=url).replace("retries = 0", f"limit = {limit}")
+            (tmp_path / "nightly.toml").write_text(config)
+            status = run("nightly", tmp_path / "nightly.toml").exit_code
+        (newest,) = (tmp_path / "nightly" / "samples").glob("*/*Z.jsonl")
+        newest.unlink()
+        lines = json.loads((tmp_path / "nightly" / "summary.json").read_text())
+        return status, *(line["outcome"] for line in lines)
+
+    assert night(12, RIGHT) == (0, "no baseline")
+    assert night(8, f"{RIGHT}  # Another file, on fewer tasks.") == (0, "steady")
+    assert night(8, WRONG) == (1, "regressed")
+
+
 def test_an_entry_needs_files_or_a_model_and_not_both(tmp_path):
     (tmp_path / "nightly.toml").write_text(
         '[[entry]]\nseries = "a"\n[[entry]]\nseries = "b"\nfiles = "*"\nmodel = "m"\nbase_url = "u"\n'

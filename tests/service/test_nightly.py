@@ -1,5 +1,6 @@
 import http.server
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import proctor
 from devtools.reference import write_rows
 from devtools.stack import wait_until
 from proctor.nightly.files import digest
-from tests.support import ENDLESS, samples
+from tests.support import ENDLESS, RIGHT, samples
 from tests.test_comparing import TASKS, model
 
 CONFIG = """
@@ -168,6 +169,73 @@ def test_a_file_is_not_its_own_baseline_and_a_few_tasks_are_not_steady(stack, tm
 
 def summary_of(tmp_path):
     return json.loads((tmp_path / "nightly" / "summary.json").read_text())
+
+
+def junit_of(tmp_path):
+    suite = ElementTree.parse(tmp_path / "nightly" / "junit.xml").getroot()
+    return [verdict.tag for case in suite for verdict in case]
+
+
+@pytest.mark.parametrize("baseline", ["previous", "best", "pinned"])
+def test_a_series_on_a_fixed_subset_is_gated(stack, tmp_path, night, baseline):
+    entry = f"baseline = '{baseline}'"
+    write_rows(tmp_path / "step-1.jsonl", model(16, tasks=16))
+    assert (night(entry), junit_of(tmp_path)) == ((0, "no baseline"), ["skipped"])
+    stack.proctor("series", "pin", "s", summary_of(tmp_path)[0]["run"], check=True)
+    write_rows(tmp_path / "step-2.jsonl", model(15, tasks=16))
+    assert (night(entry), junit_of(tmp_path)) == ((0, "steady"), [])
+    write_rows(tmp_path / "step-3.jsonl", model(2, tasks=16))
+    assert (night(entry), junit_of(tmp_path)) == ((1, "regressed"), ["failure"])
+
+
+def test_a_subset_may_grow_but_one_that_shrinks_stays_incomplete(tmp_path, night):
+    for step, (right, tasks) in enumerate([(15, 15), (2, 16), (2, 8), (3, 8), (3, 16)]):
+        write_rows(tmp_path / f"step-{step}.jsonl", model(right, tasks))
+    night()
+    lines = sorted(summary_of(tmp_path), key=lambda line: line["file"])
+    outcomes = ["no baseline", "regressed", "incomplete", "incomplete", "steady"]
+    assert [line["outcome"] for line in lines] == outcomes
+    assert lines[4]["baseline"] == lines[1]["run"]
+
+
+def test_a_drop_on_too_few_tasks_to_ever_be_significant_is_not_steady(tmp_path, night):
+    write_rows(tmp_path / "step-1.jsonl", model(4, tasks=5))
+    assert night() == (0, "no baseline")
+    write_rows(tmp_path / "step-2.jsonl", model(5, tasks=5))
+    assert night() == (0, "steady")
+    write_rows(tmp_path / "step-3.jsonl", model(0, tasks=5))
+    assert (night(), junit_of(tmp_path)) == ((2, "inconclusive"), ["error"])
+    assert night() == (2, "inconclusive", "no new file")
+
+
+def test_an_entry_has_no_baseline_only_once(tmp_path, night):
+    write_rows(tmp_path / "step-9.jsonl", model(25))
+    assert night() == (0, "no baseline")
+    assert night() == (0, "no new file")
+    write_rows(tmp_path / "step-8.jsonl", model(3))
+    assert night() == (2, "inconclusive")
+
+
+def test_a_job_that_loses_its_store_each_night_does_not_pass(stack, tmp_path, night):
+    write_rows(tmp_path / "step.jsonl", model(25))
+    assert night() == (0, "no baseline")
+    shutil.rmtree(stack.folder / "home")
+    write_rows(tmp_path / "step.jsonl", model(3))
+    assert night() == (2, "inconclusive")
+    assert "The store must outlast the job" in summary_of(tmp_path)[0]["notes"][-1]
+
+
+def test_a_webhook_tells_of_a_regression_on_a_subset_among_runs_of_other_tasks(stack, receiver):
+    address, requests = receiver
+    stack.settings["webhook_hosts"] = address
+    stack.serve()
+    other = TASKS[0] | {"task_id": "Other/0"}
+    with proctor.Client(stack.url) as client:
+        client.add_webhook(f"http://{address}/hook")
+        client.evaluate(model(16, tasks=16), problems=TASKS, series="s")
+        client.evaluate(samples(RIGHT, task_id="Other/0"), problems=[other], series="s")
+        client.evaluate(model(2, tasks=16), problems=TASKS, series="s")
+        wait_until(lambda: any(b"fell from 100.0% to 12.5%" in body for _, _, body in requests))
 
 
 def test_a_rerun_keeps_the_nights_regression_and_the_next_night_starts_afresh(tmp_path, night):
