@@ -5,6 +5,7 @@ import json
 import pickle
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -55,6 +56,30 @@ def test_the_judges_habits_decide_verdicts(grade):
     task = livecodebench_row("7", ("[1]\n2", "[[1], [2]]"), ("[]\n3", "[[], [3]]"), function="pair")
     rows = grade(task, *OF_A_METHOD)
     assert dict(zip(OF_A_METHOD, statuses(rows), strict=True)) == OF_A_METHOD
+
+
+RIGHT_BUT_FAILED_BY_THE_OFFICIAL_JUDGE = [
+    "read = sys.stdin.buffer.readline\nprint(sum(int(read()) for _ in range(int(read()))))",
+    "input()\nprint(sum(map(int, sys.stdin.read().split())))",
+    "sys.stdin.readline()\nprint(sum(map(int, sys.stdin.readlines())))",
+    "lines = sys.stdin.readlines()\nprint(sum(int(line[:-1]) for line in lines[1:]))",
+    "n = int(input())\nlast = sys.stdin.readlines()[-1]\nprint(int(last[:-1]) + (10 if n > 1 else 0))",
+    "import os\nprint(sum(map(int, os.read(0, os.fstat(0).st_size).split()[1:])))",
+    "from sys import stdin\nprint(sum(map(int, list(stdin)[1:])))",
+]
+
+
+def test_right_programs_that_the_official_judges_stdin_fails_pass(grade):
+    task = livecodebench_row("abc1_b", ("2\n10\n25\n", "35"), ("1\n42\n", "42"))
+    rows = grade(task, *RIGHT_BUT_FAILED_BY_THE_OFFICIAL_JUDGE)
+    assert statuses(rows) == ["passed"] * len(RIGHT_BUT_FAILED_BY_THE_OFFICIAL_JUDGE)
+
+
+def test_the_manual_lists_each_of_those_ways_of_reading():
+    manual = (Path(__file__).parents[2] / "docs" / "contests.md").read_text()
+    listed = manual.partition("### What differs on purpose")[2].partition("\n## ")[0]
+    ways = ("sys.stdin.buffer.readline", "sys.stdin.read()", "readlines()[-1]", "os.read")
+    assert [way for way in ways if way not in listed] == []
 
 
 class Writes:
