@@ -6,14 +6,15 @@ RUNS := .venv/.runs
 READY := .venv/.ready
 LOWEST := .venv/lowest
 TORCH := .venv/torch
-# Quick ones, which reach the command, the API, both stores, the queue, Docker and Parquet.
+VERL := .venv/verl
+# Quick ones, which reach the command, the API, both stores, the queue, Docker, Parquet and downloads.
 LOWEST_TESTS ?= tests/cli/test_help.py tests/service/test_api.py tests/service/test_redis_tls.py \
 	tests/service/test_small_bodies.py tests/store/test_chunks.py tests/sandbox/test_engines.py \
-	tests/samples/test_bombs.py::test_parquet_keeps_its_values \
+	tests/test_fetch.py tests/samples/test_bombs.py::test_parquet_keeps_its_values \
 	tests/service/test_teams.py::test_metrics_are_for_admins_and_count_the_work
 
 .PHONY: demo test lint format test-parity test-faults test-languages test-compose
-.PHONY: test-sandboxes test-bigcodebench test-trl
+.PHONY: test-sandboxes test-bigcodebench test-trl test-verl
 .PHONY: test-lowest test-hosts test-served test-pool test-encoder bench bench-generation lock
 
 demo: $(RUNS)
@@ -67,6 +68,12 @@ test-bigcodebench: $(READY)
 test-trl: $(TORCH)/.ready
 	$(TORCH)/bin/pip install --quiet trl
 	$(TORCH)/bin/pytest -s -m slow tests/test_trl.py
+
+# verl needs an older transformers than the other real models do.
+test-verl: $(READY)
+	$(BIN)/uv venv -q --allow-existing --seed --python $(BIN)/python $(VERL)
+	$(VERL)/bin/pip install --quiet torch==2.13.0 verl hypothesis pytest-timeout --editable .
+	$(VERL)/bin/pytest -m 'slow or not slow' tests/test_verl.py
 
 test-served: $(TORCH)/.ready
 	$(TORCH)/bin/pytest -s -m slow tests/generation/test_real_server.py
