@@ -147,19 +147,40 @@ def test_an_answer_that_names_no_one_ending_is_not_guessed(text):
     ("row", "said"),
     [
         (lambda n, label: {"choice": "no idea" if n < 7 else label}, "7 answers could not be read"),
-        (lambda n, label: {"loglikelihoods": favouring(label, 1, 9)}, "all positive"),
-        (lambda n, label: {"choice": label + 1}, "numbered from 1"),
         (lambda n, label: {"choice": label if n % 2 else 2}, "Position 2 was chosen far too often"),
         (lambda n, label: {"choice": label}, "200 of the 10,042 rows"),
-        (
-            lambda n, label: {"filtered_resps": [["-1", "False"]] * 4, "target": "0"},
-            "disagree with the key",
-        ),
     ],
 )
 def test_a_silent_mistake_is_pointed_out(row, said):
     report = proctor.evaluate({"row": n, **row(n, label)} for n, label in enumerate(LABELS[:200]))
     assert said in " ".join(report.warnings)
+
+
+@pytest.mark.parametrize(
+    ("row", "said"),
+    [
+        (lambda label: {"loglikelihoods": favouring(label, 1, 9)}, "all positive"),
+        (lambda label: {"choice": label + 1}, "numbered from 1"),
+        (lambda _: {"filtered_resps": [["-1", "False"]] * 4, "target": "0"}, "disagree with the key"),
+    ],
+)  # fmt: skip
+def test_a_mistake_that_would_give_a_wrong_score_is_refused(row, said):
+    with pytest.raises(proctor.InputError, match=said):
+        proctor.evaluate({"row": n, **row(label)} for n, label in enumerate(LABELS[:200]))
+
+
+def test_a_model_that_shuns_the_first_ending_and_once_names_a_fifth_is_scored():
+    report = proctor.evaluate({"row": n, "choice": "B" if n else "E"} for n in range(200))
+    assert report.samples.passed == LABELS[1:200].count(1)
+
+
+@pytest.mark.parametrize(("right", "wrong"), [(0.7, 0.1), (-2.0, -2.5)])
+def test_probabilities_and_means_are_not_divided_by_length(right, wrong):
+    rows = [
+        {"row": n, "scores": [right if ending == label else wrong for ending in range(4)]}
+        for n, label in enumerate(LABELS[:200])
+    ]
+    assert {name: one.value for name, one in proctor.evaluate(rows).metrics.items()} == {"acc": 1}
 
 
 @pytest.mark.parametrize("form", [list, str])

@@ -44,7 +44,6 @@ class ChoiceSet:
     human: float | None = None
     # A registered set's labels are secret, and so is whatever would give them away.
     private: bool = True
-    warning: str | None = None  # For every report on it.
 
     def to_json(self) -> str:
         return json.dumps(self.questions)

@@ -11,14 +11,12 @@ from proctor.settings import Settings
 
 NAME = "swag"
 ABOUT = "20,006 validation rows (Zellers et al., 2018)"
-_ROWS = 20_006
 _REVISION = "0613674cca3612664c3a77a7d26a888ca7d3b127"
-# Its sha256 is not known to us, so the revision is all that pins it.
 FILE = DataFile(
     "swag/val.csv",
     f"https://raw.githubusercontent.com/rowanz/swagaf/{_REVISION}/data/val.csv",
-    sha256="",
-    in_header=b"startphrase",
+    sha256=None,
+    git_blob_id="c354e30c3a6a13a4bc1cf914b63b1655f35a1288",
 )
 
 
@@ -31,10 +29,4 @@ def load(settings: Settings, notify: Callable[[str], None]) -> ChoiceSet:
 def _read(path: Path, _changed_at: int) -> ChoiceSet:
     with path.open("rb") as file:
         questions = read_choice_set(NAME, Source(str(path), file), {}).questions
-    doubt = None
-    if len(questions) != _ROWS:
-        doubt = (
-            f"This copy of SWAG has {len(questions):,} rows, and the validation split has "
-            f"{_ROWS:,}, so the score is not comparable with published ones."
-        )
-    return ChoiceSet(NAME, questions, private=False, warning=doubt)
+    return ChoiceSet(NAME, questions, private=False)

@@ -28,6 +28,9 @@ _FOR_CODE_ONLY = ("k", "timeout", "memory", "judge", "extract")
 # spread over a whole sentence, comes to a tenth of that.
 _LEAST_LOSS_PER_CHARACTER = 0.2
 _FEWEST_ROWS_TO_TELL, _SHORTEST_SENTENCE = 10, 20
+# Of the rows. Fewer may be a model's slips, or labels that were corrected.
+_TOO_MANY_FOR_SLIPS = 0.1
+_MOST_TOTAL_PROBABILITY = 1.02  # They may have been rounded.
 
 
 class Scored:
@@ -48,7 +51,10 @@ class Scored:
                 f"Each of the {len(key.questions):,} rows should have {expected}, "
                 f"but there are {count:,} in all. Is a shard missing?"
             )
-        self._right = _right_by_metric(self._predictions, key)
+        _refuse_if_misread(self._predictions, key)
+        if doubt := _why_not_sums(self._predictions, key):
+            warnings.append(doubt)
+        self._right = _right_by_metric(self._predictions, key, only_acc=bool(doubt))
         self.plan = Plan(
             kind="choice",
             benchmark=key.name,
@@ -114,13 +120,15 @@ class Scored:
         return Slice(samples=samples, tasks=tasks, metrics=metrics).model_dump()
 
 
-def _right_by_metric(predictions: list[Prediction], key: ChoiceSet) -> dict[str, bytes]:
+def _right_by_metric(
+    predictions: list[Prediction], key: ChoiceSet, *, only_acc: bool
+) -> dict[str, bytes]:
     """A metric is there only if every row has what it needs."""
     questions = [key.questions[one.row] for one in predictions]
     right = {
         "acc": bytes(one.choice == q.label for one, q in zip(predictions, questions, strict=True))
     }
-    if not all(one.loglikelihoods for one in predictions):
+    if only_acc or not all(one.loglikelihoods for one in predictions):
         return right
     lengths: dict[str, list[Any]] = {
         "acc_norm": [question.chars for question in questions],
@@ -160,10 +168,55 @@ def _look_like_means(predictions: list[Prediction], key: ChoiceSet) -> bool:
     return 0 < statistics.median(losses) < _LEAST_LOSS_PER_CHARACTER
 
 
+def _are_positive(scored: list[list[float]]) -> bool:
+    return all(min(scores) >= 0 for scores in scored) and any(map(any, scored))
+
+
+def _numbered_from_1(predictions: list[Prediction], key: ChoiceSet) -> int:
+    """If no choice is 0, how many are one past the last ending."""
+    if any(one.choice == 0 for one in predictions):
+        return 0
+    return sum(one.choice == len(key.questions[one.row].chars) for one in predictions)
+
+
+def _other_labels(predictions: list[Prediction], key: ChoiceSet) -> int:
+    return sum(one.logged_label not in (None, key.questions[one.row].label) for one in predictions)
+
+
+def _refuse_if_misread(predictions: list[Prediction], key: ChoiceSet) -> None:
+    """These mistakes would give a score that looks real, and is not the model's."""
+    scored = [one.loglikelihoods for one in predictions if one.loglikelihoods]
+    if _are_positive(scored) and max(map(sum, scored)) > _MOST_TOTAL_PROBABILITY:
+        raise InputError(
+            "The scores are all positive, which no log-likelihood is. If they are losses, where "
+            "lower is better, negate them. Otherwise give each row's `choice` in their place."
+        )
+    slips = max(1, _TOO_MANY_FOR_SLIPS * len(predictions))
+    if _numbered_from_1(predictions, key) > slips:
+        raise InputError("The choices are numbered from 1, and endings from 0. Subtract 1.")
+    # In a user's own task, lm-eval's target may be an ending's text that looks like a label.
+    if not key.private and (differing := _other_labels(predictions, key)) > slips:
+        raise InputError(
+            f"The log's own labels disagree with the key in {counted(differing, 'row')}. "
+            f"It must be of {key.name}'s validation split, with its rows in their published order."
+        )
+
+
+def _why_not_sums(predictions: list[Prediction], key: ChoiceSet) -> str | None:
+    """Only an ending's total log-likelihood may be divided by its length."""
+    if _are_positive([one.loglikelihoods for one in predictions if one.loglikelihoods]):
+        return "The scores are probabilities, not log-likelihoods, so only acc is given."
+    if _look_like_means(predictions, key):
+        return (
+            "The log-likelihoods are too close to 0 for sums over whole endings, and look like "
+            "means per token. Then acc is really acc_tokens. acc_norm would divide by length a "
+            "second time, and is left out. Give each ending's sum."
+        )
+    return None
+
+
 def _warnings(predictions: list[Prediction], key: ChoiceSet, passed: int) -> Iterator[str]:
     count, total = len(predictions), len(key.questions)
-    if key.warning:
-        yield key.warning
     if count < total:
         yield (
             f"These are {count:,} of the {total:,} rows, so the score is of a subset and is not "
@@ -174,26 +227,13 @@ def _warnings(predictions: list[Prediction], key: ChoiceSet, passed: int) -> Ite
         yield f"{counted(unreadable, 'answer')} could not be read, and counted as wrong."
 
     scored = [one.loglikelihoods for one in predictions if one.loglikelihoods]
-    if scored and all(min(scores) >= 0 for scores in scored) and any(map(any, scored)):
-        yield (
-            "The log-likelihoods are all positive, which no log-likelihood is. If they are losses, "
-            "where lower is better, negate them; if probabilities, give their logarithms."
-        )
-    if _look_like_means(predictions, key):
-        yield (
-            "The log-likelihoods are too close to 0 for sums over whole endings, and look like "
-            "means per token. Then acc is really acc_tokens, and acc_norm divides by length a "
-            "second time. Give each ending's sum."
-        )
     if 0 < len(scored) < count:
         yield f"Only {len(scored):,} of {count:,} rows have log-likelihoods, so only acc is given."
     if 0 < (with_tokens := sum(bool(one.token_counts) for one in predictions)) < count:
         yield f"Only {with_tokens:,} of {count:,} rows have token counts; acc_tokens needs all."
 
     chosen = Counter(one.choice for one in predictions)
-    if not chosen[0] and any(
-        one.choice == len(key.questions[one.row].chars) for one in predictions
-    ):
+    if _numbered_from_1(predictions, key):
         yield "The choices look numbered from 1, and were scored as numbered from 0. Subtract 1."
     labels = Counter(key.questions[one.row].label for one in predictions)
     for choice, times in chosen.most_common(1):
@@ -203,11 +243,9 @@ def _warnings(predictions: list[Prediction], key: ChoiceSet, passed: int) -> Ite
                 f"Position {choice} was chosen far too often, in {times / count:.0%} of the rows. "
                 "Are the scores tied or constant, or does the prompt favour one answer?"
             )
-    logged = [one for one in predictions if one.logged_label is not None]
-    differing = sum(one.logged_label != key.questions[one.row].label for one in logged)
-    if differing:
+    if differing := _other_labels(predictions, key):
         yield (
-            f"The log's own labels disagree with the key in {differing:,} of {len(logged):,} rows. "
+            f"The log's own labels disagree with the key in {counted(differing, 'row')}. "
             "Is it of another split or task, or were its rows shuffled? The key's labels were used."
         )
 
