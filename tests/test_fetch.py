@@ -5,6 +5,7 @@ import select
 import shutil
 import socket
 import socketserver
+import struct
 import subprocess
 import sys
 import threading
@@ -103,7 +104,11 @@ class Publisher(http.server.BaseHTTPRequestHandler):
         self.send_header("X-Repo-Commit", REVISION)
         self.end_headers()
         if self.command == "GET":
-            self.wfile.write(body[:-5] if mishap == "broken" else body)
+            self.wfile.write(body[:-5] if mishap in ("broken", "reset") else body)
+        if mishap == "reset":
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.connection.close()
+            self.rfile.close()
 
     do_HEAD = do_GET
 
@@ -188,7 +193,7 @@ def test_a_wrong_or_missing_file_on_the_hub_is_a_clear_error(pull, publisher, ho
 
 @pytest.mark.parametrize("source", ["hub", "elsewhere"])
 def test_a_download_survives_a_429_and_a_broken_connection(pull, publisher, source):
-    publisher.mishaps = {"HEAD": [429], "GET": [429, "broken"]}
+    publisher.mishaps = {"HEAD": [429], "GET": [429, "broken", "reset"]}
     assert (pull(source), publisher.mishaps["GET"]) == (len(CONTENT), [])
 
 

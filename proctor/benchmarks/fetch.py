@@ -89,7 +89,7 @@ def fetch(file: DataFile, settings: Settings, notify: Callable[[str], None]) -> 
     causes = []
     for way in ways:
         try:
-            return way(file, path)
+            return _with_retries(partial(way, file, path))
         except (_NotFetched, KeyError, zipfile.BadZipFile, subprocess.SubprocessError) as error:
             causes.append(str(error))
     raise Unavailable(f"{file.path} could not be downloaded ({'; '.join(causes)}). {advice}")
@@ -154,6 +154,7 @@ def _in_hubs_cache(file: DataFile, repo: str, revision: str, name: str) -> Path 
 
 def _from_hub(repo: str, revision: str, name: str, file: DataFile, path: Path) -> Path:
     """By the Hub's client, which knows the user's mirror, token and cache, and resumes."""
+    import httpx
     from huggingface_hub import hf_hub_download
 
     for again in (False, True):  # The Hub's cache may hold a damaged copy.
@@ -161,6 +162,8 @@ def _from_hub(repo: str, revision: str, name: str, file: DataFile, path: Path) -
             cached = hf_hub_download(
                 repo, name, repo_type="dataset", revision=revision, force_download=again
             )
+        except httpx.ReadError as error:  # Its releases 1.x give up on a connection that is reset.
+            raise _Interrupted(f"the Hugging Face Hub: {_why(error)}") from None
         except Exception as error:  # Each of its transports has errors of its own.
             raise _NotFetched(f"the Hugging Face Hub: {_why(error.__cause__ or error)}") from None
         if not (fault := _fault_in(Path(cached), file)):
@@ -178,21 +181,24 @@ def _link(fetched: Path, path: Path) -> Path:
     return path
 
 
-def _from_url(file: DataFile, path: Path) -> Path:
+def _with_retries(download: Callable[[], Path]) -> Path:
     import tenacity
 
     def seconds_to_wait(state: tenacity.RetryCallState) -> float:
         asked = getattr(state.outcome and state.outcome.exception(), "seconds", 0)
         return min(asked or tenacity.wait_exponential(0.5)(state), _LONGEST_WAIT_SECONDS)
 
-    for attempt in tenacity.Retrying(
+    return tenacity.Retrying(
         retry=tenacity.retry_if_exception_type(_Interrupted),
         stop=tenacity.stop_after_attempt(_ATTEMPTS),
         wait=seconds_to_wait,
         reraise=True,
-    ):
-        with attempt, _writing_if_right(file, path) as copy:
-            _download(file.url, copy)
+    )(download)
+
+
+def _from_url(file: DataFile, path: Path) -> Path:
+    with _writing_if_right(file, path) as copy:
+        _download(file.url, copy)
     return path
 
 
