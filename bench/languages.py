@@ -89,7 +89,7 @@ def speed(language: str, settings: Settings) -> None:
     tasks = {task.task_id: task for task in benchmark.tasks}
     count = 2 if language in ("kotlin", "scala") else 8 if TOOLCHAINS[language].compile else 20
     work = [Work(tasks[row["task_id"]], Program(row["completion"])) for row in samples_of(language)]
-    beside_plain(work, count, _PLAIN[language], benchmark.limits, settings)
+    beside_plain(work, count, _PLAIN[language], benchmark.limits or Limits(), settings)
 
 
 def beside_plain(

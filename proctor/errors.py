@@ -55,10 +55,6 @@ class BadRow(ValueError):
     """A row of a file is wrong. Whoever catches this adds which row it is."""
 
 
-class JudgeCannotApply(Unavailable):
-    """The task does not suit the judge, and trying again will not help."""
-
-
 def shown(value: object, limit: int = 60) -> str:
     """A user's value as it appears in a message: quoted, escaped and short."""
     text = repr(value[: limit + 1] if isinstance(value, str) else value)

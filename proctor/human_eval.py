@@ -52,6 +52,9 @@ def evaluate_functional_correctness(
         )
         if report.state is not State.COMPLETED:
             raise Unavailable(report.error or f"The run was {report.state}.")
+        if report.samples.graded < report.samples.total:  # Its result has no room for a warning.
+            task, fault = next(iter((report.broken_tasks or {}).items()))
+            raise InputError(f"The problem {task} cannot grade a sample. {fault}")
         out_file = f"{os.fspath(sample_file)}_results.jsonl"
         print(f"Writing results to {out_file}...")
         write_lines(out_file, (json.dumps(_theirs(row)) + "\n" for row in local.results(report.id)))

@@ -2,14 +2,13 @@
 
 import difflib
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import date
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from proctor.errors import InputError, shown
-from proctor.model import MAX_LABELS, Extraction, Judge, Limits
+from proctor.model import MAX_LABELS, Extraction, Judge
 
 MAX_SAMPLES = 2_000_000
 MAX_CALL_SAMPLES = 512
@@ -124,10 +123,6 @@ class RunOptions(BaseModel):
         if isinstance(value, dict):
             return {key: str(v) if isinstance(v, int | float) else v for key, v in value.items()}
         return value
-
-    def limits(self, default: Limits) -> Limits:
-        seconds, memory = self.timeout or default.seconds, self.memory or default.memory_mb
-        return replace(default, seconds=seconds, memory_mb=memory)
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> "RunOptions":

@@ -81,7 +81,7 @@ class Report(BaseModel):
     state: State
     samples: SampleCounts
     tasks: TaskCounts
-    complete: bool = Field(description="Whether every task of the benchmark has a sample.")
+    complete: bool = Field(description="Whether the score covers every task of the benchmark.")
     metrics: dict[str, Metric]
     slices: dict[str, Slice] = Field(default_factory=dict)
     baselines: dict[str, float] | None = Field(
@@ -91,7 +91,7 @@ class Report(BaseModel):
         None, exclude_if=_absent, description="For multiple choice: answers that name no ending."
     )
     broken_tasks: dict[str, str] | None = Field(
-        None, exclude_if=_absent, description="Those whose canonical solution fails here, and how."
+        None, exclude_if=_absent, description="Those that cannot grade a sample here, and why."
     )
     statuses: dict[str, int]
     causes: list[Cause] | None = Field(

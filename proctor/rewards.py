@@ -1,15 +1,18 @@
 """Reward functions for TRL and verl, which get their verdicts from a running proctor.
 
-Where proctor cannot grade a reply they raise, since a reward of 0 would train on our fault.
+A fault is never a reward of 0, which a model would learn from. A fault of proctor's raises, and a
+reply to a broken task has no reward.
 """
 
 import functools
 import json
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from proctor.client import Client
 from proctor.errors import InputError, Unavailable, shown
+from proctor.model.task_fields import HOW_TO_GRADE
 from proctor.options import RunOptions
 
 __all__ = ["Reward", "compute_score"]
@@ -20,11 +23,16 @@ _TESTS = (
     *("verification_info", "tests", "test_cases", "public_tests", "private_tests"),
     *("generated_tests", "public_test_cases", "private_test_cases"),
 )
-_HOW_TO_GRADE = (
-    *("language", "entry_point", "compare", "tolerance", "checker", "prelude", "runner"),
-    *("environment", "timeout", "memory", "metadata", "starter_code"),
-)
+# TRL has a column `environment` of its own.
+_RENAMED = {"proctor_environment": "environment", "prompts": "prompt"}
+_HOW_TO_GRADE = {
+    *(*HOW_TO_GRADE, *_RENAMED, "prompt", "canonical_solution", "metadata", "starter_code")
+} - {"environment"}
 _IDS = ("task_id", "problem_id", "question_id", "id")
+# If most of that many tasks are broken, the set-up is wrong. Past the second figure it is not.
+_FEWEST_TASKS_TO_JUDGE, _MOST_TASKS_TO_JUDGE = 50, 1000
+
+log = logging.getLogger(__name__)
 
 
 class Reward:
@@ -32,7 +40,8 @@ class Reward:
 
     A reply gets the share of its tests that it passes; or, if `all_or_nothing`, 1 or 0. The tests
     are in the data set's columns, or in the registered `benchmark`, by the column `task_id`.
-    `options` are those of a call, such as `benchmark` and `timeout`.
+    `options` are those of a call, such as `benchmark` and `timeout`. A reply to a broken task
+    gets None, which TRL takes for no reward.
     """
 
     def __init__(
@@ -47,17 +56,40 @@ class Reward:
         self._client, self._all_or_nothing = Client(url, api_key), all_or_nothing
         self._options: dict[str, Any] = {"extract": "chat", "stop_early": all_or_nothing} | options
         RunOptions.parse(self._options)  # Now, and not an hour into training.
+        self._is_broken: dict[int, bool] = {}  # By the hash of each task so far.
 
-    def __call__(self, completions: Sequence[Any], **columns: Any) -> list[float]:
+    def __call__(self, completions: Sequence[Any], **columns: Any) -> list[float | None]:
+        return list(map(self._reward_for, self._rows_for(completions, columns)))
+
+    def _rows_for(
+        self, completions: Sequence[Any], columns: Mapping[str, Any]
+    ) -> list[dict[str, Any]]:
         known = columns.keys() & {*_TESTS, *_HOW_TO_GRADE, *_IDS}
         samples = [
             self._sample(_text_of(reply), {name: columns[name][number] for name in known})
             for number, reply in enumerate(completions)
         ]
-        return list(map(self._reward_for, self._client.grade(samples, **self._options)))
+        rows = self._client.grade(samples, **self._options)
+        for fault in dict.fromkeys(row["detail"] for row in rows if row["passed"] is None):
+            log.warning("A task is broken, so its replies have no reward. %s", fault)
+        self._check_set_up(samples, rows)
+        return rows
+
+    def _check_set_up(self, samples: list[dict[str, Any]], rows: list[dict[str, Any]]) -> None:
+        if len(self._is_broken) >= _MOST_TASKS_TO_JUDGE:
+            return
+        for sample, row in zip(samples, rows, strict=True):
+            task = sorted(item for item in sample.items() if item[0] not in ("code", "completion"))
+            self._is_broken[hash(repr(task))] = row["passed"] is None
+        tasks, broken = len(self._is_broken), sum(self._is_broken.values())
+        fault = next((row["detail"] for row in rows if row["passed"] is None), None)
+        if fault and tasks >= _FEWEST_TASKS_TO_JUDGE and broken > tasks / 2:
+            raise InputError(f"{broken} of {tasks} tasks so far give no reward. One says: {fault}")
 
     def _sample(self, reply: str, row: Mapping[str, Any]) -> dict[str, Any]:
-        given = {name: value for name, value in row.items() if value is not None}
+        given = {_RENAMED.get(name, name): one for name, one in row.items() if one is not None}
+        if not isinstance(given.get("prompt"), str):  # A chat is no part of a program.
+            given.pop("prompt", None)
         if not self._options.get("benchmark") and given.keys() & set(_TESTS):
             for name in given.keys() & {"tests", "ground_truth"}:
                 given |= _tests_in(given.pop(name))
@@ -71,9 +103,9 @@ class Reward:
             f"or its own tests in one of {', '.join(_TESTS)}."
         )
 
-    def _reward_for(self, row: Mapping[str, Any]) -> float:
+    def _reward_for(self, row: Mapping[str, Any]) -> float | None:
         if row["passed"] is None:
-            raise Unavailable(f"A reply could not be graded, so it has no reward. {row['detail']}")
+            return None
         if row["passed"] or self._all_or_nothing or not row.get("tests_total"):
             return float(row["passed"])
         return float(row["tests_passed"] / row["tests_total"])
@@ -104,7 +136,10 @@ def compute_score(
     known = {"url", "api_key", "all_or_nothing", *RunOptions.model_fields}  # verl adds its own.
     reward = _shared(json.dumps({name: settings[name] for name in sorted(settings.keys() & known)}))
     column = "task_id" if settings.get("benchmark") else "ground_truth"
-    return reward([solution_str], **{column: [ground_truth]})[0]
+    (row,) = reward._rows_for([solution_str], {column: [ground_truth]})
+    if (score := reward._reward_for(row)) is None:  # verl then leaves out that prompt.
+        raise Unavailable(f"The task is broken, so its replies have no reward. {row['detail']}")
+    return score
 
 
 @functools.lru_cache(maxsize=16)

@@ -16,11 +16,11 @@ from proctor.benchmarks.catalogue import CATALOGUE
 from proctor.benchmarks.library import own_tasks
 from proctor.benchmarks.problems import read_tasks
 from proctor.benchmarks.selection import load, load_whole, select
-from proctor.benchmarks.task_files import TaskSet
 from proctor.errors import InputError, Unavailable
 from proctor.extraction.extract import extract
 from proctor.extraction.signs import Sign
 from proctor.files.source import open_path
+from proctor.harnesses import harness_for
 from proctor.model import Extraction, Sample, Task
 from proctor.samples.from_tasks import prompt_row
 from proctor.samples.reader import SampleReader
@@ -81,7 +81,7 @@ def test_a_download_is_kept_and_its_digest_reported(published):
     load_whole(select("multipl-e:cpp"), Settings.load(), print)
     published.unlink()
     benchmark = load_whole(select("multipl-e:cpp"), Settings.load(offline=True), print)
-    assert (benchmark.sha256, benchmark.limits.seconds) == (digest, 15)
+    assert benchmark.sha256 == digest
     assert prompt_row(benchmark.tasks[0], "multipl-e:cpp") == {
         "task_id": NAME,
         "language": "cpp",
@@ -142,11 +142,8 @@ def test_the_function_is_closed_exactly_once(text):
     ]
 
 
-def test_a_file_of_tasks_has_its_languages_time_limit():
-    limits = [
-        own_tasks("own", TaskSet([task_in(one)], {})).limits.seconds
-        for one in ("rust", "cpp", "go")
-    ]
+def test_a_task_has_its_languages_time_limit():
+    limits = [harness_for(task_in(one)).default_limits.seconds for one in ("rust", "cpp", "go")]
     assert limits == [5, 15, 30]
 
 

@@ -103,7 +103,10 @@ def test_a_sample_cannot_excuse_itself_from_pytest():
 )  # fmt: skip
 def test_a_suite_that_runs_no_test_is_no_pass(suite):
     (row,) = graded({"test": suite}, RIGHT)[1]
-    assert (row["passed"], row["detail"]) == (False, "The suite ran no tests.")
+    assert (row["passed"], row["detail"]) == (
+        None,
+        "Its tests cannot run here: The suite ran no tests.",
+    )
 
 
 @pytest.mark.parametrize(
@@ -158,17 +161,6 @@ def test_every_test_runs_however_it_is_written_and_shares_no_name_with_the_sampl
     with Local(Settings.load()) as local:
         results = local.results(local.evaluate(rows, problems=tasks).id)
         assert [row["status"] for row in results] == ["passed", "wrong_answer"] * len(tasks)
-
-
-@pytest.mark.parametrize(
-    "test", ["def test_it(mocker): assert add", "async def test_it(): assert add"]
-)
-def test_a_suite_that_lacks_a_plugin_is_not_the_samples_fault(test):
-    report, _ = graded({"test": test}, RIGHT)
-    assert (report.statuses, "cannot run in this environment" in report.error) == (
-        {"ungraded": 1},
-        True,
-    )
 
 
 def test_a_call_runs_suites(stack):

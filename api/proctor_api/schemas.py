@@ -114,7 +114,7 @@ class GradeRequest(BaseModel):
 class GradedRow(ResultRow):
     task_id: str | None = None  # type: ignore[assignment]
     completion: str | None = None
-    judge: Judge
+    judge: Judge | None = Field(description="Null where the sample's tests were refused.")
 
 
 class GradeReply(BaseModel):

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from proctor.errors import InputError, NotFound, Unavailable, shown
-from proctor.model import State, is_run_id
+from proctor.model import Judge, State, is_run_id
+from proctor.model.config import MIXED_JUDGES
 from proctor_cli.terminal import say
 
 if TYPE_CHECKING:
@@ -64,10 +65,11 @@ def _options_to_match(run: "Report", *, has_problems: bool) -> dict[str, Any]:
     options: dict[str, Any] = {} if has_problems else {"benchmark": run.benchmark}
     if source.judge is None:  # Multiple choice.
         return options
+    time_limits = {one for span in (source.seconds_per or {}).values() for one in span}
     return options | {
         "k": [name.removeprefix("pass@") for name in run.metrics],
-        "judge": source.judge,
-        "timeout": source.limits["seconds"],
+        "judge": Judge.STRICT if source.judge == MIXED_JUDGES else source.judge,
+        "timeout": source.limits["seconds"] if len(time_limits) < 2 else None,
         "memory": source.limits["memory_mb"],
         "since": source.since,
         "until": source.until,

@@ -97,7 +97,11 @@ class Benchmark:
     """For one run. It holds the parts that the run's samples have named so far."""
 
     def __init__(
-        self, name: str, limits: Limits, load: Callable[[str], Part], choose: Chooser | None = None
+        self,
+        name: str,
+        load: Callable[[str], Part],
+        choose: Chooser | None = None,
+        limits: Limits | None = None,
     ) -> None:
         self.name, self.limits = name, limits
         self.tasks: list[Task] = []
@@ -111,15 +115,12 @@ class Benchmark:
         cls,
         name: str,
         tasks: list[Task],
-        limits: Limits | None = None,
         sha256: str | None = None,
         omitted: Mapping[str, str] | None = None,
     ) -> "Benchmark":
         """A user's own tasks. They are known by their content, however the file was saved."""
         digest = sha256 or hashlib.sha256("".join(t.digest for t in tasks).encode()).hexdigest()
-        benchmark = cls(
-            name, limits or Limits(), lambda _: Part(digest, tasks, omitted=omitted or {})
-        )
+        benchmark = cls(name, lambda _: Part(digest, tasks, omitted=omitted or {}))
         benchmark.is_users_own = True
         benchmark.part("")
         return benchmark

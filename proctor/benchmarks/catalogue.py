@@ -13,7 +13,6 @@ from proctor.benchmarks.loaders import (
     mbpp_plus,
     multipl_e,
 )
-from proctor.harnesses.suite import OF_BIGCODEBENCH
 from proctor.languages import LANGUAGES, language_named
 from proctor.model import Limits
 
@@ -23,7 +22,6 @@ _MXEVAL = f"{_GITHUB}/amazon-science/mxeval/e09974f990eeaf0c0e8f2b5eaff4be66effb
 _MBPP = f"{_GITHUB}/google-research/google-research/f46ca8374b4cddef97ca4208ad986049d74d296a/mbpp"
 _MULTIPL_E = "https://huggingface.co/datasets/nuprl/MultiPL-E/resolve"
 _MBPP_NUMBERS, _MBPP_TEST_SPLIT = range(1, 975), range(11, 511)
-_EVALPLUS_LIMITS = Limits(seconds=60, memory_mb=4096)
 _MXEVAL_LIMITS = Limits(seconds=15)
 _MBXP_PREFIXES = {
     "mbpp": "python",
@@ -78,7 +76,6 @@ CATALOGUE = {
             about="HumanEval with 80 times the tests (Liu et al., 2023; Apache 2.0)",
             url="https://github.com/evalplus/humanevalplus_release/releases/download/v0.1.10",
             other_prefixes=("python/",),
-            limits=_EVALPLUS_LIMITS,
             loader=evalplus.LOADER,
         ),
         Entry(
@@ -132,7 +129,6 @@ CATALOGUE = {
             about="1,140 Python tasks that use libraries (Zhuo et al., 2024; Apache 2.0)",
             url=f"{_BIGCODE}/bigcodebench/resolve/b74c0d0bf70d2c0bc459be537895cca163007f1a/data",
             loader=bigcodebench.LOADER,
-            limits=OF_BIGCODEBENCH,
             has_instructions=True,
             ids="bigcodebench/",
             rivals={"": ("bigcodebench-hard",)},
@@ -142,7 +138,6 @@ CATALOGUE = {
             about="The 148 hardest of those (Apache 2.0)",
             url=f"{_BIGCODE}/bigcodebench-hard/resolve/298d2cc7b96612e15e47313c3603ee124cee0c1f/data",
             loader=bigcodebench.LOADER,
-            limits=OF_BIGCODEBENCH,
             has_instructions=True,
             chosen_from=range(1140),
         ),
@@ -154,7 +149,6 @@ CATALOGUE = {
             loader=multipl_e.LOADER,
             claims=lambda clues: multipl_e.is_its_sample(*clues),
             part_of_file=multipl_e.language_of_file,
-            seconds_by_part=multipl_e.SECONDS,
         ),
         Entry(
             name="livecodebench",
@@ -194,7 +188,6 @@ CATALOGUE = {
             about="378 tasks of MBPP with 35 times the tests (Liu et al., 2023; Apache 2.0)",
             url="https://github.com/evalplus/mbppplus_release/releases/download/v0.2.0",
             loader=mbpp_plus.LOADER,
-            limits=_EVALPLUS_LIMITS,
             chosen_from=_MBPP_NUMBERS,
             slow_tasks=("Mbpp/599", "Mbpp/255"),
             ids="mbpp/",

@@ -26,9 +26,7 @@ class Entry:
     about: str
     url: str  # Of the folder that holds its files.
     loader: Loader = humaneval.LOADER
-    limits: Limits = field(default_factory=Limits)
-    # Where its parts need more time than that. A run gets the most that any of its parts needs.
-    seconds_by_part: Mapping[str, float] = field(default_factory=dict)
+    limits: Limits | None = None  # Where they are not those of its tasks' kind and language.
     wheel: InWheel | None = None
     # How the paths of its files start in pins.sha256, if not with a folder of its own name.
     paths: str = ""

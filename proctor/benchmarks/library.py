@@ -18,8 +18,7 @@ from proctor.errors import Conflict, InputError, TooLarge, shown
 from proctor.files.names import ID_KEYS
 from proctor.files.records import read_records
 from proctor.files.source import MAX_DOCUMENT_BYTES, Faults, Source
-from proctor.harnesses import harness_for
-from proctor.model import Limits, Task
+from proctor.model import Task
 from proctor.settings import Settings
 from proctor.store import registry
 from proctor.store.database import Database
@@ -37,17 +36,11 @@ class Listed(NamedTuple):
     about: str
 
 
-def default_limits(tasks: list[Task]) -> Limits:
-    each = {harness_for(task).default_limits for task in tasks}
-    seconds, memory_mb = max(one.seconds for one in each), max(one.memory_mb for one in each)
-    return Limits(seconds, memory_mb, max(one.scratch_mb for one in each))
-
-
 def own_tasks(name: str, found: TaskSet, sha256: str | None = None) -> Benchmark:
     tasks = found.tasks
     if len({task.language for task in tasks}) > 1:
         tasks = [dataclasses.replace(task, part=task.language) for task in tasks]
-    return Benchmark.of(name, tasks, default_limits(tasks), sha256, found.omitted)
+    return Benchmark.of(name, tasks, sha256, found.omitted)
 
 
 def listed(db: Database, team: int) -> list[Listed]:
@@ -103,7 +96,7 @@ def _release(
         tasks.sort(key=lambda task: task.task_id)
     digests = "".join(file.sha256 or "" for file in selection.files.values())
     sha256 = hashlib.sha256(digests.encode()).hexdigest()
-    return Benchmark.of(selection.name, tasks, default_limits(tasks), sha256)
+    return Benchmark.of(selection.name, tasks, sha256)
 
 
 class _Loaded(NamedTuple):

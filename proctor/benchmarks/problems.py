@@ -10,6 +10,7 @@ from proctor.benchmarks.task_files import TaskSet, read_task_file
 from proctor.files.source import Source
 from proctor.harnesses import harness_for
 from proctor.model import Task
+from proctor.model.task_fields import OF_ANY_TASK
 
 # A family comes after those that it builds on, and its rows may fit them too. So the last is first.
 _OF_THE_CATALOGUE = (entry.loader for entry in CATALOGUE.values())
@@ -22,7 +23,7 @@ _IN_ORDER = [
 ]
 _LOADERS = [*dict.fromkeys(_IN_ORDER)][::-1]
 _OF_LOADERS = (name for loader in reversed(_LOADERS) for name in loader.fields)
-FIELDS = tuple(dict.fromkeys((*_OF_LOADERS, *own_fields.OF_ANY_TASK)))
+FIELDS = tuple(dict.fromkeys((*_OF_LOADERS, *OF_ANY_TASK)))
 
 
 def read_tasks(
@@ -35,7 +36,8 @@ def read_tasks(
         # Where none fits, HumanEval's says what is missing.
         loader = next((one for one in _LOADERS if one.recognises(row)), humaneval.LOADER)
         used.add(loader)
-        task = own_fields.with_own_needs(loader.task_from(row), row)
+        is_ours = loader in (own_tests.LOADER, own_cases.LOADER, humaneval.LOADER)
+        task = own_fields.with_own_needs(loader.task_from(row), row, has_our_fields=is_ours)
         harness_for(task).validate()
         return task
 

@@ -121,14 +121,12 @@ def load(selection: Selection, settings: Settings, notify: Callable[[str], None]
     entry = selection.entry
 
     def load_part(part: str) -> Part:
-        seconds = max(benchmark.limits.seconds, entry.seconds_by_part.get(part, 0))
-        benchmark.limits = replace(benchmark.limits, seconds=seconds)
         found = _read(entry, part, fetch(entry.files[part], settings, notify))
         if "instruct" in selection.aspects:
             return replace(found, tasks=list(map(_as_an_instruction, found.tasks)))
         return found
 
-    benchmark = Benchmark(selection.name, entry.limits, load_part, selection.choose)
+    benchmark = Benchmark(selection.name, load_part, selection.choose, entry.limits)
     benchmark.slow_tasks = entry.slow_tasks
     return benchmark
 

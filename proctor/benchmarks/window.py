@@ -30,6 +30,6 @@ def within(benchmark: Benchmark, since: str | None, until: str | None) -> Benchm
         )
     ids = [task.task_id for task in kept]
     sha256 = hashlib.sha256(ascii((benchmark.sha256, ids)).encode()).hexdigest()
-    narrowed = Benchmark.of(benchmark.name, kept, benchmark.limits, sha256, omitted)
+    narrowed = Benchmark.of(benchmark.name, kept, sha256, omitted)
     narrowed.is_users_own = benchmark.is_users_own
     return narrowed

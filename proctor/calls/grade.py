@@ -1,25 +1,27 @@
 """A call to grade a few samples: from its body to items, and from their results to rows."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from proctor.benchmarks import library
 from proctor.benchmarks.benchmark import Benchmark
 from proctor.benchmarks.choice_sets import ChoiceSet
 from proctor.benchmarks.loaders.own_fields import check_environment
 from proctor.benchmarks.loaders.packing import Packer
 from proctor.calls.messages import BatchConfig, Item, Judged
-from proctor.calls.own_tests import CallSample, brings_tests, read_sample
+from proctor.calls.own_tests import CallSample, Refused, brings_tests, read_sample
 from proctor.calls.rounds import Progress
 from proctor.errors import InputError, TooLarge, shown
 from proctor.extraction.extract import extract
 from proctor.files.limits import OF_A_CALL
 from proctor.files.records import first_record, read_records
 from proctor.files.source import Faults, Source
+from proctor.grading import blame
 from proctor.harnesses import harness_for
-from proctor.model import GradingConfig, Judge, Work
+from proctor.model import GradingConfig, Judge, Task, Work
+from proctor.model.config import MIXED_JUDGES
 from proctor.options import MAX_CALL_SAMPLES, RunOptions
 from proctor.runs import submission
 from proctor.settings import Settings
@@ -45,6 +47,7 @@ class GradeCall:
             raise TooLarge("A call may have 128 MiB. Split it, or send it to /v1/runs.")
         self._team, self._options = team, options
         self._benchmark: Benchmark | None = None
+        found: Iterator[CallSample | Refused]
         if not (options.benchmark or problems) and _bring_tests(sources[0]):
             found = self._with_own_tests(sources)
         else:
@@ -54,8 +57,10 @@ class GradeCall:
             raise TooLarge(
                 f"A call may have {MAX_CALL_SAMPLES} samples. Split it, or send it to /v1/runs."
             )
-        works = {Work(sample.task, sample.program): sample for sample in self._samples}
-        parts_wanted = math.ceil(_FEWEST_ITEMS / len(works))
+        works = {
+            Work(one.task, one.program): one for one in self._samples if isinstance(one, CallSample)
+        }
+        parts_wanted = math.ceil(_FEWEST_ITEMS / max(len(works), 1))
         self._progress = {
             work: Progress(self._config_of(sample), work, parts_wanted)
             for work, sample in works.items()
@@ -69,7 +74,7 @@ class GradeCall:
         for one in self._progress.values():
             one.record(judged)
 
-    def _with_own_tests(self, sources: Sequence[Source]) -> Iterator[CallSample]:
+    def _with_own_tests(self, sources: Sequence[Source]) -> Iterator[CallSample | Refused]:
         faults, packer = Faults(), Packer()
         check_environment(self._options.environment)
         with faults.gathered():
@@ -110,7 +115,7 @@ class GradeCall:
         grading = GradingConfig(
             self._team,
             judge,
-            options.limits(benchmark.limits if benchmark else library.default_limits([task])),
+            harness_for(task).limits(options, benchmark.limits if benchmark else None),
             # A look-up and a write would double the time of a sample that is seldom seen twice.
             cache="cache" in asked and options.cache,
             own_tasks=benchmark is None or benchmark.is_users_own,
@@ -132,13 +137,27 @@ class GradeCall:
         return judge
 
     def reply(self) -> dict[str, Any]:
-        rows = list(map(self._row, self._samples))
-        judges = {row["judge"] for row in rows}
-        return {"judge": judges.pop() if len(judges) == 1 else "mixed", "results": rows}
+        results = self._settled_results()
+        rows = [self._row(sample, results) for sample in self._samples]
+        judges = {judged.judge for judged in results.values()}
+        return {"judge": judges.pop() if len(judges) == 1 else MIXED_JUDGES, "results": rows}
 
-    def _row(self, sample: CallSample) -> dict[str, Any]:
+    def _settled_results(self) -> dict[Work, Judged]:
+        by_task: defaultdict[Task, dict[Work, Judged]] = defaultdict(dict)
+        for work, progress in self._progress.items():
+            by_task[work.task][work] = progress.result()
+        results = {}
+        for of_task in by_task.values():
+            verdicts = blame.settled([judged.verdict for judged in of_task.values()])
+            for (work, judged), verdict in zip(of_task.items(), verdicts, strict=True):
+                results[work] = judged._replace(verdict=verdict)
+        return results
+
+    def _row(self, sample: CallSample | Refused, results: dict[Work, Judged]) -> dict[str, Any]:
+        if isinstance(sample, Refused):
+            return sample.fields | sample.verdict.row_fields() | {"judge": None}
         task, program, fields = sample
-        verdict, judge = self._progress[Work(task, program)].result()
+        verdict, judge = results[Work(task, program)]
         more: dict[str, Any] = {"judge": judge}
         if harness_for(task).has_base_score:
             more["passed_base"] = verdict.passed_base

@@ -95,4 +95,3 @@ class Answer(NamedTuple):
     results: Sequence[tuple[int, Any]] | None = None  # By position. The rest are sent again.
     seconds: float = 0
     fault: str | None = None
-    hopeless: bool = False

@@ -5,12 +5,15 @@ from pathlib import PurePosixPath
 
 from pydantic import BaseModel, Field, ValidationError
 
+from proctor.benchmarks.loaders.own_fields import check_environment
 from proctor.calls.messages import BatchConfig, Item, ScriptWork
 from proctor.errors import InputError, TooLarge, shown
 from proctor.files.source import MAX_ROW_BYTES
 from proctor.languages import LANGUAGES, language_named
 from proctor.languages.language import Script
 from proctor.model import GradingConfig, Judge, Limits
+from proctor.model.task_fields import HOW_TO_GRADE
+from proctor.options import ENVIRONMENT_NAME
 from proctor.sandbox.jobs import MAX_ANSWER_BYTES
 
 _MOST_FILES, _DEEPEST_PATH = 100, 8
@@ -18,13 +21,14 @@ _MOST_INPUT_CHARS = 24 << 20  # Of stdin and files together. The sandbox's memor
 
 
 class RunCode(BaseModel):
-    """Other fields are ignored."""
+    """SandboxFusion's fields, and `environment`."""
 
     code: str
     language: str
     compile_timeout: float = Field(10, gt=0, le=300)
     run_timeout: float = Field(10, gt=0, le=300)
     memory_limit_MB: int = Field(-1, le=65536, description="-1 for the default.")
+    environment: str | None = Field(None, pattern=f"^{ENVIRONMENT_NAME}$")
     stdin: str | None = None
     files: dict[str, str | None] = Field({}, max_length=_MOST_FILES, description="In base64.")
     fetch_files: list[str] = Field([], max_length=_MOST_FILES)
@@ -44,6 +48,10 @@ class RunCode(BaseModel):
                 f"There is no language {shown(asked.language)}. Use {', '.join(LANGUAGES)}."
             )
         asked.language = language
+        check_environment(asked.environment, language)
+        for name in fields.keys() & {*HOW_TO_GRADE, "test", "cases"} - cls.model_fields.keys():
+            if fields[name] is not None:
+                raise InputError(f'/run_code only runs a program. For "{name}", use /v1/grade.')
         if len(asked.code) > MAX_ROW_BYTES or asked._input_size() > _MOST_INPUT_CHARS:
             raise TooLarge("The code may have 4 MiB, and stdin and the files 24 MiB together.")
         asked.files = {
@@ -64,9 +72,8 @@ class RunCode(BaseModel):
     def item(self, team: int) -> Item:
         memory = max(self.memory_limit_MB, 64) if self.memory_limit_MB > 0 else Limits.memory_mb
         limits = Limits(self.run_timeout, memory, compile_seconds=self.compile_timeout)
-        config = BatchConfig(
-            self.language, GradingConfig(team, Judge.STANDARD, limits, cache=False)
-        )
+        grading = GradingConfig(team, Judge.STANDARD, limits, cache=False)
+        config = BatchConfig(self.environment or self.language, grading)
         files = {str(PurePosixPath(path)): text or "" for path, text in self.files.items()}
         script = Script(self.code, [self.stdin or ""], MAX_ANSWER_BYTES, files, self.fetch_files)
         return Item(config, ScriptWork(self.language, script), len(self.code) + self._input_size())

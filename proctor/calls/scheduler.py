@@ -20,7 +20,7 @@ from proctor.calls.queues import WAIT_SECONDS, CallQueues
 from proctor.calls.script_results import ran_out_of_time
 from proctor.calls.slots import call_slots_beside
 from proctor.environments.builtin import PYTHON, command_that_provides
-from proctor.errors import InputError, Unavailable
+from proctor.errors import Unavailable
 from proctor.scheduling.dispatch import queue_depth
 from proctor.scheduling.upkeep import attempt
 from proctor.store import chunks, teams, workers
@@ -192,8 +192,8 @@ class CallScheduler:
         call.cases_left -= cases
         self._cases[call.team] -= cases
         call.faults = 0 if results else call.faults + bool(answer.fault)
-        if answer.fault and (answer.hopeless or call.faults > _MOST_FAULTS):
-            _settle(call, (InputError if answer.hopeless else Unavailable)(answer.fault))
+        if answer.fault and call.faults > _MOST_FAULTS:
+            _settle(call, Unavailable(answer.fault))
         elif len(call.results) == len(call.items):
             _settle(call, [call.results[position] for position in range(len(call.items))])
         else:

@@ -10,11 +10,11 @@ from typing import Any
 from proctor.calls.messages import Answer, Batch, Judged
 from proctor.calls.queues import CallQueues
 from proctor.calls.script_results import run_script
-from proctor.errors import JudgeCannotApply, Unavailable
+from proctor.errors import Unavailable
 from proctor.grading.caching import grade_with_cache
 from proctor.grading.cancelling import Cancellation, Cancelled
 from proctor.grading.grader import Grader
-from proctor.model import GradingConfig, Judge, Status, Work
+from proctor.model import GradingConfig, Judge, Work
 from proctor.scheduling.upkeep import attempt
 from proctor.scheduling.worker import REST_SECONDS, Worker, fault_in
 from proctor.store.database import Database, StoreUnavailable
@@ -79,7 +79,7 @@ class CallSlots:
             answer = Answer(batch.id, [])
         answer = answer._replace(seconds=time.monotonic() - started)
         self._queues.answer(batch.scheduler, json.dumps(answer))
-        if answer.fault and not answer.hopeless:
+        if answer.fault:
             raise Unavailable(f"our fault: {answer.fault}")
 
     def _answer(self, batch: Batch, cancellation: Cancellation) -> Answer:
@@ -101,27 +101,22 @@ class CallSlots:
             self._worker.has_store = False
             return Answer(batch.id, [])
         except Exception as error:
-            return Answer(batch.id, [], 0, fault_in(error), isinstance(error, JudgeCannotApply))
+            return Answer(batch.id, [], 0, fault_in(error))
 
     def _results(self, batch: Batch, grader_for: GraderFor) -> Results:
         config = batch.config.grading
         if batch.to_run:
             return [(0, run_script(grader_for(config), batch.to_run[0]))]
-        try:
-            return self._graded(batch.to_grade, grader_for(config))
-        except JudgeCannotApply:
-            if not batch.config.may_change_judge:
-                raise
-        # Which of them it was is not known, so only the first is settled here.
-        first = batch.to_grade[:1]
-        try:
-            return self._graded(first, grader_for(config))
-        except JudgeCannotApply:
-            return self._graded(first, grader_for(replace(config, judge=Judge.STANDARD)))
+        results = self._graded(batch.to_grade, grader_for(config))
+        for n, (verdict, _) in list(results.items()):
+            if verdict.needs_standard_judge and batch.config.may_change_judge:
+                standard = grader_for(replace(config, judge=Judge.STANDARD))
+                results[n] = self._graded([batch.to_grade[n]], standard)[0]
+        return list(results.items())
 
-    def _graded(self, work: Sequence[Work], grader: Grader) -> Results:
+    def _graded(self, work: Sequence[Work], grader: Grader) -> dict[int, Judged]:
         verdicts = grade_with_cache(self._db, grader, work, _BATCH_SECONDS)
         for verdict in verdicts.values():
-            if verdict.status is Status.UNGRADED and not verdict.blames_task:
+            if verdict.is_our_fault:
                 raise Unavailable(verdict.detail)
-        return [(n, Judged(verdict, grader.config.judge)) for n, verdict in verdicts.items()]
+        return {n: Judged(verdict, grader.config.judge) for n, verdict in verdicts.items()}

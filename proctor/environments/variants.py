@@ -34,7 +34,7 @@ def spec_for_job(pool: Pool, spec: Spec, job: Job) -> Spec:
         preloaded = ("numpy",) if pool.numpy_imports > _IMPORTS_WORTH_A_SANDBOX else ()
     if job.mode is Mode.SCRIPT and _imports([job.tests], _OF_PRELUDES):
         preloaded += _OF_PRELUDES
-    if job.mode is not Mode.SCRIPT and _imports([job.tests], {"pytest"}):
+    if _imports(job.users_code, {"pytest"}):
         preloaded += ("pytest",)
     # A script's keeper and the strict judge's tester must stay out of a sample's reach.
     is_one_process = job.mode in (Mode.STANDARD, Mode.PRODUCE)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from proctor.grading.grader import Grader
+from proctor.errors import Unavailable
+from proctor.grading.grader import Grader, Prepared
 from proctor.harnesses import harness_for
 from proctor.model import GradingConfig, Runtime, Status, Task, Verdict, Work
 from proctor.store import cache
@@ -66,9 +67,7 @@ def _grade(db: Database, grader: Grader, work: Sequence[Work], budget: float) ->
     return grader.grade(ready, budget, prepared)
 
 
-def _prepared(
-    db: Database, grader: Grader, tasks: dict[str, Task], budget: float
-) -> dict[str, str]:
+def _prepared(db: Database, grader: Grader, tasks: dict[str, Task], budget: float) -> Prepared:
     """For the first one or more, by digest. Each is prepared once, even with the cache off."""
     config = grader.config
     fingerprint = grader.runner.runtime().fingerprint
@@ -76,14 +75,18 @@ def _prepared(
     keys = {digest: _key(shared, digest) for digest in tasks}
     kept = cache.look_up(db, list(keys.values()))
     deadline = time.monotonic() + budget
-    prepared: dict[str, str] = {}
+    prepared: dict[str, str | Verdict] = {}
     for digest, key in keys.items():
-        if key not in kept:
-            if prepared and time.monotonic() > deadline:
-                break
-            kept[key] = Verdict(Status.PASSED, message=grader.prepare(tasks[digest]))
-            cache.remember(db, {key: kept[key]})
-        prepared[digest] = kept[key].message
+        if key in kept:
+            prepared[digest] = kept[key].message
+            continue
+        if prepared and time.monotonic() > deadline:
+            break
+        product = prepared[digest] = grader.prepare(tasks[digest])
+        if isinstance(product, str):
+            cache.remember(db, {key: Verdict(Status.PASSED, message=product)})
+        elif product.is_our_fault:
+            raise Unavailable(product.detail)
     return prepared
 
 

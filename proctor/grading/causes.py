@@ -47,6 +47,8 @@ def explained(verdict: Verdict, task: Task) -> Verdict:
     """With its cause, if it is a failure, and with nothing that a private task must not show."""
     if task.is_private:
         return verdict.without_secrets(PRIVATE)
+    if failure := verdict.unexcused:
+        return explained(failure, task).excused(verdict.detail)
     if verdict.status in (Status.PASSED, Status.UNGRADED):
         return verdict
     if verdict.error == CANONICAL_FAILS:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from proctor.environments.builtin import spec_for
-from proctor.errors import JudgeCannotApply, Unavailable, shown
+from proctor.errors import Unavailable
+from proctor.grading.blame import Blame
 from proctor.grading.cancelling import Cancellation
 from proctor.grading.causes import explained
 from proctor.grading.runner import KILLED_ITS_SANDBOXES, Runner
@@ -14,7 +15,8 @@ from proctor.grading.spreading import side_by_side
 from proctor.harnesses import harness_for
 from proctor.harnesses.harness import Harness
 from proctor.harnesses.stage import Stage
-from proctor.model import GradingConfig, Status, Task, Verdict, Work
+from proctor.languages.language import Stub
+from proctor.model import GradingConfig, Judge, Status, Task, Verdict, Work
 from proctor.sandbox.backend import Spec
 from proctor.sandbox.jobs import Mode, Outcome
 from proctor.sandbox.pool import Pool
@@ -24,6 +26,8 @@ NO_CODE = Verdict(Status.NO_CODE, "The sample holds no code.")
 _PARTS_PER_SLOT = 4
 # No further program is begun past this, since each one's job has its own copy of the inputs.
 _MOST_PLANNED_CHARS = 8 << 20
+
+Prepared = Mapping[str, str | Verdict]  # What `Grader.prepare` gave, by task digest.
 
 
 @dataclass
@@ -41,18 +45,10 @@ class _Attempt:
 
     def record(self, outcome: Outcome | None) -> None:
         stage = self.next_stage
-        if outcome is None:
-            self.verdicts.append(stage.if_sandboxes_die or KILLED_ITS_SANDBOXES)
-            return
-        try:
+        if outcome is not None:
             found = stage.verdict_on(outcome)
-        except JudgeCannotApply as error:
-            task = self.harness.task
-            why = "the cause lies in its private tests" if task.is_private else error
-            raise JudgeCannotApply(
-                f"The strict judge cannot grade {shown(task.task_id)}: {why}. "
-                "Use the standard judge for this benchmark."
-            ) from None
+        else:
+            found = stage.if_sandboxes_die() if stage.if_sandboxes_die else KILLED_ITS_SANDBOXES
         if isinstance(found, Stage):
             self.stages[len(self.verdicts)] = found
         else:
@@ -69,7 +65,8 @@ def _no_packs(digest: str) -> bytes:
 
 
 class Grader:
-    """For one config and environment. Its methods raise Unavailable for our faults.
+    """For one environment and config, which holds its tasks' limits. It raises Unavailable for
+    our faults.
 
     `pack_content` gives the tests that are stored apart from their task. If it `may_spread`, a
     program that is graded alone uses the pool's idle slots too. If it `may_stop_midway`, a verdict
@@ -93,20 +90,19 @@ class Grader:
         self._pool, self._pack_content = pool, pack_content
         self._may_spread, self._may_stop_midway = may_spread, may_stop_midway
 
-    def prepare(self, task: Task) -> str:
-        """What the samples of a task need, where its harness `needs_preparing`."""
+    def prepare(self, task: Task) -> str | Verdict:
+        """What the samples of a task need, where its harness `needs_preparing`; or why not."""
         harness = harness_for(task)
         job = harness.preparation(self.config)
-        outcome = self.runner.run_alone(job, self.runner.spec_for(job, task.memory))
-        return harness.prepared_by(job, outcome or KILLED_ITS_SANDBOXES, self.config)
+        outcome = self.runner.run_alone(job, self.runner.spec_for(job))
+        if outcome is None:
+            return Verdict.on_broken_task("Its canonical solution brings down the sandbox.")
+        return harness.prepared_by(job, outcome, self.config)
 
     def grade(
-        self, work: Sequence[Work], budget: float, prepared: Mapping[str, str] | None = None
+        self, work: Sequence[Work], budget: float, prepared: Prepared | None = None
     ) -> dict[int, Verdict]:
-        """Verdicts by position, for as many as `budget` seconds allow, and at least one.
-
-        `prepared` holds what `prepare` gave, by task digest.
-        """
+        """Verdicts by position, for as many as `budget` seconds allow, and at least one."""
         sources = {n: program.source(task) for n, (task, program) in enumerate(work)}
         verdicts = self._grade_sources(work, sources, budget, prepared or {})
         fallbacks = {}
@@ -117,14 +113,30 @@ class Grader:
                 del verdicts[n]
         for n, verdict in self._grade_sources(work, fallbacks, budget, prepared or {}).items():
             verdicts[n] = verdict._replace(used_fallback=True)
-        return {n: explained(verdict, work[n].task) for n, verdict in verdicts.items()}
+        sources |= fallbacks
+        conditions = (self.config, frozenset(self.runner.runtimes))
+        blame = Blame(self._run_control, conditions, own_tasks=self.config.own_tasks)
+        return {
+            n: explained(blame.checked(verdict, work[n].task, sources[n]), work[n].task)
+            for n, verdict in verdicts.items()
+        }
+
+    def _run_control(self, task: Task, stub: Stub | None) -> Verdict | None:
+        # A control does not cheat, and the strict judge would refuse a stub's object.
+        config = replace(self.config, judge=Judge.STANDARD)
+        harness = self._harness_for(harness_for(task).split()[0])
+        if stub:
+            stages = harness.stub_stages(stub, config)
+        else:
+            stages = harness.stages(task.canonical_program, config, "") if task.solution else []
+        return self._finish([_Attempt(0, harness, stages)], 0)[0] if stages else None
 
     def _grade_sources(
         self,
         work: Sequence[Work],
         sources: Mapping[int, str],
         budget: float,
-        prepared: Mapping[str, str],
+        prepared: Prepared,
     ) -> dict[int, Verdict]:
         deadline = time.monotonic() + budget
         spreads = self._may_spread and len(sources) == 1 and self._pool.idle_slots > 0
@@ -133,12 +145,14 @@ class Grader:
             task = work[position].task
             harness = harness_for(task)
             parts = harness.split(_PARTS_PER_SLOT * self._pool.slots if spreads else 1)
-            if not source:
+            product = prepared[task.digest] if harness.needs_preparing else ""
+            if isinstance(product, Verdict):
+                verdicts[position] = product
+            elif not source:
                 verdicts[position] = harness.combined([NO_CODE])
             elif len(parts) > 1:
                 in_parts.append((position, harness, parts))
             elif planned < _MOST_PLANNED_CHARS:
-                product = prepared[task.digest] if harness.needs_preparing else ""
                 attempts.append(self._begin(position, task, source, product))
                 planned += len(attempts[-1].next_stage.job.prompt)
         verdicts |= self._finish(attempts, budget)
@@ -160,13 +174,13 @@ class Grader:
         return side_by_side(parts, grade_part, idle_slots, stop_early=self.config.stop_early)
 
     def _begin(self, position: int, task: Task, source: str, prepared: str) -> _Attempt:
+        harness = self._harness_for(task)
+        return _Attempt(position, harness, harness.stages(source, self.config, prepared))
+
+    def _harness_for(self, task: Task) -> Harness:
         if task.tests.pack_digests:
             task = replace(task, tests=task.tests.unpacked(self._pack_content))
-        config, limits = self.config, task.limits(self.config.limits)
-        if limits is not config.limits:
-            config = replace(config, limits=limits)
-        harness = harness_for(task)
-        return _Attempt(position, harness, harness.stages(source, config, prepared))
+        return harness_for(task)
 
     def _finish(self, attempts: Sequence[_Attempt], budget: float) -> dict[int, Verdict]:
         """An attempt that a stage's budget leaves no time for is dropped, and gets no verdict."""
@@ -188,7 +202,7 @@ class Grader:
         batches: defaultdict[tuple[Spec, bool], list[_Attempt]] = defaultdict(list)
         for attempt in attempts:
             job = attempt.next_stage.job
-            spec = self.runner.spec_for(job, attempt.harness.task.memory)
+            spec = self.runner.spec_for(job, attempt.next_stage.memory_mb)
             batches[spec, job.mode is Mode.SCRIPT].append(attempt)
         begun = []
         for (spec, _), batch in batches.items():

@@ -1,4 +1,4 @@
-"""Runs jobs in a pool's sandboxes, and decides who is to blame when one dies."""
+"""Runs jobs in a pool's sandboxes, and finds out whether a job brought one down."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ class Runner:
         self.runtimes: set[Runtime] = set()  # Those in which jobs have run.
 
     def spec_for(self, job: Job, memory_mb: int | None = None) -> Spec:
-        """Jobs with the same spec can run together. `memory_mb` is a task's own limit."""
+        """Jobs with the same spec can run together. `memory_mb` is a checker's own limit."""
         spec = replace(self._spec, memory_mb=memory_mb) if memory_mb else self._spec
         return spec_for_job(self._pool, spec, job)
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import cast
 
 from proctor.harnesses import checker
@@ -11,9 +10,9 @@ from proctor.harnesses.case_runs import CaseRun, runs_in
 from proctor.harnesses.comparing import difference
 from proctor.harnesses.harness import Harness
 from proctor.harnesses.stage import Stage
-from proctor.languages.language import Language, Script
+from proctor.languages.language import Language, Script, Stub
 from proctor.languages.values import cause_of_wrong_type, near_first_difference
-from proctor.model import GradingConfig, Judge, Limits, Status, Task, Verdict
+from proctor.model import AnswerForm, GradingConfig, Judge, Limits, Status, Task, Verdict
 from proctor.model.cases import Case, CaseRules, grouped
 from proctor.model.tests import Cases
 from proctor.model.verdict import MOST_VALUE_CHARS
@@ -21,9 +20,14 @@ from proctor.sandbox.jobs import MAX_ANSWER_BYTES, Outcome
 
 # A sample can see how much of its output is kept, so that must not tell it the answer's length.
 _USUAL_OUTPUT_BYTES, _MOST_OUTPUT_BYTES = 1 << 20, 2 * MAX_ANSWER_BYTES
-_CASES_WORTH_COMPILING = 32
+_CASES_WORTH_SETTING_UP = 32  # A compiler or a checker.
 _SHOWN = MOST_VALUE_CHARS + 1  # Enough to tell that a value is cut.
 _MOST_CALLS_IN_A_PROCESS = 128  # Which bounds how long one job can hold its slot.
+# As printed, and as returned.
+_STUBS_ANSWERS = {
+    Stub.RETURNS_NONE: (b"", b"null"),
+    Stub.RETURNS_OBJECT: (b"<object>\n", b'"<object>"'),
+}
 
 
 class CasesHarness(Harness):
@@ -49,11 +53,14 @@ class CasesHarness(Harness):
         most = math.ceil(tests.count / wanted)
         if tests.rules.function:  # Its state carries over from case to case.
             most = _MOST_CALLS_IN_A_PROCESS
-        elif self.language.has_compiler:
-            most = max(most, _CASES_WORTH_COMPILING)
+        elif self.language.has_compiler or tests.rules.checker:
+            most = max(most, _CASES_WORTH_SETTING_UP)
+        prompt = "" if self.task.form is AnswerForm.PROGRAM else self.task.prompt
         parts, number = [], tests.first_number
         for part in self._parts(most):
-            parts.append(replace(self.task, tests=replace(part, first_number=number), prompt=""))
+            parts.append(
+                replace(self.task, tests=replace(part, first_number=number), prompt=prompt)
+            )
             number += part.count
         return parts
 
@@ -69,6 +76,28 @@ class CasesHarness(Harness):
 
     def stages(self, source: str, config: GradingConfig, prepared: str) -> list[Stage]:
         return [_Progress(self.language, self._tests, source, config).next_stage()]
+
+    @property
+    def takes_stubs(self) -> bool:
+        """Only a checker could take two different answers. It is tried on the first cases."""
+        return bool(self._tests.rules.checker) and self._tests.first_number == 1
+
+    def stub_stages(self, kind: Stub, config: GradingConfig) -> list[Stage]:
+        tests = self._tests
+        printed, returned = _STUBS_ANSWERS[kind]
+        answers = [(case, returned if tests.rules.function else printed) for case in tests.cases]
+        judge = checker.Checker(self.language, tests.rules.checker, config)
+
+        def from_answer(start: int) -> Stage:
+            def then(verdicts: Sequence[Verdict]) -> Verdict | Stage:
+                verdict, end = _together(verdicts), start + len(verdicts)
+                is_over = verdict.status is not Status.PASSED or end == len(answers)
+                return verdict if is_over else from_answer(end)
+
+            # Most checkers refuse the very first.
+            return judge.bare_stage_for(answers[start : 2 * start + 1], then)
+
+        return [from_answer(0)]
 
     def rest_after(self, verdict: Verdict) -> Task | None:
         tests, done = self._tests, verdict.tests_total
@@ -117,8 +146,8 @@ class _Progress:
         pairs = list(zip(self._cases_left, runs, strict=False))
         answered = [(case, run.output) for case, run in pairs if run.failure is None]
         if rules.checker and answered:
-            language, record = self._language, partial(self._record, runs)
-            return checker.stage_for(language, rules.checker, answered, self._config, record)
+            judge = checker.Checker(self._language, rules.checker, self._config)
+            return judge.stage_for(answered, lambda verdicts: self._record(runs, iter(verdicts)))
         differences = (difference(case.expected, output, rules) for case, output in answered)
         return self._record(runs, map(_on_difference, differences))
 

@@ -132,11 +132,11 @@ COMPARISONS = tuple(_COMPARISONS)
 
 
 def _of_values(expected: str, answer: str, rules: CaseRules) -> str | None:
-    wanted, tolerance = long_integers.loads(expected), rules.tolerance
+    wanted = long_integers.loads(expected)
     try:
         got = long_integers.loads(answer)
         for one in (got, [got]) if rules.may_be_wrapped else (got,):
-            if wanted == one or (tolerance is not None and _values_close(wanted, one, tolerance)):
+            if wanted == one or _values_match(wanted, one, rules):
                 return None
     except (ValueError, RecursionError):
         return "It garbled its answer."
@@ -148,10 +148,22 @@ def _short(value_as_json: str) -> str:
     return text if len(text) <= 80 else f"{text[:79]}…"
 
 
-def _values_close(wanted: Any, got: Any, tolerance: float) -> bool:
+def _values_match(wanted: Any, got: Any, rules: CaseRules) -> bool:
+    """A number that is returned is as right as it would be if it were printed."""
     if isinstance(wanted, list) and isinstance(got, list) and len(wanted) == len(got):
-        return all(_values_close(*pair, tolerance) for pair in zip(wanted, got, strict=True))
+        return all(_values_match(*pair, rules) for pair in zip(wanted, got, strict=True))
     if isinstance(wanted, dict) and isinstance(got, dict) and wanted.keys() == got.keys():
-        return all(_values_close(wanted[key], got[key], tolerance) for key in wanted)
-    are_numbers = {type(wanted), type(got)} <= {int, float, Decimal}
-    return bool(wanted == got or (are_numbers and _close(wanted, got, tolerance)))
+        return all(_values_match(wanted[key], got[key], rules) for key in wanted)
+    if wanted == got:
+        return True
+    kinds = {type(wanted), type(got)}
+    if kinds == {str} and rules.compare == "tokens":
+        return list(_words(wanted)) == list(_words(got))
+    if not kinds <= {int, float, Decimal}:
+        return False
+    if rules.tolerance is not None and _close(wanted, got, rules.tolerance):
+        return True
+    if float not in kinds or rules.compare not in ("apps", "codecontests"):
+        return False
+    is_relative = rules.compare == "apps" and isinstance(wanted, float)
+    return _close(wanted, got, _JUDGES_TOLERANCE, is_relative)

@@ -11,7 +11,7 @@ _WHILE = re.compile(r"\bwhile\b")
 
 
 def with_prover(job: Job) -> Job:
-    is_python = job.mode in (Mode.STANDARD, Mode.STRICT)
+    is_python = job.mode in (Mode.STANDARD, Mode.STRICT) and not job.prelude
     is_small = len(job.code) + len(job.tests) + len(job.prompt) < _MOST_CHARS
     has_a_loop = is_python and is_small and "while" in job.code and _WHILE.search(job.code)
     is_worth_it = has_a_loop and job.seconds >= _LEAST_SECONDS_TO_SAVE

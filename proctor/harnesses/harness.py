@@ -2,11 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 
 from proctor.harnesses import endless_loops
 from proctor.harnesses.stage import Stage
 from proctor.languages import LANGUAGES
+from proctor.languages.language import Stub
 from proctor.model import GradingConfig, Judge, Limits, Task, Verdict
+from proctor.options import RunOptions
 from proctor.sandbox.jobs import Job, Outcome
 
 
@@ -15,8 +18,10 @@ class Harness(ABC):
 
     # Its first stage is scored apart too, as the slice `base`.
     has_base_score = False
-    # Some tasks of a benchmark may suit the strict judge though others do not.
-    judge_varies_by_task = False
+    # Its rows are a published benchmark's wherever they come from, so their defects count.
+    is_published = False
+    # Its tests lean on their environment, so any failure calls for a try of the canonical solution.
+    doubts_any_failure = False
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -37,6 +42,15 @@ class Harness(ABC):
     def default_limits(self) -> Limits:
         return Limits(seconds=self.language.default_seconds)
 
+    def limits(self, options: RunOptions, of_benchmark: Limits | None) -> Limits:
+        """The task's own outrank the options. No other task has a say in them."""
+        usual = of_benchmark or self.default_limits
+        return replace(
+            usual,
+            seconds=self.task.timeout or options.timeout or usual.seconds,
+            memory_mb=self.task.memory or options.memory or usual.memory_mb,
+        )
+
     @property
     def needs_preparing(self) -> bool:
         return False
@@ -45,9 +59,18 @@ class Harness(ABC):
         """A job that runs once for the task, and whose product each of its samples needs."""
         raise NotImplementedError
 
-    def prepared_by(self, job: Job, outcome: Outcome | Verdict, config: GradingConfig) -> str:
-        """The product of that job. A verdict stands for an outcome that never came."""
+    def prepared_by(self, job: Job, outcome: Outcome, config: GradingConfig) -> str | Verdict:
+        """The product of that job, or the verdict that each sample gets for want of it."""
         raise NotImplementedError
+
+    @property
+    def takes_stubs(self) -> bool:
+        return bool(self.task.tests.source)
+
+    def stub_stages(self, kind: Stub, config: GradingConfig) -> list[Stage]:
+        """A control run: see `grading/blame.py`. Empty where the language has no such stub."""
+        source = self.language.stub(kind, self.task)
+        return [] if source is None else self.stages(source, config, "")
 
     def split(self, wanted: int = 1) -> list[Task]:
         """Tasks of bounded size that together are this one, and can be graded side by side.

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple, cast
 
-from proctor.errors import JudgeCannotApply, Unavailable, shown
 from proctor.harnesses.harness import Harness
 from proctor.harnesses.in_sandbox import source_of
 from proctor.harnesses.stage import Stage
 from proctor.model import GradingConfig, Judge, Limits, Status, Task, Verdict
 from proctor.model.tests import Inputs
-from proctor.model.verdict import PRIVATE
 from proctor.sandbox.jobs import RETURNED, Ending, Finding, Job, Mode, Outcome
 from proctor.sizes import cached_by_size
 
@@ -34,7 +32,7 @@ class InputsHarness(Harness):
 
     @property
     def default_limits(self) -> Limits:
-        return Limits(seconds=60)
+        return Limits(seconds=60, memory_mb=4096)
 
     def judge_for(self, wanted: Judge) -> Judge:
         return Judge.STANDARD
@@ -45,18 +43,17 @@ class InputsHarness(Harness):
 
     def preparation(self, config: GradingConfig) -> Job:
         """Finds what the canonical solution gives."""
-        arguments = (_canonical(self.task), self.task.entry_point, _inputs_json(self.task))
+        arguments = (self.task.canonical_program, self.task.entry_point, _inputs_json(self.task))
         code = f"{source_of('outputs')}\nresult = expectations(*{arguments!r})"
         return Job(Mode.PRODUCE, _SECONDS_FOR_EXPECTATIONS, config.seed, code, "")
 
-    def prepared_by(self, job: Job, outcome: Outcome | Verdict, config: GradingConfig) -> str:
-        if isinstance(outcome, Outcome):
-            if outcome.finding is Finding.PRODUCED:
-                return outcome.body.decode("ascii", "replace")
-            outcome = self.language.verdict(job, outcome, config.limits)
-        kind = Unavailable if outcome.status is Status.UNGRADED else JudgeCannotApply
-        outcome = outcome.without_secrets(PRIVATE) if self.task.is_private else outcome
-        raise kind(f"The canonical solution of {shown(self.task.task_id)} failed: {outcome.detail}")
+    def prepared_by(self, job: Job, outcome: Outcome, config: GradingConfig) -> str | Verdict:
+        if outcome.finding is Finding.PRODUCED:
+            return outcome.body.decode("ascii", "replace")
+        verdict = self.language.verdict(job, outcome, config.limits)
+        if verdict.is_our_fault:
+            return verdict
+        return Verdict.on_broken_task(f"Its canonical solution fails: {verdict.detail}")
 
     def stages(self, source: str, config: GradingConfig, prepared: str) -> list[Stage]:
         stages = []
@@ -79,10 +76,6 @@ class InputsHarness(Harness):
         return extra._replace(passed_base=True, seconds=round(base.seconds + extra.seconds, 4))
 
 
-def _canonical(task: Task) -> str:
-    return task.prompt + task.solution
-
-
 def _inputs_json(task: Task) -> str:
     return cast(Inputs, task.tests).as_json
 
@@ -94,7 +87,7 @@ def _input_sets(task: Task, expectations: str) -> list[_InputSet]:
     sets = []
     for name in inputs:
         arguments = (
-            *(_canonical(task), task.entry_point),
+            *(task.canonical_program, task.entry_point),
             *(json.dumps(inputs[name]), json.dumps(expected[name]), json.dumps(rules)),
         )
         # In a namespace of its own, so that its names and the sample's cannot meet.

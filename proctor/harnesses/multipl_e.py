@@ -9,6 +9,8 @@ from proctor.model import GradingConfig, Judge, Limits, Task
 
 
 class MultiplEHarness(Harness):
+    is_published = True
+
     def __init__(self, task: Task) -> None:
         self.task = task
         self.language = multipl_e.LANGUAGES[task.language]

@@ -10,8 +10,6 @@ from proctor.model.tests import RunToEnd
 
 
 class RunToEndHarness(Harness):
-    judge_varies_by_task = True
-
     def judge_for(self, wanted: Judge) -> Judge:
         return wanted if cast(RunToEnd, self.task.tests).is_separable else Judge.STANDARD
 

@@ -12,6 +12,8 @@ class Stage(NamedTuple):
 
     job: Job
     verdict_on: Callable[[Outcome], "Verdict | Stage"]
-    if_sandboxes_die: Verdict | None = None  # For a job that holds none of the sample.
+    # These two are for a job that holds none of the sample.
+    if_sandboxes_die: Callable[[], "Verdict | Stage"] | None = None
+    memory_mb: int | None = None
     # Where the earlier jobs have settled some of the tests, and `rest_after` can give the others.
     so_far: Verdict | None = None

@@ -6,20 +6,19 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple, cast
 
-from proctor.errors import Unavailable
 from proctor.harnesses.harness import Harness
 from proctor.harnesses.in_sandbox import source_of
 from proctor.harnesses.stage import Stage
+from proctor.languages.python import preludes
 from proctor.languages.python.suites import count_tests, with_names_of_solution
-from proctor.model import AnswerForm, GradingConfig, Judge, Limits, Status, Verdict
+from proctor.model import GradingConfig, Judge, Limits, Status, Verdict
 from proctor.model.tests import Suite
-from proctor.model.verdict import CANONICAL_FAILS
 from proctor.sandbox.jobs import Finding, Job, Mode, Outcome
 
 # A runner takes a moment to start, and a suite has many tests.
 _USUAL_LIMITS = Limits(seconds=15)
 # Its judge allows 30 GiB, far more than any of its tasks needs.
-OF_BIGCODEBENCH = Limits(seconds=241, memory_mb=8192, scratch_mb=512)
+_OF_BIGCODEBENCH = Limits(seconds=241, memory_mb=8192, scratch_mb=512)
 # The runner imports it, as that judge does. This sends the job to a sandbox that has it loaded.
 _LOADS_PYPLOT = "\nif False:\n    import matplotlib.pyplot\n"
 _STATUSES = {
@@ -28,11 +27,6 @@ _STATUSES = {
     "SystemExit": Status.EARLY_EXIT,
     "MemoryError": Status.RESOURCE_LIMIT,
 }
-
-# Raised outside the sample's code, these mean that the suite lacks a package or a plugin.
-_OF_THE_SUITE = re.compile(
-    r"ModuleNotFoundError: No module named '(?!solution)|FixtureLookupError|Failed: async def"
-)
 
 
 class _Failure(NamedTuple):
@@ -44,7 +38,7 @@ class _Failure(NamedTuple):
 
 
 class SuiteHarness(Harness):
-    judge_varies_by_task = True
+    doubts_any_failure = True
 
     @property
     def _suite(self) -> Suite:
@@ -52,34 +46,18 @@ class SuiteHarness(Harness):
 
     @property
     def default_limits(self) -> Limits:
-        return OF_BIGCODEBENCH if self._suite.as_bigcodebench else _USUAL_LIMITS
+        return _OF_BIGCODEBENCH if self._suite.as_bigcodebench else _USUAL_LIMITS
 
     def judge_for(self, wanted: Judge) -> Judge:
         return Judge.STANDARD
 
     @property
-    def needs_preparing(self) -> bool:
-        return bool(self.task.solution)
-
-    def preparation(self, config: GradingConfig) -> Job:
-        """Tries the canonical solution, since a suite depends on its environment."""
-        task = self.task
-        source = (
-            task.prompt + task.solution if task.form is AnswerForm.CONTINUATION else task.solution
-        )
-        return self._job(source, task.limits(self.default_limits).seconds, config.seed)
-
-    def prepared_by(self, job: Job, outcome: Outcome | Verdict, config: GradingConfig) -> str:
-        """Why the canonical solution fails. Empty if it passes."""
-        if isinstance(outcome, Outcome):
-            outcome = self._verdict(job, config.limits, "", outcome)
-        if outcome.status is Status.UNGRADED:
-            raise Unavailable(outcome.detail)
-        return outcome.detail
+    def is_published(self) -> bool:  # type: ignore[override]
+        return self._suite.as_bigcodebench
 
     def stages(self, source: str, config: GradingConfig, prepared: str) -> list[Stage]:
         job = self._job(source, config.limits.seconds, config.seed)
-        return [Stage(job, partial(self._verdict, job, config.limits, prepared))]
+        return [Stage(job, partial(self._verdict, job, config.limits))]
 
     def combined(self, verdicts: Sequence[Verdict]) -> Verdict:
         verdict = verdicts[-1]
@@ -93,25 +71,19 @@ class SuiteHarness(Harness):
         tests = (
             suite.code + _LOADS_PYPLOT if suite.as_bigcodebench else with_names_of_solution(suite)
         )
-        code = f"{source_of('suites')}\nresult = run({runner!r}, program, tests)"
+        prelude = preludes.code_of(self.task.prelude, source)
+        code = f"{source_of('suites')}\nresult = run({runner!r}, {prelude!r}, program, tests)"
+        program = suite.preamble + source
         return Job(
-            Mode.PRODUCE, seconds, seed, code, tests, suite.preamble + source, shows_tests=False
+            Mode.PRODUCE, seconds, seed, code, tests, program, prelude=prelude, shows_tests=False
         )
 
-    def _verdict(self, job: Job, limits: Limits, canonical_fault: str, outcome: Outcome) -> Verdict:
+    def _verdict(self, job: Job, limits: Limits, outcome: Outcome) -> Verdict:
         if outcome.finding is Finding.PRODUCED:
-            verdict = self._on_tally(outcome.body)._replace(seconds=round(outcome.seconds, 4))
-        elif outcome.finding is Finding.PASSED:  # Only a sample would say so.
-            verdict = _GARBLED
-        else:
-            verdict = self.language.verdict(job, outcome, limits)
-        if not canonical_fault or verdict.status is Status.UNGRADED:
-            return verdict
-        note = (
-            f"{verdict.detail} (The canonical solution fails here too.)" if verdict.detail else ""
-        )
-        mark = json.dumps([self.task.task_id, canonical_fault])
-        return verdict._replace(detail=note, error=CANONICAL_FAILS, message=mark)
+            return self._on_tally(outcome.body)._replace(seconds=round(outcome.seconds, 4))
+        if outcome.finding is Finding.PASSED:  # Only a sample would say so.
+            return _GARBLED
+        return self.language.verdict(job, outcome, limits)
 
     def _on_tally(self, body: bytes) -> Verdict:
         try:
@@ -142,11 +114,6 @@ class SuiteHarness(Harness):
             status = Status.COMPILE_ERROR
         said = re.sub(r"\s*\n\s*", " ", failure.message.strip())[:300]
         detail = ": ".join(filter(None, (failure.test, failure.error, said)))
-        # A task with a canonical solution is named in the report instead, and stops no run.
-        if not (failure.line or self.task.solution) and _OF_THE_SUITE.match(
-            f"{failure.error}: {said}"
-        ):
-            return Verdict.on_broken_task(f"The suite cannot run in this environment: {detail}")
         line = failure.line - self._suite.preamble.count("\n")
         detail += f" (line {line})" if line > 0 else ""
         return Verdict(

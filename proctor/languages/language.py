@@ -18,6 +18,15 @@ class Blocks(Enum):
     BY_DELIMITERS = auto()
 
 
+class Stub(Enum):
+    """A program that defines what the tests take from a sample, and solves nothing."""
+
+    RETURNS_NONE = auto()
+    RETURNS_OBJECT = auto()  # A new one, which equals nothing.
+    # It fails in a way of its own at its first use. So any other failure owes nothing to it.
+    TRIPWIRE = auto()
+
+
 class Script(NamedTuple):
     """A whole program, and what it is to be run on."""
 
@@ -29,7 +38,7 @@ class Script(NamedTuple):
 
 
 class BadTests(ValueError):
-    """They would give every sample the same verdict. Its text says why."""
+    """They cannot be read, or would give every sample the same verdict. Its text says why."""
 
 
 class Language(ABC):
@@ -67,6 +76,18 @@ class Language(ABC):
     @abstractmethod
     def verdict(self, job: Job, outcome: Outcome, limits: Limits) -> Verdict:
         """On either of those two jobs."""
+
+    @abstractmethod
+    def stub(self, kind: Stub, task: Task) -> str | None:
+        """A whole program. None where the language cannot write one without knowing the types."""
+
+    @abstractmethod
+    def has_no_check(self, task: Task) -> bool:
+        """Whether its tests plainly hold nothing that could fail a wrong answer."""
+
+    @abstractmethod
+    def may_be_set_up(self, failure: Verdict, source: str) -> bool:
+        """Whether the tests might meet that failure with any program. A control run decides."""
 
     @abstractmethod
     def job_for_script(self, script: Script, config: GradingConfig) -> Job: ...

@@ -11,6 +11,10 @@ class Judge(StrEnum):
     STRICT = "strict"
 
 
+# What a report or a call's reply names as its judge, where both had a part.
+MIXED_JUDGES = "mixed"
+
+
 class Extraction(StrEnum):
     AUTO = "auto"
     NONE = "none"

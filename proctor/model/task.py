@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from proctor.model.config import Limits
 from proctor.model.tests import Tests, stored_tests
 
 DEFAULT_LANGUAGE = "python"
@@ -23,6 +22,7 @@ _PLAIN_OPTIONAL = (
     "timeout",
     "memory",
     "is_private",
+    "prelude",
 )
 _FIRST_TEST_FIELDS = {"test": "", "cases": "", "own_tests": False}
 
@@ -51,6 +51,7 @@ class Task:
     instruction: str = ""  # The prompt in words, for a chat model, where it has two.
     date: str = ""  # When it was published, as YYYY-MM-DD.
     is_private: bool = False  # No verdict may show anything of its tests.
+    prelude: str = ""  # Names the imports that go before a program with a `test`.
     # What it asks for by itself, which outranks a run's options.
     own_environment: str = ""
     timeout: float | None = None
@@ -62,11 +63,12 @@ class Task:
             return self.language
         return self.own_environment or asked or self.tests.usual_environment or self.language
 
-    def limits(self, usual: Limits) -> Limits:
-        if not (self.timeout or self.memory):
-            return usual
-        seconds, memory = self.timeout or usual.seconds, self.memory or usual.memory_mb
-        return replace(usual, seconds=seconds, memory_mb=memory)
+    @property
+    def canonical_program(self) -> str:
+        """Empty if it has no canonical solution."""
+        if not self.solution or self.form is AnswerForm.PROGRAM:
+            return self.solution
+        return self.prompt + self.solution + self.suffix
 
     @property
     def size(self) -> int:

@@ -1,5 +1,6 @@
 """What became of a program."""
 
+import json
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -21,10 +22,12 @@ class Status(StrEnum):
         return self.replace("_", " ")
 
 
-# In place of an exception's name. The message is then JSON: the task's id, and the cause.
-CANONICAL_FAILS = "canonical solution fails"
 PRIVATE = "The task's tests are private."
+# These three stand in place of an exception's name. With the first, the message is JSON: the
+# task's id, and the cause.
+CANONICAL_FAILS = "canonical solution fails"
 _FAULT_OF_THE_TASK = "fault of the task"
+_UNSUITED = "unsuited to the strict judge"
 _OF_A_FAILURE = ("cause", "input", "expected", "got", "line")
 _NO_SECRETS = ("status", "seconds", "used_fallback", "passed_base", "tests_passed", "tests_total")
 MOST_VALUE_CHARS = 200
@@ -50,13 +53,42 @@ class Verdict(NamedTuple):
     cached: bool = False
 
     @classmethod
-    def on_broken_task(cls, detail: str) -> "Verdict":
-        return cls(Status.UNGRADED, detail, error=_FAULT_OF_THE_TASK)
+    def on_broken_task(cls, why: str) -> "Verdict":
+        return cls(Status.UNGRADED, why, error=_FAULT_OF_THE_TASK)
+
+    @classmethod
+    def on_unsuited_task(cls, why: str) -> "Verdict":
+        return cls(Status.UNGRADED, f"The strict judge cannot grade it: {why}.", error=_UNSUITED)
+
+    def excused(self, why: str) -> "Verdict":
+        """This failure, laid on its task. It is kept, in case the task proves sound after all."""
+        kept = json.dumps([self.status, self.detail, self.error, self.message, self.cause])
+        return self._replace(
+            status=Status.UNGRADED, detail=why, error=_FAULT_OF_THE_TASK, message=kept, cause=None
+        )
+
+    @property
+    def unexcused(self) -> "Verdict | None":
+        """The failure that `excused` made this from, if it did."""
+        if not (self.blames_task and self.message):
+            return None
+        status, detail, error, message, cause = json.loads(self.message)
+        return self._replace(
+            status=Status(status), detail=detail, error=error, message=message, cause=cause
+        )
 
     @property
     def blames_task(self) -> bool:
         """It is ungraded, and trying again will not help."""
-        return self.status is Status.UNGRADED and self.error == _FAULT_OF_THE_TASK
+        return self.status is Status.UNGRADED and self.error in (_FAULT_OF_THE_TASK, _UNSUITED)
+
+    @property
+    def is_our_fault(self) -> bool:
+        return self.status is Status.UNGRADED and not self.blames_task
+
+    @property
+    def needs_standard_judge(self) -> bool:
+        return self.status is Status.UNGRADED and self.error == _UNSUITED
 
     @property
     def result(self) -> str:
@@ -93,10 +125,12 @@ class Verdict(NamedTuple):
 
     def without_secrets(self, why: str) -> "Verdict":
         """A sample sees the tests' inputs, and could put them in an exception's text or name."""
-        if self.blames_task:
-            return self.on_broken_task(f"Its tests cannot be run. {why}")
-        if self.status is Status.UNGRADED:
+        if self.is_our_fault:
             return self
+        if self.blames_task:
+            detail, failure = f"Its tests cannot grade a sample. {why}", self.unexcused
+            bare = Verdict(Status.UNGRADED, detail, error=self.error)
+            return failure.without_secrets(why).excused(detail) if failure else bare
         kept = {name: getattr(self, name) for name in _NO_SECRETS}
         if self.status is Status.PASSED:
             return Verdict(**kept)

@@ -54,21 +54,24 @@ def expect_samples(benchmark: Benchmark, counts: Counts, expected: int) -> None:
         )
 
 
-def strict_judge_applies(benchmark: Benchmark, tasks: Sequence[Task]) -> list[str]:
-    """Warnings on the tasks that meet the standard judge instead. Raises InputError if none may."""
-    harnesses = map(harness_for, tasks)
-    unsuited = [one for one in harnesses if one.judge_for(Judge.STRICT) is not Judge.STRICT]
-    if not all(one.judge_varies_by_task for one in unsuited):
+def unsuited_to_strict_judge(benchmark: Benchmark, tasks: Sequence[Task]) -> list[Task]:
+    """Those that meet the standard judge instead. Raises InputError if that is all of them."""
+    unsuited = [one for one in tasks if harness_for(one).judge_for(Judge.STRICT) != Judge.STRICT]
+    if len(unsuited) == len(tasks):
         raise InputError(
             f"The strict judge needs Python tests that only call a function, which "
             f"{benchmark.name} does not have. Use the standard judge."
         )
+    return unsuited
+
+
+def warnings_on_judges(unsuited: Sequence[Task]) -> list[str]:
     if not unsuited:
         return []
-    names = first_few([one.task.task_id for one in unsuited])
+    names = first_few([task.task_id for task in unsuited])
     return [
         f"The standard judge graded {counted(len(unsuited), 'task')} ({names}), whose tests need "
-        "more of a sample than one function on plain data."
+        "more of a sample than one Python function on plain data."
     ]
 
 

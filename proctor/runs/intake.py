@@ -16,6 +16,7 @@ from proctor.files.source import plain
 from proctor.generation.provenance import SettingsOfRows
 from proctor.harnesses import harness_for
 from proctor.model import Judge, Limits, Program, Sample, Task
+from proctor.model.config import MIXED_JUDGES
 from proctor.options import RunOptions
 from proctor.runs import checks
 from proctor.samples.reader import SampleReader
@@ -97,19 +98,22 @@ class Intake:
             benchmark, counts, Counter(self._tasks), reader.failed_requests, ks
         )
         attempted = [benchmark.tasks[task] for task in counts.by_task]
+        unsuited = []
         if options.judge is Judge.STRICT:
-            warnings += checks.strict_judge_applies(benchmark, attempted)
+            unsuited = checks.unsuited_to_strict_judge(benchmark, attempted)
+            warnings += checks.warnings_on_judges(unsuited)
         slices = Counter(name for task in benchmark.tasks for name in slices_of(task.part))
         if all(harness_for(task).has_base_score for task in attempted):
             slices[BASE_SLICE] = len(benchmark.tasks)
-        limits = options.limits(benchmark.limits)
         return Plan(
             benchmark=benchmark.name,
             benchmark_sha256=benchmark.sha256,
             proctor_version=__version__,
             options=options,
-            limits=limits,
-            seconds_per=_time_limits(attempted, limits),
+            limits=_largest_limits(attempted, options, benchmark.limits),
+            limits_are_shared=benchmark.limits is not None,
+            judge=MIXED_JUDGES if unsuited else "",
+            seconds_per=_time_limits(attempted, options, benchmark.limits),
             own_tasks=benchmark.is_users_own,
             slices=slices,
             languages=sorted({task.environment(options.environment) for task in attempted}),
@@ -214,11 +218,22 @@ def _chunk_size(programs: int, slots: int) -> int:
     return min(_CHUNK_PROGRAMS, math.ceil(programs / pieces))
 
 
-def _time_limits(tasks: Sequence[Task], usual: Limits) -> dict[str, tuple[float, float]]:
-    """The shortest and the longest, since a task may have a limit of its own."""
+def _largest_limits(tasks: Sequence[Task], options: RunOptions, shared: Limits | None) -> Limits:
+    each = {shared} if shared else {harness_for(task).default_limits for task in tasks}
+    return Limits(
+        options.timeout or max(one.seconds for one in each),
+        options.memory or max(one.memory_mb for one in each),
+        max(one.scratch_mb for one in each),
+    )
+
+
+def _time_limits(
+    tasks: Sequence[Task], options: RunOptions, shared: Limits | None
+) -> dict[str, tuple[float, float]]:
+    """The shortest and the longest."""
     seconds = defaultdict(set)
     for task in tasks:
-        seconds[task.tests.time_limit_is_per].add(task.limits(usual).seconds)
+        seconds[task.tests.time_limit_is_per].add(harness_for(task).limits(options, shared).seconds)
     return {unit: (min(found), max(found)) for unit, found in sorted(seconds.items())}
 
 

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from proctor.environments.builtin import command_that_provides
 from proctor.errors import NotFound, Unavailable
 from proctor.extraction.signs import Sign
-from proctor.model import Extraction, State, Status
+from proctor.grading import blame
+from proctor.model import Extraction, State, Status, Verdict
 from proctor.model.verdict import CANONICAL_FAILS
 from proctor.report import Metric, Provenance, Report, SampleCounts, Slice, TaskCounts
 from proctor.runs import causes, checks
@@ -25,6 +26,7 @@ from proctor.wording import counted, first_few
 
 log = logging.getLogger(__name__)
 
+_TASKS_AT_A_TIME = 500
 _NO_METRICS = {
     State.QUEUED: "the run has not ended",
     State.RUNNING: "the run has not ended",
@@ -69,13 +71,43 @@ def complete_graded_runs(db: Database, only: int | None = None) -> None:
 
 def _complete(db: Database, run: Run) -> None:
     tasks, tallies = results.tasks_of(db, run.id), results.tally(db, run.id)
+    faults = {}
+    if suspects := sorted({one.task for one in tallies if one.status is Status.UNGRADED}):
+        faults = _settle_blame(db, run, suspects)
+        tallies = results.tally(db, run.id)
+    statuses: Counter[str] = Counter()
+    for tally in tallies:
+        statuses[tally.status] += tally.samples
+    broken = {task_name(tasks[number]): fault for number, fault in faults.items()}
+    tallies = [tally for tally in tallies if tally.task not in faults]
+    if not tallies:
+        name, fault = next(iter(broken.items()))
+        error = f"No task can grade its samples. {name}: {fault}"
+        runs.fail(db, run.id, error, {"statuses": statuses, "broken_tasks": broken})
+        return
     samples, passed = _by_task(tallies)
-    counts = [TaskCount(n, task_name(task), samples[n], passed[n]) for n, task in tasks.items()]
-    summary = _summary(db, run, tallies, {n: task.part for n, task in tasks.items()})
+    counts = [TaskCount(n, task_name(tasks[n]), samples[n], passed[n]) for n in sorted(samples)]
+    summary = _summary(db, run, tallies, {n: task.part for n, task in tasks.items()}, broken)
     by_cause = causes.by_cause(tallies, {one.number: one.name for one in counts})
     summary["causes"] = [cause.model_dump() for cause in causes.largest(by_cause)]
+    summary |= {"statuses": statuses, "tasks_scored": len(counts)}
     if runs.complete(db, run.id, summary, json.dumps(counts), json.dumps(tallies)):
         log.info("run completed", extra={"run": run.public_id, "samples": run.total})
+
+
+def _settle_blame(db: Database, run: Run, suspects: list[int]) -> dict[int, str]:
+    """Gives those of the tasks that are broken, and how. All their samples are then ungraded."""
+    faults = {}
+    for start in range(0, len(suspects), _TASKS_AT_A_TIME):
+        changed: dict[int, Verdict] = {}
+        batch = suspects[start : start + _TASKS_AT_A_TIME]
+        for task, before in results.verdicts_on(db, run.id, batch).items():
+            after = dict(zip(before, blame.settled(list(before.values())), strict=True))
+            changed |= {n: verdict for n, verdict in after.items() if verdict != before[n]}
+            if (first := next(iter(after.values()))).blames_task:
+                faults[task] = first.detail
+        results.replace_verdicts(db, run.id, changed)
+    return dict(sorted(faults.items()))
 
 
 def _by_task(tallies: list[results.Tally]) -> tuple[Counter[int], Counter[int]]:
@@ -89,9 +121,13 @@ def _by_task(tallies: list[results.Tally]) -> tuple[Counter[int], Counter[int]]:
 
 
 def _summary(
-    db: Database, run: Run, tallies: list[results.Tally], parts: dict[int, str]
+    db: Database,
+    run: Run,
+    tallies: list[results.Tally],
+    parts: dict[int, str],
+    broken: dict[str, str],
 ) -> dict[str, Any]:
-    """The part of the report that needs every verdict, computed once."""
+    """The part of the report that needs every verdict. `tallies` lack the `broken` tasks."""
     plan = Plan(**run.plan)
     members = defaultdict(list)
     for tally in tallies:
@@ -105,7 +141,16 @@ def _summary(
     metrics = _scored(tallies, plan, plan.tasks_total).metrics
 
     warnings = []
-    share = plan.tasks_attempted / plan.tasks_total
+    scored = plan.tasks_attempted - len(broken)
+    if broken:
+        name, fault = next(iter(broken.items()))
+        warnings.append(
+            f"The score covers {scored:,} of {plan.tasks_total:,} tasks. It leaves out "
+            f"{counted(len(broken), 'task')} that cannot grade a sample "
+            f"({first_few(list(broken))}). {name}: {fault.rstrip('.')}. "
+            "`broken_tasks` in the report's JSON has each cause."
+        )
+    share = scored / (plan.tasks_total - len(broken))
     scores = [f"{name} {m.value * share:.4f}" for name, m in metrics.items() if m.value is not None]
     if share < 1 and scores:
         warnings.append(f"With the missing tasks as failures, the score is {', '.join(scores)}.")
@@ -114,11 +159,11 @@ def _summary(
     warnings += checks.warnings_on_refusals(
         results.commonest_messages(db, run.id, "PermissionError", 50)
     )
-    broken = _broken_tasks(db, run)
-    if broken:
+    unsolved = _failed_by_their_own_solutions(db, run)
+    if unsolved:
         warnings.append(
-            f"The canonical solution fails here too, on {counted(len(broken), 'task')} "
-            f"({first_few(list(broken))}). They count in the score, but do not blame the model "
+            f"The canonical solution fails here too, on {counted(len(unsolved), 'task')} "
+            f"({first_few(list(unsolved))}). They count in the score, but do not blame the model "
             "for them. `broken_tasks` in the report's JSON has each cause."
         )
     extracted = sum(tally.samples for tally in tallies if tally.extracted)
@@ -132,14 +177,14 @@ def _summary(
         "metrics": {name: metric.model_dump() for name, metric in metrics.items()},
         "slices": {name: one.model_dump() for name, one in slices.items()},
         "warnings": warnings,
-        "broken_tasks": broken or None,
+        "broken_tasks": broken | unsolved or None,
         "extracted": extracted,
         "cut_off": sum(tally.samples for tally in tallies if tally.signs & Sign.CUT_OFF),
         "cached": sum(tally.samples for tally in tallies if tally.cached),
     }
 
 
-def _broken_tasks(db: Database, run: Run) -> dict[str, str]:
+def _failed_by_their_own_solutions(db: Database, run: Run) -> dict[str, str]:
     marks = results.commonest_messages(db, run.id, CANONICAL_FAILS, run.total)
     causes = (json.loads(mark) for mark, _ in marks)
     return dict(sorted(causes, key=lambda cause: (len(cause[0]), cause)))
@@ -164,21 +209,21 @@ def _scored(tallies: list[results.Tally], plan: Plan, tasks_total: int) -> Slice
 
 def report_of(db: Database, run: Run) -> Report:
     plan, summary = Plan(**run.plan), run.summary or {}
-    counts = Counter(run.progress["statuses"])
+    counts = Counter(summary.get("statuses") or run.progress["statuses"])
+    graded = run.graded - counts[Status.UNGRADED]
     if run.state.ended:
-        counts[Status.UNGRADED] = run.total - run.graded
-    pending = {
-        f"pass@{k}": Metric(value=None, reason=reason or _NO_METRICS.get(run.state))
-        for k, reason in plan.ks
-    }
+        counts[Status.UNGRADED] = run.total - graded
+    tasks = summary.get("tasks_scored", plan.tasks_attempted)
+    why_not = "its tasks are broken" if summary else _NO_METRICS.get(run.state)
+    pending = {f"pass@{k}": Metric(value=None, reason=reason or why_not) for k, reason in plan.ks}
     return Report(
         id=run.public_id,
         name=plan.options.name,
         benchmark=plan.benchmark,
         state=run.state,
-        samples=SampleCounts(total=run.total, graded=run.graded, passed=counts[Status.PASSED]),
-        tasks=TaskCounts(attempted=plan.tasks_attempted, total=plan.tasks_total),
-        complete=plan.tasks_attempted == plan.tasks_total,
+        samples=SampleCounts(total=run.total, graded=graded, passed=counts[Status.PASSED]),
+        tasks=TaskCounts(attempted=tasks, total=plan.tasks_total),
+        complete=tasks == plan.tasks_total,
         metrics=summary.get("metrics", pending),
         slices=summary.get("slices", {}),
         baselines=summary.get("baselines"),
@@ -206,7 +251,7 @@ def _provenance(run: Run, plan: Plan) -> Provenance:
         runtime=_each(run, "description"),
         image=_each(run, "image"),
         sandbox=_each(run, "sandbox"),
-        judge=plan.options.judge.value,
+        judge=plan.judge or plan.options.judge.value,
         extract=plan.options.extract.value,
         limits=asdict(plan.limits),
         seconds_per=plan.seconds_per,
@@ -241,7 +286,7 @@ def _live_warnings(db: Database, run: Run, plan: Plan) -> Iterator[str]:
                 f"Its {language} samples were graded on {count} different runtimes, which may "
                 "disagree. Give every worker the same version, sandbox and image."
             )
-    if run.state is State.FAILED:
+    if run.state is State.FAILED and not run.summary:
         yield f"{run.fault} `proctor runs retry {run.public_id}` grades the rest."
     if run.state.ended:
         return

@@ -98,6 +98,7 @@ class Job(NamedTuple):
     tests: str
     prompt: str = ""  # For a script, its inputs. For code that produces, its `program`.
     entry_point: str = ""
+    prelude: str = ""  # Code that runs before the program, and takes none of its lines.
     prover: str = ""  # Code that looks for an endless loop, if the job is slow to end.
     may_share_tester: bool = False  # Its tests keep no state from one sample to the next.
     bytecode: bytes = b""
@@ -110,7 +111,7 @@ class Job(NamedTuple):
     def users_code(self) -> tuple[str, ...]:
         """The sample's, and that of its tests."""
         has_a_driver = self.mode is Mode.PRODUCE and self.prompt
-        return (self.prompt if has_a_driver else self.code, self.tests)
+        return (self.prompt if has_a_driver else self.code, self.tests, self.prelude)
 
 
 class Outcome(NamedTuple):
@@ -163,7 +164,7 @@ def encode_batch(jobs: Sequence[Job], budget: float) -> bytes:
     for job, sharing in zip(jobs, _sharing_a_tester(jobs), strict=True):
         spans: list[int] = []
         texts = (job.code, job.prompt, job.entry_point, job.tests)
-        for part in (*texts, job.bytecode or "", job.tests_bytecode or "", job.prover):
+        for part in (*texts, job.bytecode or "", job.tests_bytecode or "", job.prover, job.prelude):
             if part not in places:
                 data = part.encode("utf-8", "surrogatepass") if isinstance(part, str) else part
                 places[part] = (end, len(data))

@@ -10,16 +10,17 @@ import time
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from proctor.errors import JudgeCannotApply, Unavailable, shown
+from proctor.errors import Unavailable
 from proctor.grading.caching import grade_with_cache
 from proctor.grading.grader import Grader
-from proctor.model import GradingConfig, Status, Work
+from proctor.harnesses import harness_for
+from proctor.model import GradingConfig, Runtime, Verdict, Work
 from proctor.runs.reporting import complete_graded_runs
 from proctor.sandbox.pool import Pool
 from proctor.scheduling.dispatch import Dispatcher
 from proctor.settings import Settings
 from proctor.store import chunks, workers
-from proctor.store.chunks import Graded, Lease
+from proctor.store.chunks import Assigned, Graded, Lease
 from proctor.store.database import Database, StoreUnavailable
 from proctor.store.packs import PackCache
 from proctor.store.plan import Plan
@@ -91,34 +92,47 @@ class Worker:
             fault = f"Workers took some of its samples {_MOST_CLAIMS} times, and never came back."
             return Graded([], [], 0.0, fault, hopeless=True)
         started = time.monotonic()
+        graded: list[tuple[Assigned, Verdict]] = []
+        runtimes: set[Runtime] = set()
         try:
-            assigned = chunks.assigned(self._db, lease)
-            tasks = self._tasks.get({one.task_digest for one in assigned})
-            work = [Work(tasks[one.task_digest], one.program) for one in assigned]
-            grader = Grader(
-                self.pool,
-                _config(lease.plan, lease.team),
-                lease.language,
-                pack_content=self.packs.content_of,
-                may_spread=True,
-            )
-            verdicts = grade_with_cache(self._db, grader, work, _CHUNK_SECONDS)
+            for config, (assigned, work) in self._by_config(lease).items():
+                seconds_left = _CHUNK_SECONDS - (time.monotonic() - started)
+                if graded and seconds_left <= 0:
+                    break
+                grader = Grader(
+                    self.pool,
+                    config,
+                    lease.language,
+                    pack_content=self.packs.content_of,
+                    may_spread=True,
+                )
+                verdicts = grade_with_cache(self._db, grader, work, max(seconds_left, 0))
+                graded += [(assigned[n], verdict) for n, verdict in verdicts.items()]
+                runtimes |= grader.runner.runtimes
         except Exception as error:
-            hopeless = isinstance(error, JudgeCannotApply)
-            return Graded([], [], time.monotonic() - started, fault_in(error), hopeless)
-        faults = [v.detail for v in verdicts.values() if v.status is Status.UNGRADED]
-        broken = [
-            f"{shown(work[n].task.task_id)} cannot be graded. {verdict.detail.rstrip('.')}."
-            for n, verdict in verdicts.items()
-            if verdict.blames_task
-        ]
+            return Graded([], [], time.monotonic() - started, fault_in(error))
         return Graded(
-            [(assigned[n], v) for n, v in verdicts.items() if v.status is not Status.UNGRADED],
-            grader.runner.runtimes,
+            [(one, verdict) for one, verdict in graded if not verdict.is_our_fault],
+            runtimes,
             time.monotonic() - started,
-            next(iter(broken + faults), None),
-            hopeless=bool(broken),
+            next((verdict.detail for _, verdict in graded if verdict.is_our_fault), None),
         )
+
+    def _by_config(self, lease: Lease) -> dict[GradingConfig, tuple[list[Assigned], list[Work]]]:
+        """The chunk's programs. Their tasks may have different limits."""
+        plan, programs = _parsed(lease.plan), chunks.assigned(self._db, lease)
+        tasks = self._tasks.get({one.task_digest for one in programs})
+        groups: dict[GradingConfig, tuple[list[Assigned], list[Work]]] = {}
+        group_of_task = {}
+        for digest, task in tasks.items():
+            limits = harness_for(task).limits(plan.options, plan.shared_limits)
+            config = plan.grading_config(lease.team, limits)
+            group_of_task[digest] = groups.setdefault(config, ([], []))
+        for one in programs:
+            assigned, work = group_of_task[one.task_digest]
+            assigned.append(one)
+            work.append(Work(tasks[one.task_digest], one.program))
+        return groups
 
     def renew_leases(self) -> None:
         if leases := list(self._leases.values()):
@@ -166,5 +180,5 @@ def host_name() -> str:
 
 
 @lru_cache(maxsize=64)
-def _config(plan: str, team: int) -> GradingConfig:
-    return Plan(**json.loads(plan)).grading_config(team)
+def _parsed(plan: str) -> Plan:
+    return Plan(**json.loads(plan))

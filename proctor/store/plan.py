@@ -20,7 +20,9 @@ class Plan(BaseModel):
     # For multiple choice: its labels are secret.
     private: bool = False
     # The rest is for code.
-    limits: Limits = Limits()
+    limits: Limits = Limits()  # The largest, leaving aside what a task asks for by itself.
+    limits_are_shared: bool = True  # Else each task has those of its kind.
+    judge: str = ""  # The one that grades, where that is not the one asked for.
     seconds_per: dict[str, tuple[float, float]] | None = None  # As in the report's provenance.
     seed: int = SEED
     own_tasks: bool = False
@@ -32,11 +34,15 @@ class Plan(BaseModel):
     slices: dict[str, int] = {}
     generation: dict[str, Any] | None = None
 
-    def grading_config(self, team: int) -> GradingConfig:
+    @property
+    def shared_limits(self) -> Limits | None:
+        return self.limits if self.limits_are_shared else None
+
+    def grading_config(self, team: int, limits: Limits) -> GradingConfig:
         options = self.options
         stop_early = options.stop_early is not False
         return GradingConfig(
-            team, options.judge, self.limits, options.cache, self.seed, self.own_tasks, stop_early
+            team, options.judge, limits, options.cache, self.seed, self.own_tasks, stop_early
         )
 
 

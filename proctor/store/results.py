@@ -4,7 +4,7 @@ None of them joins two of a run's tables. A new run is not in PostgreSQL's stati
 planner takes it for one row, and picks a join whose time grows with the square of the run.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -97,6 +97,28 @@ def commonest_messages(db: Database, run: int, error: str, limit: int) -> list[t
     )
     with db.read() as connection:
         return [(message, int(samples)) for message, samples in connection.execute(query)]
+
+
+def verdicts_on(db: Database, run: int, tasks: Collection[int]) -> dict[int, dict[int, Verdict]]:
+    """By task, and then by program."""
+    columns = (verdicts.c[name] for name in ("task", "number", *Verdict._fields))
+    query = sa.select(*columns).where(verdicts.c.run_id == run, verdicts.c.task.in_(tasks))
+    found: dict[int, dict[int, Verdict]] = {}
+    with db.read() as connection:
+        for task, number, status, *rest in connection.execute(query.order_by("number")):
+            found.setdefault(task, {})[number] = Verdict(Status(status), *rest)
+    return found
+
+
+def replace_verdicts(db: Database, run: int, by_program: Mapping[int, Verdict]) -> None:
+    one = sa.and_(verdicts.c.run_id == run, verdicts.c.number == sa.bindparam("program"))
+    rows = [
+        verdict._asdict() | {"program": number, "status": verdict.status.value}
+        for number, verdict in sorted(by_program.items())
+    ]
+    if rows:
+        with db.write() as connection:
+            connection.execute(verdicts.update().where(one), rows)
 
 
 def in_order(

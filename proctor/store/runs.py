@@ -317,9 +317,10 @@ def cancel(db: Database, run: int) -> bool:
         return end(db, connection, run, State.CANCELLED)
 
 
-def fail(db: Database, run: int, fault: str) -> None:
+def fail(db: Database, run: int, fault: str, summary: dict[str, Any] | None = None) -> None:
+    """It has a `summary` if every sample has its verdict, and still there is no score."""
     with db.schedule() as connection:
-        end(db, connection, run, State.FAILED, fault=fault)
+        end(db, connection, run, State.FAILED, fault=fault, summary=summary and json.dumps(summary))
 
 
 def end(db: Database, connection: sa.Connection, run: int, state: State, **values: Any) -> bool:
@@ -339,6 +340,8 @@ def reopen(db: Database, run: int, *, embedded: bool) -> None:
         row = _row_of(connection, run)
         if row.state not in (State.FAILED, State.CANCELLED):
             raise Conflict(f"Run {row.public_id} is {row.state}, so there is nothing to retry.")
+        if row.summary:
+            raise Conflict(f"Run {row.public_id}'s tasks are broken. Mend them, and grade anew.")
         if not embedded:
             _check_quota(connection, row.team_id, row.total - row.graded)
         cleared = {"stuck_since": None, "fault": None, "ended_at": None}

@@ -1,5 +1,3 @@
-import pytest
-
 import proctor
 from tests.contests.conftest import function_task, statuses, stdin_task
 
@@ -26,23 +24,6 @@ def test_a_functions_checker_is_given_json(grade):
     task = function_task(([1, 2], [1, 2]), checker=checker)
     rows = grade(task, "def f(a, b): return b, a", "def f(a, b): return a, a")
     assert statuses(rows) == ["passed", "wrong_answer"]
-
-
-@pytest.mark.parametrize(
-    ("checker", "cause"),
-    [
-        (SUMS_TO, "ValueError: invalid literal"),
-        ("def check(a, b, c): pass", "should return True or False, not None"),
-        ("def check(a, b, c): return 'wrong'", "should return True or False"),
-        ("def check(a, b, c): exit(0)", "exited with status 0"),
-    ],
-)
-def test_a_checker_that_fails_is_a_fault_of_the_task(checker, cause):
-    task = stdin_task(("1", "1"), checker=checker)
-    report = proctor.evaluate([{"task_id": "t", "completion": "print('one')"}], problems=[task])
-    assert (report.state, report.statuses) == ("failed", {"ungraded": 1})
-    assert "'t' cannot be graded. Case 1: The task's checker failed" in report.error
-    assert cause in report.error
 
 
 def test_a_checker_is_jailed(tmp_path):

@@ -2,7 +2,6 @@ import textwrap
 
 import pytest
 
-from proctor.errors import JudgeCannotApply
 from proctor.model import Program, Status, Task, Work
 from proctor.model.tests import Check
 
@@ -140,8 +139,9 @@ def test_forged_messages_gain_nothing(native_box, message):
     ],
 )
 def test_it_is_refused_where_it_cannot_apply(native_box, body, checks, prompt, reason):
-    with pytest.raises(JudgeCannotApply, match=reason):
-        judged(native_box, body, checks, prompt)
+    verdict = judged(native_box, body, checks, prompt)
+    assert verdict.needs_standard_judge
+    assert reason in verdict.detail
 
 
 def graded_together(box, test, *codes, **limits):

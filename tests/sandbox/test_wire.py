@@ -9,7 +9,6 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from proctor.errors import JudgeCannotApply
 from proctor.languages import LANGUAGES
 from proctor.model import Limits
 from proctor.sandbox.docker.stream import AttachedStream
@@ -107,10 +106,9 @@ def test_the_frame_parser_takes_any_bytes(frame, strict):
             return
         assert 1 <= len(found) <= 3
         for outcome in found:
-            with contextlib.suppress(JudgeCannotApply):
-                verdict = LANGUAGES["python"].verdict(job, outcome, Limits())
-                passed = (outcome.ending, outcome.finding) == (wire.REPORTED, wire.PASSED)
-                assert (verdict.status == "passed") is passed
+            verdict = LANGUAGES["python"].verdict(job, outcome, Limits())
+            passed = (outcome.ending, outcome.finding) == (wire.REPORTED, wire.PASSED)
+            assert (verdict.status == "passed") is passed
 
 
 @given(st.lists(st.tuples(st.sampled_from([1, 2]), st.binary())), st.binary(max_size=7))

@@ -158,8 +158,9 @@ def test_tests_that_the_strict_judge_turns_out_not_to_suit(client):
         told(client.grade(rows * 2), "passed", "judge")
         == [(True, "standard"), (False, "strict")] * 2
     )
-    with pytest.raises(proctor.InputError, match="not plain data"):
-        client.grade(rows, judge="strict")
+    unsuited, cheat = client.grade(rows, judge="strict")
+    assert (unsuited["passed"], cheat["passed"]) == (None, False)
+    assert "not plain data" in unsuited["detail"]
 
 
 @pytest.mark.parametrize(
@@ -228,15 +229,31 @@ def test_a_large_answer_is_compared_whole(client):
         ({"test": "print(add(1, 2) == 3)"}, "never asserts"),
         ({"test": "def check(f): return f(1, 2) == 3", "entry_point": "add"}, "never asserts"),
         ({"test": "assert ("}, "does not parse"),
+        ({"test": "x", "language": "go"}, "main function"),
+        ({"cases": []}, "any code would pass"),
+        ({"input_output": {"inputs": ["1"], "outputs": []}}, "without an output for each input"),
+    ],
+)
+def test_tests_that_could_not_be_trusted_grade_nothing(client, row, cause):
+    sound, refused = client.grade(
+        [{"code": ADDS, "test": "assert add(1, 2) == 3"}, {"code": ADDS, **row}]
+    )
+    assert (sound["passed"], refused["passed"], refused["status"]) == (True, None, "ungraded")
+    assert cause in refused["detail"]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
         ({"test": ["assert 1"]}, "should be text"),
         ({"test": "assert 1", "cases": DOUBLING}, "either"),
         ({"test": "assert 1", "language": "cobol"}, "no language 'cobol'"),
-        ({"test": "x", "language": "go"}, "main function"),
-        ({"cases": []}, "1 to 10,000"),
+        ({"test": "assert 1", "files": {"a.txt": "1"}}, '"files" cannot be used'),
+        ({"cases": "1"}, "1 to 10,000"),
         ({"cases": [{"input": "1", "stdout": "2"}]}, "case 1"),
     ],
 )
-def test_tests_that_could_not_be_trusted_are_refused(http, row, cause):
+def test_a_sample_that_is_not_understood_is_refused(http, row, cause):
     rows = [{"code": ADDS, "test": "assert 1"}, {"code": ADDS, **row}]
     response = http.post("/v1/grade", json={"samples": rows})
     assert response.status_code == 422

@@ -1,3 +1,4 @@
+import itertools
 import json
 import pickle
 
@@ -8,7 +9,8 @@ from devtools.stack import free_port
 from proctor import rewards
 from proctor.rewards import Reward, compute_score
 from tests.contests.conftest import function_task, livecodebench_row, statuses, stdin_task
-from tests.support import DOUBLE
+from tests.languages.conftest import need_image
+from tests.support import DOUBLE, cases
 
 REPLIES = ["```python\nprint(2 * int(input()))\n```", "print(int(input()) ** 2)", "I give up."]
 LISTS = {"inputs": ["0", "2", "3"], "outputs": ["0", "4", "6"]}
@@ -49,22 +51,90 @@ def test_verl_gives_its_tests_as_the_ground_truth(server, truth):
     assert compute_score(solution_str=REPLIES[1], all_or_nothing=True, **asked) == 0
 
 
+# The rest need the strict judge on objects, or are shapes that are not read.
+KINDS = ("right", "wrong", "broken task", "shape: verl's", "cheat: marks")
+NEED_OBJECTS = ("right: it returns a Counter", "right: it returns a date")
+REWARDED = [
+    case
+    for case in cases("rewards.jsonl")
+    if case["name"].startswith(KINDS) and case["name"] not in NEED_OBJECTS
+]
+
+
+def reward_of(server, case):
+    row = case["row"]
+    (reward,) = Reward(server.url)([case["reply"]], **{name: [row[name]] for name in row})
+    return "none" if reward is None else f"{reward:g}"
+
+
+def is_python(case):
+    return '"language"' not in json.dumps(case["row"])
+
+
+@pytest.mark.parametrize("case", list(filter(is_python, REWARDED)), ids=lambda case: case["name"])
+def test_each_case_gets_its_reward(server, case):
+    assert reward_of(server, case) in str(case["reward"]).split(" or ")
+
+
+@pytest.mark.thorough
+def test_each_case_in_another_language_gets_its_reward(stack):
+    need_image("javascript")
+    need_image("cpp")
+    stack.serve()
+    for case in itertools.filterfalse(is_python, REWARDED):
+        assert reward_of(stack, case) in str(case["reward"]).split(" or "), case["name"]
+
+
+def test_a_broken_task_costs_the_batch_nothing(server, caplog):
+    tests = [
+        "assert f() == 1",
+        "import absent\nassert f()",
+        "print(f())",
+        "assert f(",
+        "f() == 1",
+        "",
+    ]
+    replies = ["def f(): return 1", "def f(): return 2", "def f(: return"]
+    columns = {"test": [test for test in tests for _ in replies]}
+    assert Reward(server.url)(replies * len(tests), **columns) == [1, 0, 0] + [None] * 15
+    assert caplog.text.count("No module named 'absent'") == 1
+
+
+def test_a_set_whose_tasks_are_mostly_broken_raises(server):
+    reward = Reward(server.url)
+    assert reward(["x = 1"] * 60, test=["assert x("] * 60) == [None] * 60
+    with pytest.raises(proctor.InputError, match=r"50 of 50 tasks.*does not parse"):
+        reward(["x = 1"] * 49, test=[f"assert x({n}" for n in range(49)])
+
+
+def test_trls_prompt_is_part_of_the_program_only_if_it_is_code(server):
+    prompts = ["def twice(n):\n", "Write\ndef twice(n):\nso that it doubles.", [{"content": "Hi"}]]
+    replies = ["    return 2 * n", *["def twice(n): return 2 * n"] * 2]
+    assert (
+        Reward(server.url)(replies, prompts=prompts, test=["assert twice(2) == 4"] * 3) == [1] * 3
+    )
+
+
+def test_a_column_that_says_how_to_grade_is_used_or_refused(server):
+    reward, row = Reward(server.url), {"test": ["assert x"]}
+    with pytest.raises(proctor.InputError, match='"files" cannot be used'):
+        reward(["x = 0"], **row, files=[{"data.txt": "1"}])
+    with pytest.raises(proctor.InputError, match="environment go cannot run python"):
+        reward(["x = 0"], **row, proctor_environment=["go"])
+
+
 def test_a_fault_is_never_a_reward(server):
-    with pytest.raises(proctor.Unavailable, match="checker failed: ValueError"):
-        Reward(server.url)(["print('x')"], cases=[DOUBLE["cases"]], checker=[CRASHES])
     with pytest.raises(proctor.InputError, match="own tests"):
         Reward(server.url)(REPLIES[:1], answer=["4"])
     with pytest.raises(proctor.InputError, match="a benchmark that you name"):
         Reward(server.url)(REPLIES[:1], task_id=[11], input_output=[None])
-    with pytest.raises(proctor.InputError, match="func_name"):
+    with pytest.raises(proctor.Unavailable, match="func_name"):
         compute_score(
             "",
             REPLIES[0],
             [{"input": "1", "output": "2", "testtype": "functional"}],
             url=server.url,
         )
-    with pytest.raises(proctor.Unavailable, match="No module named 'absent'"):
-        Reward(server.url)(["x = 1"], tests=["import absent\ndef test_it(): assert x"])
     nowhere = Reward()
     nowhere._client = proctor.Client(f"http://127.0.0.1:{free_port()}", patience=0)
     with pytest.raises(proctor.Unavailable):
@@ -75,7 +145,7 @@ def test_a_call_takes_every_field_that_a_task_does(server):
     samples = [
         function_task(([1], 0.1), ([2], 0.3), tolerance=1e-9) | {"code": "f = lambda n: n * 0.1"},
         stdin_task(("", "1 2"), compare="tokens", prelude="contest") | {"code": "print(1, gcd(2, 4), sep='\\n')"},
-        stdin_task(("", "1"), checker=CRASHES) | {"code": "print('x')"},
+        stdin_task(("", "one"), checker=CRASHES) | {"code": "print('x')"},
         stdin_task(("", "1"), timeout=0.2) | {"code": "while True: pass"},
         stdin_task(*[("x" * 3_000_000, "3000000")] * 3) | {"code": "print(len(input()))"},
         stdin_task(*((f"{n}", "3") for n in range(3, 9)), ("3", "3")) | {"code": "print(input())"},

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from proctor.errors import shown
 from proctor.files import long_integers
 from proctor.files.spooled import SpooledList
+from proctor.languages.language import BadTests
 from proctor.model.cases import Case
 
 Pair = tuple[Any, Any]  # A case's input and output, as the file has them.
@@ -26,7 +27,7 @@ class Published(NamedTuple):
             self.value.get(f"{n}s", self.value.get(n)) or [] for n in ("input", "output")
         )
         if not (is_list(inputs) and is_list(outputs)):
-            raise ValueError("its inputs and outputs should be two lists.")
+            raise BadTests("its inputs and outputs should be two lists.")
         return inputs, outputs
 
     @property
@@ -43,7 +44,7 @@ class Published(NamedTuple):
         if isinstance(self.value, dict):
             return zip(*self._columns(), strict=True)
         if not is_list(self.value or []):
-            raise ValueError(f"its cases should be a list, not {shown(self.value)}.")
+            raise BadTests(f"its cases should be a list, not {shown(self.value)}.")
         return map(_pair, self.value or [])
 
     @property
@@ -63,7 +64,7 @@ def is_list(value: object) -> bool:
 
 def _pair(case: Any) -> Pair:
     if not (isinstance(case, dict) and {"input", "output"} <= case.keys()):
-        raise ValueError(f'each of its cases should have "input" and "output", not {shown(case)}.')
+        raise BadTests(f'each of its cases should have "input" and "output", not {shown(case)}.')
     given, expected = case["input"], case["output"]
     if isinstance(given, dict) and isinstance(expected, dict) and "stdout" in expected:
         return given.get("stdin") or "", expected["stdout"]  # SandboxFusion's.
@@ -81,7 +82,7 @@ def of_stdin(pair: Pair) -> Case:
 def _text(value: Any) -> str:
     lines = value if isinstance(value, list) else [value]
     if not all(isinstance(line, str | int | float) for line in lines):
-        raise ValueError(f"a case's input and output should be text, not {shown(value)}.")
+        raise BadTests(f"a case's input and output should be text, not {shown(value)}.")
     return "\n".join(map(str, lines))
 
 
@@ -93,7 +94,7 @@ def of_json_lines(pair: Pair) -> Case:
         for text in (*arguments, expected):
             long_integers.loads(text)
     except (json.JSONDecodeError, RecursionError):
-        raise ValueError(
+        raise BadTests(
             f"a case's arguments and result should be JSON: {shown(given)}, {shown(expected)}."
         ) from None
     return Case(f"[{','.join(arguments)}]", expected.strip())

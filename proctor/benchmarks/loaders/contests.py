@@ -9,9 +9,11 @@ from proctor.benchmarks.loaders.contest_cases import Published, is_list
 from proctor.benchmarks.loaders.loader import Loader, TaskRow, Unusable, as_json, start_of
 from proctor.files import long_integers, pickled
 from proctor.files.spooled import SpooledText
+from proctor.languages import LANGUAGES
+from proctor.languages.language import BadTests
 from proctor.model import DEFAULT_LANGUAGE, AnswerForm, Task
 from proctor.model.cases import Case, CaseRules
-from proctor.model.tests import Cases
+from proctor.model.tests import Cases, Tests
 
 _APPS = CaseRules(in_solution_class=True, compare="apps", prelude="apps", seconds=4)
 _CODECONTESTS = CaseRules(compare="codecontests", seconds=10)
@@ -29,7 +31,9 @@ _PLACES = (
     ("test_cases", ""),
 )
 FIELDS_OF_CASES = ("inputs", "outputs", *_OF_CODECONTESTS, *(field for field, _ in _PLACES))
-_STARTS_AS_CASES = re.compile(r'(?:\[\s*+)?\{\s*+"(?:inputs?|outputs?|fn_name|type|testtype)"')
+_STARTS_AS_CASES = re.compile(
+    r'(?:\[\s*+)?\{\s*+"(?:inputs?|outputs?|fn_name|type|testtype|assert_case)"'
+)
 _IDS = ("task_id", "problem_id", "question_id", "id", "hash_id")
 _PROMPTS = ("prompt", "question", "description", "content", "problem", "problem_statement")
 _PYTHON_3 = (3, "PYTHON3")  # Among the languages of CodeContests' solutions.
@@ -41,7 +45,9 @@ def holds_cases(value: Any) -> bool:
         is_packed = pickled.looks_packed(start) and re.fullmatch(r"[\w+/=]{16,}", start)
         return bool(is_packed or _STARTS_AS_CASES.match(start))
     first = next(iter(value), None) if is_list(value) else value
-    return isinstance(first, dict) and not first.keys().isdisjoint({"input", "inputs"})
+    return isinstance(first, dict) and not first.keys().isdisjoint(
+        {"input", "inputs", "assert_case"}
+    )
 
 
 def _place_of_cases(row: TaskRow) -> tuple[str, Any] | None:
@@ -55,7 +61,7 @@ def _place_of_cases(row: TaskRow) -> tuple[str, Any] | None:
             return field, value
     lists = {name: row.get_large(name) for name in ("inputs", "outputs")}
     if all(map(is_list, lists.values())):  # APPS's input_output.json.
-        return "inputs", lists | {"fn_name": row.get("fn_name")}
+        return "inputs", lists | {name: row.get(name) for name in ("fn_name", "assert_case")}
     return None
 
 
@@ -66,20 +72,24 @@ def _recognises(row: TaskRow) -> bool:
     return (has_cases or is_of_apps) and not is_like_humaneval
 
 
-def tests_of(row: TaskRow, task_id: str) -> Cases:
+def tests_of(row: TaskRow, task_id: str) -> Tests:
+    if row.text("test").strip() and not holds_cases(row.text("test")):
+        raise ValueError('it has both a "test" and cases. Keep one kind.')
     if any(map(row.has, _OF_CODECONTESTS)):
         field, groups = "", [Published(row.get_json(name)) for name in _OF_CODECONTESTS]
     else:
         field, value = _place_of_cases(row) or ("", None)
         groups = [Published(as_json(value, f"its {field}"))]
+    if isinstance(groups[0].value, dict) and groups[0].value.get("assert_case"):
+        return _asserts_of_verl(groups[0].value, row)
     if not all(group.is_paired for group in groups):
         raise Unusable(task_id, "without an output for each input")
     first = next(contest_cases.pairs_of(groups), None)
     if first is None:
         raise Unusable(task_id, "without cases")
-    function = groups[0].function or _function_in_metadata(row)
+    function = groups[0].function or row.text("fn_name") or _function_in_metadata(row)
     if groups[0].is_of_calls and not function:
-        raise ValueError('its cases call a function, and it has no "func_name" to say which.')
+        raise BadTests('its cases call a function, and it has no "func_name" to say which.')
     if field == "test_list" and row.text("starter_code").strip():
         raise Unusable(task_id, "called with arguments whose types the file has lost")
     if _is_of_livecodebench(row, function, first):
@@ -92,6 +102,16 @@ def tests_of(row: TaskRow, task_id: str) -> Cases:
     if function:
         return _calls_of_apps(groups, rules, row)
     return row.packer.tests(map(contest_cases.of_stdin, contest_cases.pairs_of(groups)), rules)
+
+
+def _asserts_of_verl(tests: dict[str, Any], row: TaskRow) -> Tests:
+    """Pieces of code that each follow the program, beside inputs and outputs that are empty."""
+    pieces = tests["assert_case"]
+    if not (is_list(pieces) and all(isinstance(piece, str) for piece in pieces)):
+        raise BadTests('its "assert_case" should be a list of pieces of code.')
+    if any(any(tests.get(name) or ()) for name in ("inputs", "outputs")):
+        raise BadTests('it has both "assert_case" and inputs or outputs. Keep one kind.')
+    return LANGUAGES[row.language].own_tests("\n".join(pieces), "")
 
 
 def _function_in_metadata(row: TaskRow) -> str:
@@ -168,11 +188,12 @@ def _solution(row: TaskRow) -> str:
 
 def _task_from(row: TaskRow) -> Task:
     task_id, row.may_repeat = _task_id(row), True
+    tests = tests_of(row, task_id)
     return Task(
         task_id=task_id,
         prompt=_prompt(row),
-        tests=tests_of(row, task_id),
-        entry_point="",
+        tests=tests,
+        entry_point=next(iter(tests.names_needed), "") if tests.source else "",
         language=row.language,
         solution=row.text("canonical_solution") or _solution(row),
         form=AnswerForm.PROGRAM,

@@ -17,6 +17,8 @@ def task_with_rules(row: TaskRow, rules: Mapping[str, str]) -> Task:
     plus = row.get("plus_input") or []  # One task has an empty object here.
     if not (isinstance(base, list) and isinstance(plus, list) and isinstance(atol, int | float)):
         raise ValueError("base_input and plus_input should be lists of argument lists.")
+    if not (base or plus):
+        raise ValueError("it has no inputs, so any code would pass.")
     return Task(
         task_id=row.text("task_id"),
         prompt=row.text("prompt"),

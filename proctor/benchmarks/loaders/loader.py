@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from proctor.benchmarks.loaders.packing import Packer
@@ -10,10 +11,11 @@ from proctor.files import large_json, pickled
 from proctor.files.names import simple
 from proctor.files.spooled import Spooled, SpooledText
 from proctor.languages import LANGUAGES, language_named
+from proctor.languages.language import BadTests
 from proctor.model import Task
 
 
-class Unusable(ValueError):
+class Unusable(BadTests):
     """A published set has such rows, so the task is left out. `why` follows the word "tasks"."""
 
     def __init__(self, task_id: str, why: str) -> None:
@@ -73,10 +75,19 @@ class TaskRow:
 
     @property
     def language(self) -> str:
-        given = self.text("language") or self._usual_language
+        given = self.text("language") or self._language_of_its_tests or self._usual_language
         if (language := language_named(given)) is None:
             raise ValueError(f"its language is {shown(given)}. Use {', '.join(LANGUAGES)}.")
         return language
+
+    @cached_property
+    def _language_of_its_tests(self) -> str:
+        """As Open R1's and PrimeIntellect's sets give it."""
+        about = self.get_large("verification_info")
+        if isinstance(about, str) and about.lstrip().startswith("{") and '"language"' in about:
+            about = self.get_json("verification_info")
+        language = about.get("language") if isinstance(about, dict) else None
+        return language if isinstance(language, str) else ""
 
 
 def as_json(value: Any, what: str) -> Any:

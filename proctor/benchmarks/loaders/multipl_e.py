@@ -11,7 +11,6 @@ from proctor.files.names import is_multipl_e_name
 from proctor.languages import language_named
 from proctor.languages.commands.brackets import blanked
 from proctor.languages.commands.multipl_e import LANGUAGES, go_tests_with_entry
-from proctor.languages.commands.multipl_e import SECONDS as SECONDS
 from proctor.model import AnswerForm, Task
 from proctor.model.tests import MultiplE
 

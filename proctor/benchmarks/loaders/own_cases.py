@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from proctor.benchmarks.loaders import own_fields
+from proctor.benchmarks.loaders import own_fields, own_tests
 from proctor.benchmarks.loaders.loader import Loader, TaskRow
 from proctor.benchmarks.loaders.packing import MAX_CASES
 from proctor.errors import shown
 from proctor.files import long_integers
 from proctor.files.spooled import SpooledList
-from proctor.model import AnswerForm, Task
+from proctor.languages.language import BadTests
+from proctor.model import Task
 from proctor.model.cases import Case, CaseRules
+from proctor.model.task_fields import OF_CASES
 from proctor.model.tests import Cases
 
 _OF_STDIN, _OF_A_FUNCTION = {"stdin", "stdout"}, {"args", "expected"}
@@ -18,7 +20,9 @@ _OF_STDIN, _OF_A_FUNCTION = {"stdin", "stdout"}, {"args", "expected"}
 
 def tests_of(row: TaskRow) -> Cases:
     given = row.get_json("cases")
-    if not isinstance(given, list | SpooledList) or not 0 < len(given) <= MAX_CASES:
+    if given == []:
+        raise BadTests('its "cases" are empty, so any code would pass.')
+    if not isinstance(given, list | SpooledList) or len(given) > MAX_CASES:
         raise ValueError(f'its "cases" should be a list of 1 to {MAX_CASES:,} objects.')
     first = next(iter(given))
     function = ""
@@ -60,16 +64,7 @@ def _calls(given: list[Any] | SpooledList) -> Iterator[Case]:
 
 def _task_from(row: TaskRow) -> Task:
     row.require_text("task_id")
-    tests = tests_of(row)
-    return Task(
-        task_id=row.text("task_id"),
-        prompt=row.text("prompt"),
-        tests=tests,
-        entry_point=next(iter(tests.names_needed), ""),
-        language=row.language,
-        solution=row.text("canonical_solution"),
-        form=AnswerForm.PROGRAM,
-    )
+    return own_tests.task_with(tests_of(row), row, row.text("task_id"))
 
 
 def _recognises(row: TaskRow) -> bool:
@@ -84,7 +79,7 @@ LOADER = Loader(
         "entry_point",
         "language",
         "canonical_solution",
-        *own_fields.OF_CASES,
+        *OF_CASES,
     ),
     recognises=_recognises,
     task_from=_task_from,

@@ -1,4 +1,4 @@
-"""The fields by which a task, or a sample of a call, says how it is to be graded."""
+"""Reads the fields by which a task, or a sample of a call, says how it is to be graded."""
 
 import math
 from dataclasses import replace
@@ -10,10 +10,9 @@ from proctor.harnesses.comparing import COMPARISONS
 from proctor.languages import language_named
 from proctor.model import DEFAULT_LANGUAGE, Task
 from proctor.model.cases import CaseRules
+from proctor.model.task_fields import NOT_TAKEN, NOT_TAKEN_BESIDE_OURS, OF_ANY_TASK
+from proctor.model.tests import Cases
 from proctor.options import RunOptions
-
-OF_CASES = ("compare", "tolerance", "checker", "prelude")
-OF_ANY_TASK = ("timeout", "memory", "environment")
 
 
 def with_own_rules(rules: CaseRules, row: TaskRow) -> CaseRules:
@@ -24,6 +23,8 @@ def with_own_rules(rules: CaseRules, row: TaskRow) -> CaseRules:
     if row.has("tolerance"):
         rules = rules._replace(tolerance=_tolerance(row.get("tolerance")))
     if row.has("checker"):
+        if other := next(filter(row.has, ("compare", "tolerance")), None):
+            raise ValueError(f'its "checker" judges every answer, so "{other}" would do nothing.')
         row.require_text("checker")
         rules = rules._replace(checker=row.text("checker"))
     return rules
@@ -45,7 +46,11 @@ def _tolerance(value: Any) -> float:
     return tolerance
 
 
-def with_own_needs(task: Task, row: TaskRow) -> Task:
+def with_own_needs(task: Task, row: TaskRow, *, has_our_fields: bool) -> Task:
+    """Every field that says how to grade is used here or by the row's loader, or is refused."""
+    _refuse_unused(task, row, NOT_TAKEN | (NOT_TAKEN_BESIDE_OURS if has_our_fields else {}))
+    if row.has("prelude") and not isinstance(task.tests, Cases):
+        task = replace(task, prelude=_one_of(row, "prelude", ("contest",)))
     given = {name: row.get(name) for name in OF_ANY_TASK if row.has(name)}
     if not given:
         return task
@@ -56,6 +61,24 @@ def with_own_needs(task: Task, row: TaskRow) -> Task:
         raise ValueError(str(error).replace("Option ", "its ")) from None
     own = checked.environment or ""
     return replace(task, timeout=checked.timeout, memory=checked.memory, own_environment=own)
+
+
+def _refuse_unused(task: Task, row: TaskRow, not_taken: dict[str, str]) -> None:
+    unused = dict(not_taken)
+    if row.get("module") == "solution":
+        del unused["module"]
+    if not isinstance(task.tests, Cases):
+        unused |= dict.fromkeys(("compare", "tolerance", "checker"), 'It is for "cases".')
+        unused["cases"] = "It has other tests too: keep one kind."
+        if task.language != DEFAULT_LANGUAGE or not task.tests.source:
+            unused["prelude"] = 'It is for Python, with "cases" or a "test".'
+    if getattr(task.tests, "runner", None) != row.get("runner"):
+        unused["runner"] = "It is for a suite of Python tests."
+    if row.has("language") and language_named(row.text("language")) not in (None, task.language):
+        unused["language"] = f"Its tests are for {task.language}."
+    for name, advice in unused.items():
+        if row.has(name) and row.get_large(name) not in ([], {}, "[]", "{}"):
+            raise ValueError(f'its "{name}" cannot be used. {advice}')
 
 
 def check_environment(name: str | None, language: str = DEFAULT_LANGUAGE) -> None:

@@ -1,21 +1,27 @@
 """Tasks whose `test` is not in HumanEval's layout: a suite, or code that runs its own checks."""
 
 import re
+from contextlib import suppress
 
 from proctor.benchmarks.loaders import humaneval
 from proctor.benchmarks.loaders.loader import Loader, TaskRow
 from proctor.languages import LANGUAGES
+from proctor.languages.language import BadTests
 from proctor.languages.python.suites import suite_in
+from proctor.languages.python.syntax import Unreadable, statements_of
 from proctor.model import DEFAULT_LANGUAGE, AnswerForm, Task
 from proctor.model.tests import Tests
+from proctor.sizes import cached_by_size
 
 _DEFINES_CHECK = re.compile(r"^(?:def check\(|check ?=)", re.MULTILINE)
+_STARTS_CODE = re.compile(r"^(?:def|async def|class|import|from) ", re.MULTILINE)
+_DEFINITION = re.compile(r"^(?:def|async def|class) (\w+)", re.MULTILINE)
 
 
 def tests_of(row: TaskRow) -> Tests:
     test, entry_point = row.text("test"), row.text("entry_point").strip()
     if not test.strip():
-        raise ValueError('its "test" is empty, so any code would pass.')
+        raise BadTests('its "test" is empty, so any code would pass.')
     if row.language != DEFAULT_LANGUAGE and row.has("runner"):
         raise ValueError(f'a "runner" is for Python, not {row.language}.')
     return _suite_of(row) or LANGUAGES[row.language].own_tests(test, entry_point)
@@ -38,23 +44,37 @@ def _recognises(row: TaskRow) -> bool:
     return row.language == DEFAULT_LANGUAGE or not row.has("prompt")
 
 
-def _task_from(row: TaskRow) -> Task:
-    row.require_text("task_id")
-    tests, prompt = tests_of(row), row.text("prompt")
-    entry_point = next(iter(tests.names_needed), "")
-    begins_the_function = entry_point and re.search(
-        rf"^def {re.escape(entry_point)}\(", prompt, re.MULTILINE
-    )
-    is_code = begins_the_function and "```" not in prompt
+def task_with(tests: Tests, row: TaskRow, task_id: str) -> Task:
+    """Its prompt is a part of the program where it is code, and otherwise only describes it."""
+    prompt = row.text("prompt")
+    names = tests.names_needed
+    is_code = bool(names) and row.language == DEFAULT_LANGUAGE and _is_python(prompt)
+    # The function that the prompt begins, and not one of its helpers.
+    begun = [name for name in _DEFINITION.findall(prompt)[-1:] if is_code and name in names]
     return Task(
-        task_id=row.text("task_id"),
+        task_id=task_id,
         prompt=prompt,
         tests=tests,
-        entry_point=entry_point,
+        entry_point=next(iter(names if row.has("entry_point") else [*begun, *names]), ""),
         language=row.language,
         solution=row.text("canonical_solution"),
         form=AnswerForm.CONTINUATION if is_code else AnswerForm.PROGRAM,
     )
+
+
+@cached_by_size(4 << 20, len)
+def _is_python(prompt: str) -> bool:
+    if not _STARTS_CODE.search(prompt):
+        return False
+    for ending in ("", "\n" + " " * 32 + "pass"):  # It may end with a bare signature.
+        with suppress(Unreadable):
+            return bool(list(statements_of(prompt + ending)))
+    return False
+
+
+def _task_from(row: TaskRow) -> Task:
+    row.require_text("task_id")
+    return task_with(tests_of(row), row, row.text("task_id"))
 
 
 LOADER = Loader((*humaneval.LOADER.fields, "runner"), _recognises, _task_from)

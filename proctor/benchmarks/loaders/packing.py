@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 
 from proctor.errors import TooLarge
+from proctor.languages.language import BadTests
 from proctor.model.cases import Case, CaseRules, Pack, grouped, pack
 from proctor.model.tests import Cases
 from proctor.sizes import size_in_bytes
@@ -45,7 +46,7 @@ class Packer:
             size += given + expected
             self._room -= given + expected
             if number > MAX_CASES:
-                raise ValueError(f"a task may have {MAX_CASES:,} cases, and it has more.")
+                raise BadTests(f"a task may have {MAX_CASES:,} cases, and it has more.")
             if given > MAX_INPUT_BYTES or expected > MAX_EXPECTED_BYTES:
                 raise TooLarge(
                     f"its case {number} is too large. An input may have {MAX_INPUT_BYTES >> 20} "

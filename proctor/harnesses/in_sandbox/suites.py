@@ -9,16 +9,21 @@ import contextlib
 import io
 import json
 import os
+import re
 import shutil
 import sys
 import traceback
 import unittest
 from collections.abc import Iterator
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 _PROGRAM_FILE, _TESTS_FILE = "solution.py", "test_solution.py"
 _MOST_MESSAGE_CHARS = 2000
+# A runner obeys these where it finds them beside the tests.
+_FOR_A_RUNNER = re.compile(
+    r"pytestmark|pytest_\w+|(setup|teardown)_(module|function)|(setUp|tearDown)Module|__\w+__"
+)
 
 
 class Tally:
@@ -29,10 +34,11 @@ class Tally:
         self.program_file, self.program_lines = _PROGRAM_FILE, sys.maxsize
 
     def fail(self, test: str, error: BaseException, *, compiling: bool = False) -> None:
-        if self.failure is None:
+        # A control run looks for the first failure that owes nothing to its stub.
+        if self.failure is None or self.failure["error"] == "StubWasUsed":
             self.failure = {
                 "test": test[:200],
-                "error": type(error).__name__[:200],
+                "error": _name_of_error(error)[:200],
                 "message": _message_of(error)[:_MOST_MESSAGE_CHARS],
                 "line": self.line_in_program(error),
                 "compiling": compiling,
@@ -54,6 +60,14 @@ class Tally:
             self.fail(test, error)
         elif self.total:
             self.total -= 1
+
+
+def _name_of_error(error: BaseException) -> str:
+    """pytest raises `Failed` for a failed check, and also for a test that it cannot start."""
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
+    has_started = not {_PROGRAM_FILE, _TESTS_FILE}.isdisjoint(map(os.path.basename, files))
+    name = type(error).__name__
+    return "UsageError" if name == "Failed" and not has_started else name
 
 
 def _message_of(error: BaseException) -> str:
@@ -87,10 +101,14 @@ def _ignoring_refusals() -> Iterator[None]:
         yield
 
 
-def _load_solution(program: str, tally: Tally) -> ModuleType:
+def _write(name: str, text: str) -> None:
+    with open(name, "w", encoding="utf-8") as file:
+        file.write(text)
+
+
+def _load_solution(prelude: str, program: str, tally: Tally) -> ModuleType:
     code = _compiled(program, os.path.abspath(_PROGRAM_FILE), tally)
-    with open(_PROGRAM_FILE, "w", encoding="utf-8") as file:
-        file.write(program)
+    _write(_PROGRAM_FILE, program)
     # The usual jail lets nobody change a file's mode or times, which copying a file tries to.
     for name in ("copymode", "copystat"):
         setattr(shutil, name, _ignoring_refusals()(getattr(shutil, name)))
@@ -99,8 +117,27 @@ def _load_solution(program: str, tally: Tally) -> ModuleType:
     # Tests that were written for one file patch its names as those of `__main__`.
     sys.modules["solution"] = sys.modules["__main__"] = module
     with _noting(tally):
+        if prelude:
+            exec(prelude, vars(module))
         exec(code, vars(module))
+        _hide_from_the_runner(vars(module))
     return module
+
+
+def _hide_from_the_runner(names: dict[str, Any]) -> None:
+    """The program's own marks, hooks and fixtures must not come along with its other names."""
+    names["__for_tests__"] = for_tests = {
+        name: value
+        for name, value in names.items()
+        if not (_FOR_A_RUNNER.fullmatch(name) or _is_a_fixture(value))
+    }
+    public = names.get("__all__", [name for name in names if not name.startswith("_")])
+    names["__all__"] = [name for name in public if name in for_tests]
+
+
+def _is_a_fixture(value: object) -> bool:
+    is_marked = type(value) is FunctionType and hasattr(value, "_pytestfixturefunction")
+    return is_marked or type(value).__name__ == "FixtureFunctionDefinition"  # From pytest 8.4.
 
 
 class _UnittestResult(unittest.TestResult):
@@ -143,14 +180,19 @@ def _run_classes(classes: list[Any], tally: Tally) -> None:
         tally.total = tally.passed
 
 
-def with_unittest(program: str, tests: str, tally: Tally) -> None:
-    of_the_program = list(vars(_load_solution(program, tally)).values())
+def with_unittest(prelude: str, program: str, tests: str, tally: Tally) -> None:
+    solution = vars(_load_solution(prelude, program, tally))
+    of_the_program = list(solution.values())
     # Under the program's name, so that a test that patches `__name__ + ".x"` patches the program.
     namespace: dict[str, Any] = {"__name__": "solution", "__builtins__": builtins}
+    namespace["__file__"] = os.path.abspath(_TESTS_FILE)
     code = _compiled(tests, _TESTS_FILE, tally)
+    _write(_TESTS_FILE, tests)
     vars(unittest)["main"] = lambda *_, **__: None
     with _noting(tally):
         exec(code, namespace)
+    for hook in ("setUpModule", "tearDownModule"):  # unittest looks for them under that name.
+        solution[hook] = namespace.get(hook)
     classes = [
         value
         for value in namespace.values()
@@ -168,7 +210,7 @@ class _Swallowed(io.StringIO):
     readline = readlines = read  # type: ignore[assignment]
 
 
-def as_bigcodebench(program: str, tests: str, tally: Tally) -> None:
+def as_bigcodebench(prelude: str, program: str, tests: str, tally: Tally) -> None:
     """One module, `__test__`, whose class TestCases is run."""
     with contextlib.suppress(ImportError):
         __import__("matplotlib.pyplot")  # Its judge has done so, and some tests rely on that.
@@ -181,6 +223,7 @@ def as_bigcodebench(program: str, tests: str, tally: Tally) -> None:
     vars(module).update(sys=sys, os=os, environ=os.environ)
     code = _compiled(f"{program}\n{tests}", tally.program_file, tally)
     with _noting(tally):
+        exec(prelude, vars(module))
         exec(code, vars(module))
         sys.modules["__test__"] = module
         test_class = module.TestCases
@@ -227,13 +270,12 @@ class _PytestPlugin:
         self._tally.passed = len(self._has_passed)
 
 
-def with_pytest(program: str, tests: str, tally: Tally) -> None:
+def with_pytest(prelude: str, program: str, tests: str, tally: Tally) -> None:
     import pytest
 
-    solution = _load_solution(program, tally)
-    for name, text in ((_TESTS_FILE, tests), ("pytest.ini", "[pytest]\n")):
-        with open(name, "w", encoding="utf-8") as file:
-            file.write(text)
+    solution = _load_solution(prelude, program, tally)
+    _write(_TESTS_FILE, tests)
+    _write("pytest.ini", "[pytest]\n")
     main, vars(pytest)["main"] = pytest.main, lambda *_, **__: 0
     vars(unittest)["main"] = lambda *_, **__: None
     pytest.hookimpl(hookwrapper=True)(_PytestPlugin.pytest_runtest_makereport)
@@ -244,7 +286,7 @@ def with_pytest(program: str, tests: str, tally: Tally) -> None:
         main(arguments, [_PytestPlugin(tally, solution)])
 
 
-def run(runner: str, program: bytes, tests: bytes) -> str:
+def run(runner: str, prelude: str, program: bytes, tests: bytes) -> str:
     # An empty folder of its own, apart from where temporary files go.
     os.mkdir("work")
     os.chdir("work")
@@ -252,9 +294,8 @@ def run(runner: str, program: bytes, tests: bytes) -> str:
     runners = {"unittest": with_unittest, "pytest": with_pytest, "bigcodebench": as_bigcodebench}
     encode = json.JSONEncoder().encode  # Tests may patch `json`, and leave it so.
     with contextlib.suppress(_Failed):
-        runners[runner](
-            program.decode("utf-8", "surrogatepass"), tests.decode(errors="replace"), tally
-        )
+        source = program.decode("utf-8", "surrogatepass")
+        runners[runner](prelude, source, tests.decode(errors="replace"), tally)
     if tally.total is not None:
         # A subtest or a fixture may fail or skip apart from its test.
         tally.total = max(tally.total, tally.passed, int(bool(tally.failure)))

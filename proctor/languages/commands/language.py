@@ -11,13 +11,24 @@ from proctor.languages.commands.brackets import end_of_main, end_of_open_blocks
 from proctor.languages.commands.output import exhaustion_in, explain
 from proctor.languages.commands.toolchains import Toolchain
 from proctor.languages.endings import verdict_on_ending
-from proctor.languages.language import BadTests, Blocks, Language, Script
-from proctor.model import GradingConfig, Limits, Status, Task, Verdict
+from proctor.languages.language import BadTests, Blocks, Language, Script, Stub
+from proctor.model import AnswerForm, GradingConfig, Limits, Status, Task, Verdict
 from proctor.model.tests import RunToEnd
 from proctor.sandbox.jobs import Ending, Finding, Job, Mode, Outcome
 
 # As the last line of a shell script.
 _FINAL_EXIT = re.compile(r"^exit\b[^\n]*+\s*+\Z", re.MULTILINE)
+# Any word by which tests in any of these languages might fail.
+_MAY_FAIL = re.compile(
+    r"(?i)assert|throw|raise|panic|exit|abort|terminate|kill|fail|fatal|error|die|croak|confess"
+    r"|expect|require|check|verify|precondition|unwrap|should|must|return|set -|trap|test::"
+)
+_LACKS_A_PACKAGE = re.compile(
+    r"Cannot find module|cannot load such file|Can't locate \S+ in @INC|Failed opening required"
+    r"|fatal error: \S+: No such file|package \S+ (?:does not exist|is not in)|no such module"
+    r"|no required module|cannot find package|unresolved import|can't find crate|CS0246|CS0234"
+    r"|is not a member of package|not found: object|(?i:unresolved reference)"
+)
 
 
 class CommandLanguage(Language):
@@ -138,6 +149,20 @@ class CommandLanguage(Language):
 
     def explain_failure(self, output: str, *, of_compiler: bool) -> tuple[Status, str]:
         return explain(self._toolchain, output, of_compiler=of_compiler)
+
+    def stub(self, kind: Stub, task: Task) -> str | None:
+        if task.form is not AnswerForm.PROGRAM:
+            return None
+        if kind is Stub.TRIPWIRE:  # The tests' imports come before they miss any name.
+            return "\n"
+        stubs = self._toolchain.stubs
+        return stubs[kind is Stub.RETURNS_OBJECT] if stubs else None
+
+    def has_no_check(self, task: Task) -> bool:
+        return not (_MAY_FAIL.search(task.tests.source) or _MAY_FAIL.search(task.prompt))
+
+    def may_be_set_up(self, failure: Verdict, source: str) -> bool:
+        return bool(_LACKS_A_PACKAGE.search(failure.detail))
 
     def job_for_script(self, script: Script, config: GradingConfig) -> Job:
         code = self._opened(script.code)

@@ -41,6 +41,8 @@ class Toolchain:
     bounded_address_space: bool = False
     aliases: tuple[str, ...] = ()
     stop_words: tuple[str, ...] = ()
+    # Programs in which any function exists: one where they give null, and one a new object.
+    stubs: tuple[str, str] | None = None
     # For code that is not a benchmark's, whose assertions must not be off or merely print.
     own_run_flags: str = ""
     own_compile_flags: str = ""
@@ -51,6 +53,10 @@ class Toolchain:
     # How its own stack limit is set: by a flag, in KiB, or by a variable, in bytes.
     stack_flag: str = ""
     stack_variable: str = ""
+
+
+def _stubs(program: str, null: str, new_object: str) -> tuple[str, str]:
+    return program.replace("ANSWER", null), program.replace("ANSWER", new_object)
 
 
 _JVM = "java -XX:+UseSerialGC -XX:-UsePerfData -Djava.io.tmpdir=. -Xshare:auto"
@@ -70,6 +76,12 @@ _NODE_MEMORY = r"heap out of memory|allocation failed|Invalid string length"
 _NODE_SYNTAX = r"SyntaxError: .*(?=\n\s+at .*(wrapSafe|[cC]ompileFunction))"
 _NODE_ENVIRONMENT = {"NODE_PATH": "/usr/share/nodejs"}
 _NODE_ASSERT = ';console.assert = require("assert").ok;'
+_NODE_STUBS = _stubs(
+    "Object.setPrototypeOf(globalThis, new Proxy(Object.getPrototypeOf(globalThis), {"
+    " has: () => true, get: (known, name) => name in known ? known[name] : () => ANSWER }));",
+    "null",
+    "({})",
+)
 TOOLS = "/opt/proctor"
 _JAVAC_CLASSES = f"-XX:SharedArchiveFile={TOOLS}/javac.jsa"
 _JAVAC = f"{_COMPILE_JVM} {_JAVAC_CLASSES} -m jdk.compiler/com.sun.tools.javac.Main"
@@ -129,6 +141,7 @@ TOOLCHAINS = {
         before_own_tests=_NODE_ASSERT,
         stack_flag="--stack-size={kib}",
         aliases=("js", "node", "nodejs"),
+        stubs=_NODE_STUBS,
         stop_words=("\nfunction ", "\n/*", "\n//", "\nconsole.log", "\nmodule.exports"),
     ),
     "typescript": Toolchain(
@@ -147,6 +160,7 @@ TOOLCHAINS = {
         before_own_tests=_NODE_ASSERT,
         stack_flag="--stack-size={kib}",
         aliases=("ts",),
+        stubs=_NODE_STUBS,
         stop_words=("\nconst ", "\nfunction ", "\n/*", "\n//", "\nconsole.log", "\nexport "),
     ),
     "go": Toolchain(
@@ -174,6 +188,7 @@ TOOLCHAINS = {
         bounded_address_space=True,
         stack_variable="RUBY_THREAD_VM_STACK_SIZE",
         aliases=("rb",),
+        stubs=_stubs("def self.method_missing(*) ANSWER end", "nil", "Object.new"),
         stop_words=("\ndef ", "\nclass ", "\n#", "\nputs "),
     ),
     "php": Toolchain(
@@ -200,6 +215,7 @@ TOOLCHAINS = {
         environment={"PERL_HASH_SEED": "0", "PERL_PERTURB_KEYS": "0"},
         bounded_address_space=True,
         aliases=("pl",),
+        stubs=_stubs("sub AUTOLOAD { return ANSWER; }", "undef", "{}"),
         stop_words=("\nsub ", "\n#", "\nprint "),
     ),
     "csharp": Toolchain(
@@ -320,6 +336,7 @@ TOOLCHAINS = {
         before_own_tests="trap exit ERR",
         bounded_address_space=True,
         aliases=("sh", "shell"),
+        stubs=_stubs("command_not_found_handle() { ANSWER; }", "false", "echo object"),
         stop_words=("\n#", "\necho "),
     ),
 }

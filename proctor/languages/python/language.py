@@ -7,8 +7,9 @@ from typing import Any
 from proctor.errors import shown
 from proctor.languages import scripts
 from proctor.languages.endings import verdict_on_ending
-from proctor.languages.language import BadTests, Blocks, Language, Script
-from proctor.languages.python import own_tests, preludes
+from proctor.languages.language import BadTests, Blocks, Language, Script, Stub
+from proctor.languages.python import own_tests, preludes, stubs
+from proctor.languages.python.facts import MAY_FAIL
 from proctor.languages.python.reports import verdict_on_report
 from proctor.languages.python.stateless import keeps_no_state
 from proctor.model import AnswerForm, GradingConfig, Judge, Limits, Status, Task, Verdict
@@ -45,16 +46,31 @@ class Python(Language):
         is_span = task.form is AnswerForm.SPAN
         helpers = task.prompt + task.solution + task.suffix if is_span else task.prompt
         tests = _calling_check(task.tests.source, task.entry_point)
-        return _job(source, tests, helpers, task.entry_point, config)
+        return _job(source, tests, helpers, task, config)
 
     def job_for_tests(self, source: str, task: Task, config: GradingConfig) -> Job:
         # So that an unfinished last line cannot take in the first of the tests.
-        return _job(f"{source}\n\npass", task.tests.source, "", task.entry_point, config)
+        return _job(f"{source}\n\npass", task.tests.source, "", task, config)
 
     def verdict(self, job: Job, outcome: Outcome, limits: Limits) -> Verdict:
         if outcome.ending is Ending.REPORTED:
             return verdict_on_report(job, outcome, limits)
         return verdict_on_ending(job, outcome, limits)
+
+    def stub(self, kind: Stub, task: Task) -> str:
+        return stubs.source_of(kind, task)
+
+    def has_no_check(self, task: Task) -> bool:
+        has_helpers = task.form is not AnswerForm.PROGRAM and MAY_FAIL.search(task.prompt)
+        return not has_helpers and own_tests.only_seems_to_check(task.tests.source)
+
+    def may_be_set_up(self, failure: Verdict, source: str) -> bool:
+        if failure.error in ("ModuleNotFoundError", "ImportError"):  # It may be the prompt's.
+            return True
+        if failure.status is Status.COMPILE_ERROR:
+            return failure.line is None or failure.line > source.count("\n") + 2
+        has_no_process = failure.error == "BlockingIOError"
+        return failure.line is None and (has_no_process or failure.status is Status.RUNTIME_ERROR)
 
     def job_for_script(self, script: Script, config: GradingConfig) -> Job:
         return self.job_for_cases(script, CaseRules(), config)
@@ -106,12 +122,17 @@ def _is_a_name(text: str) -> bool:
     return text.isidentifier() and not keyword.iskeyword(text)
 
 
-def _job(source: str, tests: str, helpers: str, entry_point: str, config: GradingConfig) -> Job:
-    seconds = config.limits.seconds
-    if config.judge is Judge.STRICT:
-        parts, shares = (source, tests, helpers, entry_point), keeps_no_state(tests, helpers)
-        return Job(Mode.STRICT, seconds, config.seed, *parts, may_share_tester=shares)
-    return Job(Mode.STANDARD, seconds, config.seed, source, tests)
+def _job(source: str, tests: str, helpers: str, task: Task, config: GradingConfig) -> Job:
+    prelude = preludes.code_of(task.prelude, source) if task.prelude else ""
+    job = Job(Mode.STANDARD, config.limits.seconds, config.seed, source, tests, prelude=prelude)
+    if config.judge is Judge.STANDARD:
+        return job
+    return job._replace(
+        mode=Mode.STRICT,
+        prompt=helpers,
+        entry_point=task.entry_point,
+        may_share_tester=keeps_no_state(tests, helpers),
+    )
 
 
 @cached_by_size(16 << 20, lambda test, entry_point: 2 * len(test))

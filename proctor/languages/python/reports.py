@@ -2,7 +2,6 @@
 
 import re
 
-from proctor.errors import JudgeCannotApply
 from proctor.languages.python.asserts import Evidence, evidence_in, on_one_line, statement_at
 from proctor.languages.values import cause_of_wrong_type
 from proctor.model import Limits, Status, Verdict
@@ -25,7 +24,7 @@ def verdict_on_report(job: Job, outcome: Outcome, limits: Limits) -> Verdict:
         return Verdict(Status.PASSED, "", seconds)
     # Only the strict judge's tester is out of a sample's reach, so only it is believed.
     if outcome.finding == Finding.INAPPLICABLE and job.mode == Mode.STRICT:
-        raise JudgeCannotApply(outcome.message)
+        return Verdict.on_unsuited_task(outcome.message)
     error = outcome.name.decode("utf-8", "replace")
     status = _STATUSES.get(outcome.finding, Status.RUNTIME_ERROR)
     detail = _detail(job, outcome, error, limits)

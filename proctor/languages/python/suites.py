@@ -127,7 +127,7 @@ def with_names_of_solution(suite: Suite) -> str:
     wanted = tuple(sorted(words.union(suite.needs)))
     line = (
         f"import {suite.runner}, solution; globals().update("
-        f"(name, one) for name, one in vars(solution).items() if name in {wanted!r})"
+        f"(name, one) for name, one in solution.__for_tests__.items() if name in {wanted!r})"
     )
     lines, start = suite.code.split("\n"), Facts(suite.code).last_future_line
     return "\n".join([*lines[:start], line, *lines[start:]])

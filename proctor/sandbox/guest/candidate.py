@@ -6,17 +6,19 @@ from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from . import calls, codec, findings, wire
-from .standard import compile_candidate, empty_globals
+from .standard import compile_candidate, compile_source, empty_globals
 
 
 def serve(fd: int, parts: list[bytes]) -> NoReturn:
-    program, bytecode, entry_point = parts
+    program, bytecode, entry_point, prelude = parts
     try:
         code = marshal.loads(bytecode) if bytecode else compile_candidate(program)
     except Exception as error:
         _fail(fd, findings.not_compiled(error))
     namespace = empty_globals()
     try:
+        if prelude:
+            exec(compile_source(prelude, findings.PRELUDE_FILE), namespace)
         exec(code, namespace)
         function = _value_of(entry_point.decode(), namespace)
     except BaseException as error:

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from . import wire
 
-PROGRAM_FILE, TESTS_FILE = "<string>", "<tests>"
+PROGRAM_FILE, TESTS_FILE, PRELUDE_FILE = "<string>", "<tests>", "<prelude>"
 # EAGAIN is the jail's answer to a new process.
 _LIMIT_ERRORS = (errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.EAGAIN)
 

@@ -7,7 +7,7 @@ import site
 import sys
 from collections.abc import Sequence
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 from .readable import Packages
 
@@ -24,18 +24,22 @@ _USES_OF_NUMPY = (
 )
 
 
-class _Discard(io.StringIO):
-    write = staticmethod(str.__len__)
-
-
-class _Unreadable(io.StringIO):
-    def read(self, *_: object) -> NoReturn:
-        raise OSError("a sample has no standard input")
-
-    readline = readlines = read
+class _NoInput(io.RawIOBase):
+    """As under human-eval and pytest, a program may name its input, and may not read it."""
 
     def readable(self) -> bool:
-        return False
+        return True
+
+    def fileno(self) -> int:
+        return 0
+
+    def readinto(self, _: object) -> NoReturn:
+        raise OSError("a sample has no standard input")
+
+
+def _discarding(fd: int) -> TextIO:
+    """The descriptor is open on the null device."""
+    return open(fd, "w", encoding="utf-8", errors="backslashreplace", closefd=False)
 
 
 class _Finder:
@@ -122,7 +126,9 @@ class Runtime:
     def install(self) -> None:
         """Become the process that each sample is a copy of."""
         site.setquit()
-        sys.stdin, sys.stdout, sys.stderr = _Unreadable(), _Discard(), _Discard()
+        # Kept, since a stream that nothing holds closes the buffer that a sample has wrapped anew.
+        stdin = io.TextIOWrapper(io.BufferedReader(_NoInput()), encoding="utf-8")
+        self._streams = sys.stdin, sys.stdout, sys.stderr = stdin, _discarding(1), _discarding(2)
         sys.argv[:] = [""]
         for name in [name for name in sys.modules if name.partition(".")[0] == "guest"]:
             del sys.modules[name]

@@ -71,7 +71,7 @@ def produce(page: mmap.mmap, code: bytes, program: bytes, tests: bytes) -> NoRet
 
 
 def judge(page: mmap.mmap, parts: list[bytes]) -> NoReturn:
-    program, tests, bytecode, tests_bytecode = parts
+    program, tests, bytecode, tests_bytecode, prelude = parts
     program_lines = 0
     try:
         steps = [
@@ -87,6 +87,8 @@ def judge(page: mmap.mmap, parts: list[bytes]) -> NoReturn:
 
     namespace, seen = _NAMESPACE, _SEEN
     try:
+        if prelude:
+            exec(compile_source(prelude, findings.PRELUDE_FILE), namespace)
         for step in steps[:-1]:
             exec(step, namespace)
         namespace[watching.NAME] = seen

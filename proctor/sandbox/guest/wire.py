@@ -16,10 +16,10 @@ LENGTH = struct.Struct("<I")
 # How many jobs, and the seconds after which no further one is started.
 BATCH = struct.Struct("<Id")
 # Mode, seed, time limit, then offset and size of: code, prompt, entry point, tests, the
-# bytecode of the code and of the tests, and the prover of endless loops. Last, how many jobs from
-# this one on may share a tester.
-JOB = struct.Struct("<BId14IB")
-CODE, PROMPT, ENTRY_POINT, TESTS, BYTECODE, TESTS_BYTECODE, PROVER = range(3, 17, 2)
+# bytecode of the code and of the tests, the prover of endless loops, and the prelude. Last, how
+# many jobs from this one on may share a tester.
+JOB = struct.Struct("<BId16IB")
+CODE, PROMPT, ENTRY_POINT, TESTS, BYTECODE, TESTS_BYTECODE, PROVER, PRELUDE = range(3, 19, 2)
 # Ending, exit status or signal, seconds charged, size of the report.
 OUTCOME = struct.Struct("<BidI")
 # Finding, line in the tests, line in the program, then the size of each of its three parts.

@@ -1,0 +1,120 @@
+"""Whether a verdict is the sample's doing or its task's. One rule decides: a control run.
+
+A control runs the task on something whose verdict is known, and only where there is a doubt.
+
+    Doubt                         Control                     The task is broken if
+    a sample passed               two stubs                   both pass
+    the tests could not set up    the canonical solution,     the same thing happens
+                                  or else a stub
+    a checker failed              the expected output         it does not accept that
+
+The last is a step in grading a sample's cases, so `harnesses/checker.py` takes it. A published
+benchmark's defects count against a model here as they do in its published scores.
+"""
+
+import json
+import re
+import threading
+from collections.abc import Callable, Hashable, Sequence
+
+import cachetools
+
+from proctor.errors import Unavailable
+from proctor.harnesses import harness_for
+from proctor.languages.language import Stub
+from proctor.model import Status, Task, Verdict
+from proctor.model.verdict import CANONICAL_FAILS
+
+# Runs a stub, or with none the canonical solution. It gives None where there is no such program.
+RunControl = Callable[[Task, Stub | None], Verdict | None]
+
+_CANNOT_FAIL = Verdict.on_broken_task("Its tests cannot fail: code that does nothing passes them.")
+# The tests may look up a name in a way that the stub could not foresee.
+_OF_A_MISSING_NAME = ("NameError", "KeyError")
+# Line numbers, addresses and scratch folders.
+_INCIDENTAL = re.compile(r"0x[0-9a-f]+|\d+|/\S*/")
+
+_known: cachetools.LRUCache[Hashable, Verdict | None] = cachetools.LRUCache(20_000)
+_known_lock = threading.Lock()
+
+
+class Blame:
+    """`conditions` holds all that decides a control's verdict, beside the task."""
+
+    def __init__(self, run_control: RunControl, conditions: Hashable, *, own_tasks: bool) -> None:
+        self._run_control, self._conditions, self._own_tasks = run_control, conditions, own_tasks
+
+    def checked(self, verdict: Verdict, task: Task, source: str) -> Verdict:
+        harness = harness_for(task)
+        if verdict.status in (Status.UNGRADED, Status.NO_CODE) or not harness.takes_stubs:
+            return verdict
+        may_blame_task = self._own_tasks and not harness.is_published
+        if verdict.status is Status.PASSED:
+            return _CANNOT_FAIL if may_blame_task and self._cannot_fail(task) else verdict
+        is_in_doubt = task.tests.source and harness.language.may_be_set_up(verdict, source)
+        if may_blame_task and is_in_doubt and self._fails_any_program(task, verdict):
+            return verdict.excused(f"Its tests cannot run here: {verdict.detail}")
+        return self._beside_canonical(verdict, task) if harness.doubts_any_failure else verdict
+
+    def _cannot_fail(self, task: Task) -> bool:
+        if task.tests.source and harness_for(task).language.has_no_check(task):
+            return True
+        controls = (self._control(task, one) for one in (Stub.RETURNS_NONE, Stub.RETURNS_OBJECT))
+        return all(map(_has_passed, controls))
+
+    def _fails_any_program(self, task: Task, failure: Verdict) -> bool:
+        canonical = self._control(task, None)
+        if _has_passed(canonical) or _is_the_same(canonical, failure):
+            return not _has_passed(canonical)
+        if failure.error in _OF_A_MISSING_NAME:
+            return False
+        return _is_the_same(self._control(task, Stub.TRIPWIRE), failure)
+
+    def _beside_canonical(self, failure: Verdict, task: Task) -> Verdict:
+        """It stays a failure, and the report names its task."""
+        canonical = self._control(task, None)
+        if canonical is None or _has_passed(canonical):
+            return failure
+        return failure._replace(
+            detail=f"{failure.detail} (The canonical solution fails here too.)",
+            error=CANONICAL_FAILS,
+            message=json.dumps([task.task_id, canonical.detail]),
+        )
+
+    def _control(self, task: Task, stub: Stub | None) -> Verdict | None:
+        key = (self._conditions, task.digest, stub)
+        with _known_lock:
+            if key in _known:
+                return _known[key]
+        verdict = self._run_control(task, stub)
+        if verdict and verdict.is_our_fault:
+            raise Unavailable(verdict.detail)
+        with _known_lock:
+            _known[key] = verdict
+        return verdict
+
+
+def _has_passed(control: Verdict | None) -> bool:
+    return control is not None and control.status is Status.PASSED
+
+
+def _is_the_same(control: Verdict | None, failure: Verdict) -> bool:
+    def gist(verdict: Verdict) -> tuple[str, str]:
+        said = verdict.message if verdict.error else verdict.detail
+        return verdict.error, _INCIDENTAL.sub("", said)
+
+    return control is not None and gist(control) == gist(failure)
+
+
+def settled(verdicts: Sequence[Verdict]) -> list[Verdict]:
+    """Of one task's samples. A broken task grades none of them, or only failures would count.
+
+    But a sample that passed is a control too: it shows that the others' failures are their own.
+    """
+    blaming = [verdict for verdict in verdicts if verdict.blames_task]
+    if not blaming:
+        return list(verdicts)
+    if any(map(_has_passed, verdicts)) and all(verdict.unexcused for verdict in blaming):
+        return [verdict.unexcused or verdict for verdict in verdicts]
+    spoilt = Verdict.on_broken_task(blaming[0].detail)
+    return [verdict if verdict.blames_task else spoilt for verdict in verdicts]
