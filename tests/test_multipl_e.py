@@ -85,7 +85,7 @@ def test_a_download_is_kept_and_its_digest_reported(published):
     assert prompt_row(benchmark.tasks[0], "multipl-e:cpp") == {
         "task_id": NAME,
         "language": "cpp",
-        "prompt": CPP.prompt,
+        "prompt": CPP.prompt.removesuffix("\n"),
         "entry_point": "twice",
         "stop": ("\n}",),
     }

@@ -12,10 +12,11 @@ def as_given(text: str) -> Program:
 
 def cut_at_stop_words(text: str, task: Task) -> Program:
     """A base model's output, up to where it went on to something else."""
-    if not task.stop_words:
+    stop_words = task.stop_words or task.tests.usual_stop_words
+    if not stop_words:
         return as_given(text)
     start = prompt_end(text, task)
-    ends = [text.find(word, start) for word in task.stop_words]
+    ends = [text.find(word, start) for word in stop_words]
     if token := markers.END_TOKEN.search(text, start):
         ends.append(token.start())
     end = min((one for one in ends if one >= 0), default=None)

@@ -39,6 +39,11 @@ class Tests:
         return ""
 
     @property
+    def usual_stop_words(self) -> tuple[str, ...]:
+        """Those of its benchmark's own tool, for a task that names none."""
+        return ()
+
+    @property
     def count(self) -> int:
         """How many can be run apart from the others."""
         return 1
@@ -191,6 +196,10 @@ class Cases(Tests):
             return ()
         owner = rules.function.partition(".")[0]
         return ("Solution", owner) if rules.in_solution_class else (owner,)
+
+    @property
+    def usual_stop_words(self) -> tuple[str, ...]:
+        return ("\n###", "\n```") if self.rules.as_livecodebench else ()
 
     @property
     def pack_digests(self) -> list[str]:

@@ -16,14 +16,30 @@ def _naming(task: Task) -> dict[str, Any]:
     return fields
 
 
+def ends_inside_its_function(task: Task) -> bool:
+    """As against a prompt that only describes the function, or has a gap in it."""
+    if task.form is not AnswerForm.CONTINUATION:
+        return task.form is AnswerForm.BODY
+    if f"\ndef {task.entry_point}" in f"\n{task.prompt}":
+        return True
+    last_line = task.prompt.rstrip().rpartition("\n")[2]
+    return last_line.startswith(("  ", "\t")) or last_line.endswith("{")
+
+
 def prompt_row(task: Task, benchmark: str) -> dict[str, Any]:
     row = _naming(task) | {"prompt": task.prompt}
+    stop_words = task.stop_words or task.tests.usual_stop_words
+    if ends_inside_its_function(task):
+        # Tokenizers join a line end to the indent after it. So to a model, a line end that comes
+        # alone means that the next line has no indent, and that the function is over.
+        row["prompt"] = task.prompt.rstrip()
+        stop_words = stop_words or LANGUAGES[task.language].stop_words
+    elif "\n###" in stop_words:  # A model writes the next heading only if it has seen some.
+        row["base_prompt"] = f"### Question\n{task.prompt}\n### Answer\n```{task.language}\n"
     if task.instruction not in ("", task.prompt):
         row["instruct_prompt"] = task.instruction
     if task.form is AnswerForm.SPAN:
         row["suffix"] = task.suffix
-    is_continuation = task.form is AnswerForm.CONTINUATION
-    stop_words = LANGUAGES[task.language].stop_words if is_continuation else task.stop_words
     row |= {"entry_point": task.entry_point, "stop": stop_words}
     if task.task_id.isdecimal():  # Alone, it would be taken for a task of HumanEval.
         row["benchmark"] = benchmark

@@ -26,7 +26,10 @@ class Python(Language):
     name = "python"
     aliases = ("py", "python3", "py3")
     blocks = Blocks.BY_INDENT
-    stop_words = ("\nclass", "\ndef", "\n#", "\nif", "\nprint")
+    stop_words = (
+        *("\nclass", "\ndef", "\n#", "\nif", "\nprint", "\n@", "\n```"),  # bigcode's harness's
+        *("\nassert ", "\nimport ", "\nfrom "),  # EvalPlus and BigCodeBench add these.
+    )
     default_seconds = Limits.seconds
     has_compiler = False
     has_strict_judge = True
