@@ -14,7 +14,7 @@ class Asked(NamedTuple):
     authorization: str
 
 
-# A status, and a body as JSON data or as bytes. None drops the connection.
+# A status, and a body as JSON data, as bytes or as an iterator of bytes. None drops the connection.
 Answer = tuple[int, object] | None
 
 
@@ -36,7 +36,9 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def model_server(answer: Callable[[Asked], Answer]) -> Iterator[str]:
+def model_server(
+    answer: Callable[[Asked], Answer], models: Callable[[], object] = lambda: {"data": []}
+) -> Iterator[str]:
     """Gives its base URL."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -48,7 +50,7 @@ def model_server(answer: Callable[[Asked], Answer]) -> Iterator[str]:
                 super().handle()
 
         def do_GET(self) -> None:
-            self._send(200, {"data": []})
+            self._send(200, models())
 
         def do_POST(self) -> None:
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -58,13 +60,17 @@ def model_server(answer: Callable[[Asked], Answer]) -> Iterator[str]:
                 self.close_connection = True
 
         def _send(self, status: int, body: object) -> None:
-            content = body if isinstance(body, bytes) else json.dumps(body).encode()
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(content)))
             self.send_header("Retry-After", "0.001")
+            if isinstance(body, Iterator):
+                self.send_header("Connection", "close")
+            else:
+                content = body if isinstance(body, bytes) else json.dumps(body).encode()
+                self.send_header("Content-Length", str(len(content)))
+                body = iter([content])
             self.end_headers()
-            self.wfile.write(content)
+            self.wfile.writelines(body)
 
         def log_message(self, *_: Any) -> None:
             pass

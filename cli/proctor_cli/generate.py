@@ -35,7 +35,9 @@ def generate(
     temperature: Annotated[
         float | None, Option(metavar="T", help="Default: 0 for one sample a task, else 0.8.")
     ] = None,
-    max_tokens: Annotated[int, Option(min=1, help="For each sample, thoughts included.")] = 1024,
+    max_tokens: Annotated[
+        int | None, Option(min=1, help="Thoughts included. Default: none in a chat, else 1,024.")
+    ] = None,
     top_p: Annotated[float | None, Option(metavar="P", help="Default: the server's.")] = None,
     seed: Annotated[int | None, Option(help="Each request's seed is derived from it.")] = None,
     extra_body: Annotated[
@@ -71,7 +73,7 @@ def generate(
     with Local(Settings.load(), say) as here:
         tasks = benchmark_to_prompt(RunOptions.parse(chosen), problems, here.whole_benchmark)
     with generating("samples") as show:
-        tally = write_samples(tasks, request, out, show)
+        tally = write_samples(tasks, request, out, show, say)
     say(f"{out} has {tally.written:,} of {tally.wanted:,} samples.")
 
     options = {**chosen, "problems": problems, "extract": request.extraction}

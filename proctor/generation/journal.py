@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from proctor.errors import Conflict, InputError, Unavailable, shown
+from proctor.files.limits import MAX_ROW_BYTES
 from proctor.generation.provenance import SETTINGS_FIELD
 
 Row = dict[str, Any]
@@ -15,13 +16,31 @@ Row = dict[str, Any]
 _OTHER_FORMATS = (".csv", ".tsv", ".gz", ".parquet", ".xlsx")
 
 
+def first_settings(path: Path) -> object:
+    """Those of the file's first row, or None. `Journal` says what is wrong with a file."""
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return json.loads(file.readline(MAX_ROW_BYTES))[SETTINGS_FIELD]
+    except (OSError, ValueError, RecursionError, LookupError, TypeError):
+        return None
+
+
 class Journal:
     """Every row carries the settings. `done` holds the `key` of each row that was there."""
 
-    def __init__(self, path: Path, settings: Row, key: Callable[[Row], Hashable]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        settings: Row,
+        key: Callable[[Row], Hashable],
+        first_field: str = "task_id",
+    ) -> None:
         if path.suffix.lower() in _OTHER_FORMATS or (path.exists() and not path.is_file()):
             raise InputError(f"{path} should be a plain file of JSON Lines, such as out.jsonl.")
         self.path, self._settings, self._key = path, settings, key
+        self._opening = f'{{"{first_field}": '
         self.done: set[Hashable] = set()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -41,8 +60,15 @@ class Journal:
     def __exit__(self, *_: object) -> None:
         self._file.close()
 
+    def has_room_for(self, row: Row) -> bool:
+        """Whether proctor could read it again."""
+        return len(self._line(row)) <= MAX_ROW_BYTES
+
     def append(self, row: Row) -> None:
-        self._write(json.dumps(row | {SETTINGS_FIELD: self._settings}).encode() + b"\n")
+        self._write(self._line(row))
+
+    def _line(self, row: Row) -> bytes:
+        return json.dumps(row | {SETTINGS_FIELD: self._settings}).encode() + b"\n"
 
     def _write(self, content: bytes) -> None:
         """Past Python's buffer, so that a kill loses nothing that was appended."""
@@ -75,14 +101,25 @@ class Journal:
             try:
                 row = json.loads(line)
             except (ValueError, RecursionError):
-                # The last sitting was killed in mid-row. Only earlier rows show that it was ours.
-                if self.done and not line.endswith(b"\n"):
+                # The last sitting was killed in mid-row.
+                if not line.endswith(b"\n") and (self.done or self._is_start_of_a_row(line)):
                     self._file.truncate(self._file.tell() - len(line))
                     return
                 raise self._refusal(number, "is not a row of JSON") from None
             self._note(row, number)
         if not line.endswith(b"\n"):
             self._write(b"\n")
+
+    def _is_start_of_a_row(self, line: bytes) -> bool:
+        """As against somebody else's file, which must be left as it is."""
+        text = line.rstrip(b"\0").decode("latin-1")  # A power cut may leave zeros.
+        if not (self._opening.startswith(text[: len(self._opening)]) and text.isprintable()):
+            return False
+        try:
+            json.JSONDecoder().raw_decode(text)
+        except (ValueError, RecursionError):
+            return True
+        return False  # A whole row, with more after it.
 
     def _note(self, row: Any, number: int) -> None:
         settings = row.get(SETTINGS_FIELD) if isinstance(row, dict) else None
@@ -94,6 +131,8 @@ class Journal:
                 for name in settings | self._settings
                 if settings.get(name) != self._settings.get(name)
             ]
+            if settings.get("prompts") != self._settings.get("prompts"):
+                differences.append("the tasks, or how proctor asks for them, have changed")
             raise self._refusal(number, f"was made with other settings: {'; '.join(differences)}")
         try:
             key = self._key(row)

@@ -1,10 +1,12 @@
-"""What a model is asked for a task: the row of `proctor benchmarks prompts`, or a chat message."""
+"""What a model is asked for a task, and where its answer ends."""
 
 import re
 from typing import Any, NamedTuple
 
-from proctor.model import AnswerForm, Task
-from proctor.samples.from_tasks import prompt_row
+from proctor.extraction.extract import extract
+from proctor.generation.replies import Reply
+from proctor.model import AnswerForm, Extraction, Sample, Task
+from proctor.samples.from_tasks import ends_inside_its_function, prompt_row
 
 NAMING_FIELDS = ("task_id", "language", "natural_language", "benchmark")
 
@@ -23,6 +25,8 @@ _INSTRUCTIONS = {
     ),
 }
 _GAP = "<FILL_HERE>"
+_ENDS_IN_A_COMMENT = re.compile(r"^[ \t]*+(?:#|//).*+\Z", re.MULTILINE)
+_MORE_OF_A_LINE = re.compile(r"(?: \S|[.,:;]).*")
 
 
 class Prompt(NamedTuple):
@@ -36,14 +40,28 @@ def prompt_for(task: Task, benchmark: str, *, chat: bool) -> Prompt:
     row = prompt_row(task, benchmark)
     naming = {name: row[name] for name in NAMING_FIELDS if name in row}
     if chat:  # A base model's stop words would cut a reply at its first `def`.
-        return Prompt(naming, _message(task, row))
-    return Prompt(naming, row["prompt"], row.get("suffix"), tuple(row["stop"]))
+        return Prompt(naming, _message(task))
+    text = row.get("base_prompt", row["prompt"])
+    return Prompt(naming, text, row.get("suffix"), tuple(row["stop"]))
 
 
-def _message(task: Task, row: dict[str, Any]) -> str:
+def answer_in(reply: Reply, task: Task, prompt: Prompt) -> Reply:
+    """The part of a base model's reply that is graded, after the task's own prompt."""
+    reply = reply.cut_at(prompt.stop_words)
+    if task.form is not AnswerForm.CONTINUATION or not ends_inside_its_function(task):
+        return reply
+    if _ENDS_IN_A_COMMENT.search(prompt.text) and (more := _MORE_OF_A_LINE.match(reply.text)):
+        # After the prompt's own line end, the rest of the comment would be read as code.
+        reply = reply._replace(text=reply.text[more.end() :])
+    # No list of stop words holds all that may follow a closing brace.
+    program, _ = extract(Sample(0, reply.text, {}), task, Extraction.BASE)
+    return reply._replace(text=program.code, finish_reason="stop") if program.extracted else reply
+
+
+def _message(task: Task) -> str:
     instruction = _INSTRUCTIONS[task.form].format(language=task.language, gap=_GAP)
     if task.form is AnswerForm.PROGRAM:
-        return f"{instruction}\n\n{row['prompt']}"
-    code = row["prompt"] + _GAP + row["suffix"] if task.form is AnswerForm.SPAN else row["prompt"]
+        return f"{instruction}\n\n{task.prompt}"
+    code = task.prompt + _GAP + task.suffix if task.form is AnswerForm.SPAN else task.prompt
     fence = max(["``", *re.findall("`+", code)], key=len) + "`"
     return "\n".join([instruction, "", fence + task.language, code.strip("\n"), fence])

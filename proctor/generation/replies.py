@@ -9,7 +9,7 @@ from proctor.samples.replies import reply_in
 
 _THOUGHT_FIELDS = ("reasoning_content", "reasoning")
 # The server broke off, so the text is not what the model would have written.
-_BROKEN_OFF = ("abort", "error", "insufficient_system_resource")
+_BROKEN_OFF = ("abort", "error", "content_filter", "insufficient_system_resource")
 
 
 class BadReply(Exception):
@@ -20,6 +20,7 @@ class Reply(NamedTuple):
     text: str
     finish_reason: str | None
     thoughts: str | None = None
+    prompt_tokens: int | None = None
 
     def cut_at(self, stop_words: Sequence[str]) -> "Reply":
         """A server may keep the stop word, or write on past it."""
@@ -32,6 +33,13 @@ def read_reply(content: bytes) -> Reply:
         body = json.loads(content.decode("utf-8", "replace"))
     except (ValueError, RecursionError):
         raise BadReply("the reply is not JSON") from None
+    match body:
+        case {"usage": {"prompt_tokens": int(count)}}:
+            return _first_choice(body)._replace(prompt_tokens=count)
+    return _first_choice(body)
+
+
+def _first_choice(body: Any) -> Reply:
     match body:
         case {"error": error} if error:
             raise BadReply(f"the reply is an error: {error}")

@@ -9,6 +9,8 @@ from proctor.model import Extraction
 from proctor.options import MAX_SAMPLES
 
 _TEMPERATURE_FOR_SEVERAL = 0.8
+# With no limit, /completions writes 16 tokens. A chat has none, since thoughts may take any number.
+_TOKENS_FOR_A_COMPLETION = 1024
 
 
 class Request(BaseModel):
@@ -20,7 +22,7 @@ class Request(BaseModel):
     limit: int | None = Field(default=None, ge=1)  # Only the first tasks.
     chat: bool = False
     temperature: float | None = None
-    max_tokens: int = 1024
+    max_tokens: int | None = None
     top_p: float | None = None
     seed: int | None = None
     extra_body: dict[str, Any] | None = None
@@ -31,6 +33,8 @@ class Request(BaseModel):
         given = self.model_dump(include=set(Sampling.model_fields))
         if self.temperature is None:
             given["temperature"] = 0 if self.n == 1 else _TEMPERATURE_FOR_SEVERAL
+        if self.max_tokens is None and not self.chat:
+            given["max_tokens"] = _TOKENS_FOR_A_COMPLETION
         return checked(Sampling, given)
 
     @property

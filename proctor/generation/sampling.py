@@ -24,8 +24,9 @@ class Sampling(BaseModel):
 
     model: str = Field(min_length=1, max_length=500)
     chat: bool = False
-    temperature: float = Field(ge=0)
-    max_tokens: int = Field(ge=1)
+    # What is None is left to the server.
+    temperature: float | None = Field(default=None, ge=0)
+    max_tokens: int | None = Field(default=None, ge=1)
     top_p: float | None = Field(default=None, gt=0, le=1)
     seed: int | None = None
     extra_body: dict[str, Any] | None = None

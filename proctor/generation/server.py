@@ -7,7 +7,10 @@ it. Those that matter for speed cache a prompt that comes again.
 import asyncio
 import json
 import os
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -15,6 +18,7 @@ import aiohttp
 import openai
 
 from proctor.errors import InputError, ProctorError, Refused, Unavailable
+from proctor.files.limits import MAX_ROW_BYTES, in_words
 from proctor.generation.journal import Journal, Row
 from proctor.generation.replies import BadReply, Reply, read_reply
 from proctor.generation.sampling import Sampling
@@ -22,13 +26,18 @@ from proctor.generation.tally import OnProgress, Tally
 
 KEY_VARIABLE = "OPENAI_API_KEY"
 _STOP_WORDS_OF_OPENAI = 4  # It refuses more, and so do servers that copy it closely.
-_DOWN_OR_BUSY = (429, 502, 503, 504)
+_WORTH_ASKING_AGAIN = (408, 409, 429)  # And every 5xx.
 _FEWEST_FAILURES_TO_GIVE_UP = 16
 _LONGEST_CAUSE = 300
+_LONGEST_BODY = 4 * MAX_ROW_BYTES  # It may hold thoughts, and more escapes than a row does.
 # The package lets some of its transport's errors through, such as a reply that is not HTTP.
-_NO_ANSWER = (openai.APIConnectionError, aiohttp.ClientError)
-# A reasoning model on a busy server can take far longer than the package's ten minutes.
-_TIMEOUT = openai.Timeout(3600, connect=10)
+_NO_ANSWER = (openai.APIConnectionError, aiohttp.ClientError, TimeoutError)
+# With its retries. A reasoning model on a busy server can take far longer than ten minutes.
+_SECONDS_FOR_A_REPLY = 3600
+_SECONDS_TO_LIST_MODELS = 20
+_UNSUPPORTED = re.compile(r"unsupported|not (?:currently )?support", re.IGNORECASE)
+# An error that names one of these may be about one task alone.
+_NAMED_IN_PASSING = {"model", "prompt", "messages", "stop"}
 
 
 class Job(NamedTuple):
@@ -39,9 +48,17 @@ class Job(NamedTuple):
 class RequestFailed(Exception):
     """For good: any retries have been used up."""
 
-    def __init__(self, cause: str, status: int | None = None, *, is_outage: bool = False) -> None:
+    def __init__(self, cause: str, *, is_refusal: bool = False) -> None:
         super().__init__(cause)
-        self.status, self.is_outage = status, is_outage
+        self.is_refusal = is_refusal  # The same request would meet it again.
+
+
+class _ParameterRefused(InputError):
+    """Every request has it, so none would fare better."""
+
+
+class TemperatureRefused(_ParameterRefused):
+    """As OpenAI's reasoning models refuse any but their own."""
 
 
 class _Client(openai.AsyncOpenAI):
@@ -51,7 +68,7 @@ class _Client(openai.AsyncOpenAI):
 
 
 class ModelServer:
-    """For one `run`."""
+    """An OpenAI-compatible server, and the settings that each request to it has."""
 
     def __init__(self, base_url: str, sampling: Sampling, retries: int) -> None:
         self._address = _checked_address(base_url)
@@ -61,7 +78,8 @@ class ModelServer:
         self._retries = retries
         self._parameters = sampling.model_dump(
             include={"model", "temperature", "max_tokens", "top_p"}, exclude_none=True
-        ) | (sampling.extra_body or {})
+        )
+        self._extra_body = sampling.extra_body or {}
         self._most_stop_words: int | None = None
 
     def run(
@@ -73,35 +91,64 @@ class ModelServer:
         on_progress: OnProgress,
     ) -> None:
         """Appends each job's row as it comes. A job whose request fails leaves no row."""
-        outages_in_a_row = 0
+        failures_in_a_row = 0
+        most_failures = max(concurrency, _FEWEST_FAILURES_TO_GIVE_UP)
 
-        async def work(queue: Iterator[Job]) -> None:
-            nonlocal outages_in_a_row
-            while not tally.gave_up and (job := next(queue, None)):
-                try:
-                    journal.append(await job.make_row())
-                    tally.written += 1
-                    outages_in_a_row = 0
-                except RequestFailed as error:
-                    tally.failed[job.name] += 1
-                    tally.causes[str(error)] += 1
-                    outages_in_a_row += error.is_outage
-                    if outages_in_a_row >= max(concurrency, _FEWEST_FAILURES_TO_GIVE_UP):
-                        tally.gave_up = True
-                on_progress(tally)
+        async def work(job: Job) -> None:
+            nonlocal failures_in_a_row
+            try:
+                journal.append(await job.make_row())
+                tally.written += 1
+                failures_in_a_row = 0
+            except RequestFailed as error:
+                tally.failed[job.name] += 1
+                tally.causes[str(error)] += 1
+                tally.refused += error.is_refusal
+                # A server that has given samples refuses only some prompts, such as long ones.
+                failures_in_a_row += not (error.is_refusal and tally.written)
+            on_progress(tally)
 
         async def work_together() -> None:
-            async with self._connect() as self._client:
-                await self._check_that_it_listens()
-                queue = iter(jobs)
-                async with asyncio.TaskGroup() as workers:
-                    for _ in range(concurrency):
-                        workers.create_task(work(queue))
+            places = asyncio.Semaphore(concurrency)
+            in_flight: set[asyncio.Task[None]] = set()
+            async with self._connected(), asyncio.TaskGroup() as group:
+                for job in jobs:
+                    await places.acquire()
+                    if failures_in_a_row >= most_failures and in_flight:
+                        await asyncio.wait(in_flight)  # Failures come sooner than samples do.
+                    if failures_in_a_row >= most_failures:
+                        tally.gave_up = True
+                        break
+                    in_flight.add(task := group.create_task(work(job)))
+                    task.add_done_callback(in_flight.discard)
+                    task.add_done_callback(lambda _: places.release())
 
         try:
             asyncio.run(work_together())
         except* (ProctorError, OSError, KeyboardInterrupt) as errors:
             raise errors.exceptions[0] from None
+
+    def confirms_suffixes(self) -> bool:
+        """Whether a longer suffix counts as more tokens. Raises InputError if it plainly does not.
+
+        Some servers drop the suffix without a word, and their model then sees half of each task.
+        """
+
+        async def count_tokens() -> list[int | None]:
+            async with self._connected():
+                trial = partial(self._ask, "/completions", prompt="x = ", max_tokens=1)
+                return [(await trial(suffix="\nprint(x)" * n)).prompt_tokens for n in (1, 20)]
+
+        try:
+            short, long = asyncio.run(count_tokens())
+        except RequestFailed:
+            return False
+        if short and short == long:
+            raise InputError(
+                f"{self._address} does not show `suffix` to the model, so it cannot be asked to "
+                "fill a gap. Serve the model with a fill-in-the-middle template, or use --chat."
+            )
+        return bool(short and long)
 
     async def complete(
         self, prompt: str, *, stop: Sequence[str], seed: int | None, suffix: str | None = None
@@ -113,7 +160,7 @@ class ModelServer:
                 "/completions", prompt=prompt, suffix=suffix, stop=sent or None, seed=seed
             )
         except RequestFailed as error:
-            is_about_stop_words = error.status in (400, 422) and "stop" in str(error).lower()
+            is_about_stop_words = error.is_refusal and "stop" in str(error).lower()
             if not (is_about_stop_words and len(sent) > _STOP_WORDS_OF_OPENAI):
                 raise
         self._most_stop_words = _STOP_WORDS_OF_OPENAI
@@ -121,46 +168,61 @@ class ModelServer:
 
     async def chat(self, message: str, *, seed: int | None) -> Reply:
         messages = [{"role": "user", "content": message}]
-        return await self._ask("/chat/completions", messages=messages, seed=seed)
+        has_old_name = "max_tokens" in self._parameters
+        try:
+            return await self._ask("/chat/completions", messages=messages, seed=seed)
+        except _ParameterRefused as error:
+            # Not the newer name from the start, since a server that lacks it may ignore it.
+            if not (has_old_name and "max_completion_tokens" in str(error)):
+                raise
+        if limit := self._parameters.pop("max_tokens", None):
+            self._parameters["max_completion_tokens"] = limit
+        return await self.chat(message, seed=seed)
 
-    def _connect(self) -> openai.AsyncOpenAI:
-        return _Client(
+    @asynccontextmanager
+    async def _connected(self) -> AsyncIterator[None]:
+        async with _Client(
             base_url=self._address,
             api_key=self._key or "none",  # The package insists on one.
             max_retries=self._retries,
-            timeout=_TIMEOUT,
+            timeout=openai.Timeout(None, connect=10),
             # The default transport takes twice the CPU with 64 connections.
-            http_client=openai.DefaultAioHttpClient(),
-        )
+            http_client=openai.DefaultAioHttpClient(event_hooks={"response": [_bound_body]}),
+        ) as self._client:
+            await self._check_that_it_listens()
+            yield
 
     async def _check_that_it_listens(self) -> None:
         """So that a wrong address is known at once, and not after every retry."""
         try:
-            await self._client.get("/models", cast_to=bytes, options={"max_retries": 0})
-        except openai.APIStatusError:
+            async with asyncio.timeout(_SECONDS_TO_LIST_MODELS):
+                await self._client.get("/models", cast_to=bytes, options={"max_retries": 0})
+        except (openai.APIStatusError, BadReply):
             return
         except _NO_ANSWER as error:
+            cause = self._why_no_answer(error, _SECONDS_TO_LIST_MODELS)
             raise Unavailable(
-                f"Nothing answers at {self._address}: {self._cause(error.__cause__ or error)}. "
+                f"Nothing answers at {self._address}: {cause}. "
                 "Is the server up, and is this its address?"
             ) from None
 
     async def _ask(self, path: str, **given: Any) -> Reply:
-        body = {name: value for name, value in given.items() if value is not None}
+        body = self._parameters | {name: one for name, one in given.items() if one is not None}
+        body |= self._extra_body
         try:
-            # Not `completions.create`, whose typed models cost more than the rest of a request.
-            url = self._address + path
-            content = await self._client.post(url, body=body | self._parameters, cast_to=bytes)
+            async with asyncio.timeout(_SECONDS_FOR_A_REPLY):
+                # Not `completions.create`, whose typed models cost more than the rest of a request.
+                content = await self._client.post(self._address + path, body=body, cast_to=bytes)
             return read_reply(content)
         except openai.APIStatusError as error:
-            raise self._error_for(error, path) from None
+            raise self._error_for(error, path, body) from None
         except _NO_ANSWER as error:
-            cause = f"no answer: {self._cause(error.__cause__ or error)}"
-            raise RequestFailed(cause, is_outage=True) from None
+            cause = self._why_no_answer(error, _SECONDS_FOR_A_REPLY)
+            raise RequestFailed(f"no answer: {cause}") from None
         except (BadReply, UnicodeEncodeError) as error:  # A prompt may hold half a character.
             raise RequestFailed(self._cause(error)) from None
 
-    def _error_for(self, error: openai.APIStatusError, path: str) -> Exception:
+    def _error_for(self, error: openai.APIStatusError, path: str, body: Row) -> Exception:
         """A fault that every request would meet ends the generation."""
         status, said = error.status_code, error.body
         if isinstance(said, dict):
@@ -174,7 +236,21 @@ class ModelServer:
                 f"{self._address}{path} answered {cause}. Is the model's name right, does the "
                 "address end in /v1, and does the server offer this route?"
             )
-        return RequestFailed(cause, status, is_outage=status in _DOWN_OR_BUSY)
+        if status >= 500 or status in _WORTH_ASKING_AGAIN:
+            return RequestFailed(cause)
+        named = {error.param, *re.findall(r"\w+", cause)} & body.keys() - _NAMED_IN_PASSING
+        refusal = f"{self._address} answered {cause}. Change that setting, or leave it out."
+        is_unsupported, may_echo_request = _UNSUPPORTED.search(cause), "{" in cause
+        if "temperature" in named and (is_unsupported or not may_echo_request):
+            return TemperatureRefused(refusal)
+        if named and is_unsupported:
+            return _ParameterRefused(refusal)
+        return RequestFailed(cause, is_refusal=True)
+
+    def _why_no_answer(self, error: Exception, seconds: float) -> str:
+        if type(error) is TimeoutError:
+            return f"proctor waited for {seconds:,} s"
+        return self._cause(error.__cause__ or error)
 
     def _cause(self, said: object) -> str:
         """A server may repeat the key in its error."""
@@ -182,6 +258,21 @@ class ModelServer:
         if self._key:
             text = text.replace(self._key, "[key]")
         return " ".join(text.split())[:_LONGEST_CAUSE].rstrip(".")
+
+
+async def _bound_body(response: Any) -> None:
+    """The package reads each body whole, an error's too, and has no limit of its own."""
+    unbounded = response.aiter_bytes
+
+    async def bounded() -> AsyncIterator[bytes]:
+        size = 0
+        async for piece in unbounded():
+            size += len(piece)
+            if size > _LONGEST_BODY:
+                raise BadReply(f"the reply went on past {in_words(_LONGEST_BODY)}")
+            yield piece
+
+    response.aiter_bytes = bounded
 
 
 def _checked_address(url: str) -> str:

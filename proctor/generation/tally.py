@@ -15,6 +15,7 @@ class Tally:
     written: int  # In this sitting or an earlier one.
     failed: Counter[str] = field(default_factory=Counter)  # By the task's or the context's id.
     causes: Counter[str] = field(default_factory=Counter)
+    refused: int = 0  # Requests that the server would refuse again.
     gave_up: bool = False
 
     @property
@@ -28,8 +29,15 @@ class Tally:
             *(f"  {count:,} x {cause}." for cause, count in self.causes.most_common(_CAUSES_NAMED)),
         ]
         if self.gave_up:
-            lines.append("The server stayed down or busy, so the rest were not asked for.")
-        return "\n".join([*lines, "Run the same command again to ask for what is missing."])
+            lines.append("Request after request failed, so the rest were not asked for.")
+        if self.refused:
+            lines.append(
+                f"The server refused {counted(self.refused, 'request')}, and will do so until "
+                "its settings or this command's change."
+            )
+        if self.refused < self.failed.total():
+            lines.append("Run the same command again to ask for what is missing.")
+        return "\n".join(lines)
 
 
 OnProgress = Callable[[Tally], None]

@@ -46,7 +46,7 @@ def generate_tonights(
         benchmark = benchmark_to_prompt(options, problems, local.whole_benchmark)
     unfinished = whole.with_suffix(".unfinished")
     notify(f"{entry.series}: generating {whole}")
-    tally = write_samples(benchmark, request, unfinished, lambda _: None)
+    tally = write_samples(benchmark, request, unfinished, lambda _: None, notify)
     if tally.missing:
         raise Unavailable(" ".join(tally.what_is_missing("sample").split()))
     unfinished.rename(whole)

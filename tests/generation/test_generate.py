@@ -19,6 +19,7 @@ from tests.commands import run
 from tests.support import ADD, ADDING, RIGHT, WRONG, samples
 
 KEY = "sk-very-secret"
+WHOLE = f"```python\ndef add(a, b):\n{RIGHT}```"
 
 
 @pytest.fixture
@@ -120,7 +121,11 @@ def test_429_and_503_are_tried_again(generate, out):
         ((200, {"choices": []}), "no choice"),
         ((200, {"error": "out of memory"}), "out of memory"),
         (completion("    return", "abort"), "broke off"),
+        (completion("    return", "content_filter"), "broke off"),
         (completion(None, None), "neither text nor"),
+        (completion("#" * (5 << 20)), "larger than a row's 4 MiB"),
+        ((200, itertools.repeat(b" " * 65536)), "went on past 16 MiB"),
+        ((500, itertools.repeat(b" " * 65536)), "went on past 16 MiB"),
     ],
 )
 def test_a_request_that_fails_for_good_is_missing_until_it_is_asked_again(
@@ -151,10 +156,11 @@ def test_a_missing_sample_is_no_wrong_answer(generate):
     )
 
 
-def test_it_gives_up_on_a_server_that_stays_down(generate):
+@pytest.mark.parametrize("fault", [refusal(503), refusal(500), refusal(400), (200, b"<html>")])
+def test_it_gives_up_on_a_server_that_fails_every_request(generate, fault):
     asked = []
     done = generate(
-        lambda one: asked.append(one) or refusal(503),
+        lambda one: asked.append(one) or fault,
         "--n",
         100,
         "--retries",
@@ -165,6 +171,95 @@ def test_it_gives_up_on_a_server_that_stays_down(generate):
     assert (done.exit_code, len(asked)) == (3, 16)
     assert "Missing: 300 of 300" in done.stderr
     assert "the rest were not asked for" in done.stderr
+
+
+def test_refusals_that_come_before_the_first_sample_do_not_end_it(generate, out):
+    numbers, sixteen_refused = itertools.count(), threading.Event()
+
+    def answer(asked):
+        number = next(numbers)
+        if number == 0:
+            sixteen_refused.wait(60)
+        elif number <= 16:
+            if number == 16:
+                sixteen_refused.set()
+            return refusal(400, "too long")
+        return right(asked)
+
+    done = generate(answer, "--n", 10, "--concurrency", 2)
+    assert len(named(out)) == 14
+    assert "refused 16 requests" in done.stderr
+    assert "same command again" not in done.stderr
+
+
+def test_it_gives_up_on_a_server_that_never_lists_its_models(generate, monkeypatch):
+    monkeypatch.setattr("proctor.generation.server._SECONDS_TO_LIST_MODELS", 0.05)
+    ended = threading.Event()
+    with model_server(never, models=ended.wait) as url:
+        with pytest.raises(Unavailable, match=r"Nothing answers .* waited for 0.05 s"):
+            generate(never, "--base-url", url)
+        ended.set()
+
+
+def test_it_gives_up_on_a_reply_that_never_comes(generate, monkeypatch):
+    monkeypatch.setattr("proctor.generation.server._SECONDS_FOR_A_REPLY", 0.05)
+    ended = threading.Event()
+    done = generate(lambda _: ended.wait() and None)
+    ended.set()
+    assert "3 x no answer: proctor waited for 0.05 s" in done.stderr
+
+
+def test_a_long_reply_is_stored_once_and_graded(generate, out):
+    text = RIGHT + "    # " + "a" * 2_200_000
+    done = generate(lambda _: completion(text), "--limit", 1, "--grade", "--json")
+    assert json.loads(done.stdout)["samples"]["passed"] == 1
+    [row] = read_rows(out)
+    assert (row["completion"], row["left_out"]) == (text, ["raw_reply"])
+
+
+def test_thoughts_too_long_for_a_row_do_not_cost_the_answer(generate):
+    reply = chat_reply(WHOLE, reasoning="\u601d" * 1_000_000)
+    done = generate(lambda _: reply, "--chat", "--limit", 1, "--grade", "--json")
+    assert json.loads(done.stdout)["samples"]["passed"] == 1
+
+
+def test_only_a_completion_has_a_limit_of_tokens_by_default(generate, out):
+    asked = []
+    generate(lambda one: asked.append(one) or chat_reply(WHOLE), "--chat", "--limit", 1)
+    out.unlink()
+    generate(lambda one: asked.append(one) or right(one), "--limit", 1)
+    assert asked[0].body.keys() == {"model", "messages", "temperature"}
+    assert asked[1].body["max_tokens"] == 1024
+
+
+def reasoning_model(asked):
+    if "max_tokens" in asked.body:
+        return refusal(
+            400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
+        )
+    if asked.body.get("temperature", 1) != 1:
+        return refusal(400, "Unsupported value: 'temperature' can only be the default (1).")
+    if "top_p" in asked.body:
+        return refusal(400, "Unsupported parameter: 'top_p'.")
+    return chat_reply(WHOLE, reasoning=str(asked.body.get("max_completion_tokens")))
+
+
+def test_a_model_that_refuses_the_default_temperature_samples_at_its_own(generate, out):
+    assert "samples at its own" in generate(reasoning_model, "--chat", "--limit", 1).stderr
+    report = json.loads(generate(reasoning_model, "--chat", "--grade", "--json").stdout)
+    assert report["samples"]["passed"] == 3
+    assert report["provenance"]["generation"].keys() == {"model", "chat", "benchmark", "prompts"}
+
+
+def test_a_limit_of_tokens_is_sent_under_the_name_that_the_server_wants(generate, out):
+    assert generate(reasoning_model, "--chat", "--max-tokens", 9000).exit_code == 0
+    assert [row["reasoning"] for row in read_rows(out)] == ["9000"] * 3
+
+
+@pytest.mark.parametrize("flag", ["--temperature", "--top-p"])
+def test_a_setting_that_was_asked_for_and_is_refused_ends_it_at_once(generate, flag):
+    with pytest.raises(InputError, match=r"Unsupported .* Change that setting"):
+        generate(reasoning_model, "--chat", flag, 0.5)
 
 
 def test_a_wrong_address_or_model_ends_it_at_once(generate):
@@ -294,13 +389,51 @@ def test_a_file_whose_prompts_have_changed_is_refused(generate, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "content", [json.dumps(samples(RIGHT)[0]), "my notes", '{"a": 1}\r{"a": 2}', '{\n "a": 1\n}']
+    "content",
+    [
+        json.dumps(samples(RIGHT)[0]),
+        json.dumps(samples(RIGHT)[0]) * 2,
+        "my notes",
+        '{"a": 1}\r{"a": 2}',
+        '{\n "a": 1\n}',
+        '{"samples": [{"task_id": "Own/0"',
+    ],
 )
 def test_somebody_elses_file_is_left_as_it_is(out, content):
     out.write_bytes(content.encode())
     with pytest.raises(Conflict, match="line 1"):
         Journal(out, {}, str)
     assert out.read_bytes() == content.encode()
+
+
+@pytest.mark.parametrize(("kept", "zeros"), [(1, 0), (40, 0), (-3, 0), (40, 99), (0, 99)])
+def test_a_torn_first_row_is_asked_for_again(generate, out, kept, zeros):
+    generate(right, "--limit", 1)
+    out.write_bytes(out.read_bytes()[:kept] + bytes(zeros))
+    assert generate(right).exit_code == 0
+    assert len(named(out)) == 3
+
+
+@pytest.mark.parametrize(
+    ("chat", "prompts", "text"),
+    [(False, "6d035b44b546f18b", RIGHT), (True, "ca36c777e4f710a6", WHOLE)],
+)
+def test_a_file_of_0_2_0_is_graded_and_goes_on_only_with_the_same_prompts(
+    generate, tmp_path, out, chat, prompts, text
+):
+    settings = {"model": "m", "chat": chat, "temperature": 0.0, "max_tokens": 1024}
+    settings |= {"benchmark": "custom", "prompts": prompts}
+    row = {"task_id": "Own/0", "language": "python", "sample_number": 0, "completion": text}
+    write_rows(out, [row | {"raw_reply": text, "generation_settings": settings}])
+    assert proctor.evaluate(out, problems=tmp_path / "tasks.jsonl").samples.passed == 1
+    if chat:
+        with pytest.raises(Conflict, match="max_tokens was 1024"):
+            generate(never, "--chat")
+        generate(lambda _: chat_reply(text), "--chat", "--max-tokens", 1024)
+        assert len(named(out)) == 3
+    else:
+        with pytest.raises(Conflict, match="how proctor asks for them, have changed"):
+            generate(never)
 
 
 def test_a_last_row_that_lost_only_its_line_end_is_kept(generate, out):
@@ -363,4 +496,4 @@ def test_a_window_of_dates_is_both_asked_and_graded(reference_data, out):
 def test_every_form_of_answer_can_be_asked_for(form):
     task = replace(ADDING, form=form)
     assert "def add" in prompt_for(task, "custom", chat=True).text
-    assert prompt_for(task, "custom", chat=False).text == task.prompt
+    assert prompt_for(task, "custom", chat=False).text.rstrip("\n") == task.prompt.rstrip("\n")

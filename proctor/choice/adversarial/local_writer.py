@@ -14,7 +14,9 @@ _MOST_AT_ONCE = 64
 
 class LocalWriter:
     def __init__(self, sampling: Sampling) -> None:
-        self._sampling = sampling
+        assert sampling.max_tokens  # No server is there to choose these.
+        assert sampling.temperature
+        self._max_tokens, self._temperature = sampling.max_tokens, sampling.temperature
         self._tokenizer = load_tokenizer(sampling.model)
         # On a CPU that has instructions for it, bfloat16 nearly doubles the speed.
         dtype = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else "auto"
@@ -54,7 +56,7 @@ class LocalWriter:
                 if token == self._tokenizer.eos_token_id or form.is_complete(text):
                     endings[number] = form.ending_in(text, ran_out_of_tokens=False)
                     del rows[number]
-                elif len(written[number]) == self._sampling.max_tokens:
+                elif len(written[number]) == self._max_tokens:
                     del rows[number]
             if not rows:
                 return endings
@@ -65,6 +67,6 @@ class LocalWriter:
 
     def _next_tokens(self, logits: torch.Tensor, chance: torch.Generator) -> list[int]:
         likeliest = logits.topk(min(_TOP_K, logits.shape[-1]))
-        weights = (likeliest.values.float().cpu() / self._sampling.temperature).softmax(-1)
+        weights = (likeliest.values.float().cpu() / self._temperature).softmax(-1)
         drawn = torch.multinomial(weights, 1, generator=chance)
         return list(likeliest.indices.cpu().gather(-1, drawn).flatten().tolist())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 
 from proctor.choice.adversarial.endings import EndingForm, wording
@@ -57,7 +58,8 @@ def write_pool(
     if not sampling.temperature:
         raise InputError("At temperature 0 every ending is the same. Give a higher one.")
     settings = sampling.as_recorded() | {"n": n, "served": bool(base_url)}
-    with Journal(out, settings, lambda row: (row["id"], row["context"], row["ending"])) as journal:
+    key = itemgetter("id", "context", "ending")
+    with Journal(out, settings, key, first_field="id") as journal:
         to_do = [one for one in contexts if (one.id, one.text, one.ending) not in journal.done]
         tally = Tally(wanted=len(contexts), written=len(contexts) - len(to_do))
         if others := len(journal.done) - tally.written:
