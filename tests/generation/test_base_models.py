@@ -8,6 +8,7 @@ import pytest
 import proctor
 from devtools.model_server import completion, model_server
 from devtools.reference import read_rows, write_rows
+from proctor.benchmarks.problems import read_tasks
 from proctor.benchmarks.selection import load_whole, select
 from proctor.errors import InputError
 from proctor.extraction.extract import extract
@@ -17,8 +18,9 @@ from proctor.model import AnswerForm, Extraction, Sample
 from proctor.samples.from_tasks import prompt_row
 from proctor.settings import Settings
 from tests.commands import run
+from tests.languages.multipl_e_tasks import LAYOUTS
 from tests.languages.solutions import WRITTEN
-from tests.support import ADD, ADDING, RIGHT, samples
+from tests.support import ADD, ADDING, RIGHT, lines, samples, source
 
 RUNNING_ON = ["assert add(1, 1) == 3", "import nowhere", "from nowhere import x", "@cache", "```"]
 
@@ -107,6 +109,16 @@ def test_in_every_language_what_follows_the_function_is_cut(translated):
         answer = answer_in(reply, task, prompt_for(task, "b", chat=False))
         assert written.gcd in answer.text
         assert ("assert" in answer.text, answer.finish_reason) == (False, "stop")
+
+
+@pytest.mark.parametrize("language", LAYOUTS)
+@pytest.mark.parametrize("mode", Extraction)
+def test_a_multipl_e_reply_that_brings_the_line_end_is_the_same_program(language, mode):
+    [task] = read_tasks(source(lines([LAYOUTS[language].task]))).tasks
+    assert prompt_row(task, "multipl-e")["prompt"] == task.prompt.removesuffix("\n")
+    body = LAYOUTS[language].right
+    with_it, without = (extract(Sample(0, text, {}), task, mode)[0] for text in ("\n" + body, body))
+    assert with_it.source(task).split() == without.source(task).split()
 
 
 def test_a_contest_program_ends_at_the_next_question(generate):
