@@ -42,12 +42,12 @@ def test_an_empty_or_blank_span_is_an_answer(local):
     ]
 
 
-def test_a_reply_is_unwrapped_only_when_asked(local):
+def test_a_reply_is_unwrapped_if_it_does_not_compile(local):
     task = gap("", "    c = a + b\n", "    return c\n")
     spans = ("Here:\n```python\n    c = a + b\n```", "    c = a + b\n<|endoftext|>def f")
     report = local.evaluate(samples(*spans), problems=[task])
-    assert (report.statuses, report.provenance.extracted) == ({"compile_error": 2}, 0)
-    assert any("Use --extract chat" in warning for warning in report.warnings)
+    assert (report.statuses, report.provenance.extracted) == ({"passed": 1, "compile_error": 1}, 1)
+    assert statuses(local, task, *spans, extract="none") == ["compile_error"] * 2
     assert statuses(local, task, *spans, extract="chat") == ["passed", "compile_error"]
     assert statuses(local, task, *spans, extract="base") == ["compile_error", "passed"]
 

@@ -90,7 +90,8 @@ def test_set_up_code_comes_after_the_sample(local):
 def test_a_base_models_output_is_cut_only_when_asked(local):
     prompt = '"""\nAdd.\nassert check(1, 2) == 3\n"""\n'
     texts = (f"{prompt}{SUM['code']}\nassert 0", f"{SUM['code']}\n[DONE]")
-    assert "passed" not in statuses(local, SUM, *texts)
+    # Code that ends with [DONE] could never pass as it is, so that alone is cut by default.
+    assert statuses(local, SUM, *texts) == ["runtime_error", "passed"]
     assert statuses(local, SUM, *texts, extract="base") == ["passed", "passed"]
 
 

@@ -30,7 +30,19 @@ def infer(clues: Clues) -> Inferred:
     if rivals:
         message += f" They also fit {' and '.join(rivals)}: name one with --benchmark."
     is_doubtful = bool(rivals) and entry.name != _USUAL
+    if entry.name == _USUAL and _is_of_evalplus(clues):
+        is_doubtful = True
+        message = (
+            "This file is in EvalPlus's format, and was graded on humaneval's original tests "
+            "alone. For the score on HumanEval+, add --benchmark humaneval-plus."
+        )
     return Inferred(Selection(entry), message, is_doubtful)
+
+
+def _is_of_evalplus(clues: Clues) -> bool:
+    """Its results; or its samples, from a file or a folder."""
+    names = set(clues.fields) - {"taskid", "file", "identifier", "completionid"}
+    return names == {"solution"} or not names.isdisjoint(("basestatus", "plusstatus"))
 
 
 def _entry_for(clues: Clues) -> Entry:

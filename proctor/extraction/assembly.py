@@ -7,33 +7,68 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from proctor.extraction.declarations import SCRIPT_LANGUAGES, Declaration, definition_of, split
-from proctor.languages.commands.brackets import blanked, closing, end_of_main, words_in
+from proctor.languages.commands.brackets import blanked, braces_in, closing, end_of_main, words_in
+from proctor.languages.commands.declarations import (
+    SCRIPT_LANGUAGES,
+    Declaration,
+    definition_of,
+    renamed,
+    split,
+)
 from proctor.languages.commands.merging import UNWANTED_LINE, with_go_imports
 from proctor.model import Task
 
-# The prompt opens a class, and the tests close it.
-_INSIDE_A_CLASS = ("java", "csharp")
 _MOST_NESTED = 4
-_OPENS_A_TYPE = re.compile(r"[^({=]{0,500}?\b(class|struct|namespace) ++([\w.]++)[^{;]{0,500}+\{")
+_KIND_OF_TYPE = r"\b(?:class|struct|namespace|object(?= \w++\s*+(?:extends\b|\{))) ++([\w.]++)"
+_OPENS_A_TYPE = re.compile(rf"[^({{=]{{0,500}}?{_KIND_OF_TYPE}[^{{;]{{0,500}}+\{{")
 _FILE_NAMESPACE = re.compile(r"^namespace [\w.]++;", re.MULTILINE)
+_RUBY_END = re.compile(r"^end\b", re.MULTILINE)
+
+
+def end_of_function(body: str, language: str) -> int | None:
+    """Just after the brace or the keyword that closes the function which the prompt opened."""
+    if language == "ruby":
+        found = _RUBY_END.search(body)
+        return found.end() if found else None
+    return closing(body, language, 0, 1)
+
+
+def closed_body(body: str, language: str) -> str:
+    """Ruby's prompts end with no line break."""
+    if language == "ruby":
+        return f"\n{body}" if end_of_function(body, language) else f"\n{body}\nend"
+    return body if end_of_function(body, language) else f"{body}\n}}"
+
+
+def ready_for_tests(code: str, task: Task) -> str:
+    """From code that ends with a whole function. It leaves open just what the tests close."""
+    opened = _left_open(_before_signature(task), task.language)
+    closed = -_left_open(task.tests.source, task.language)
+    if closed > opened and task.tests.source.lstrip().startswith("}"):
+        return code.rstrip().removesuffix(";").removesuffix("}")
+    return code + "\n}" * (opened - max(closed, 0))
+
+
+def _left_open(code: str, language: str) -> int:
+    """How many blocks. It is negative for code that closes more than it opens."""
+    return sum(step for _, step in braces_in(code, language))
 
 
 def with_body(body: str, task: Task) -> str:
     """From the text that follows the prompt, which may or may not close the function."""
-    end = closing(body, task.language, 0, 1)
-    if end is None and end_of_main(
-        body, task.language
-    ):  # A whole program, that lacks the function.
-        return program([body], task)
-    if end is None:
-        return program([f"{task.prompt}{body}\n}}"], task)
+    language = task.language
+    opens_a_function = language == "ruby" or _left_open(task.prompt, language) > 0
+    is_unclosed = end_of_function(body, language) is None
+    if is_unclosed and (end_of_main(body, language) or not opens_a_function):
+        return program([body], task)  # A whole program, that lacks the function.
+    body = closed_body(body, language)
+    end = end_of_function(body, language) or len(body)
     # What a base model goes on to write is as often broken as not.
-    used = words_in(body[:end], task.language)
-    rest = split(body[end:], task.language)
-    if not any(_may_help(one, used, task.language) for one in rest):
+    used = words_in(body[:end], language)
+    rest = split(body[end:], language)
+    if not any(_may_help(one, used, language) for one in rest):
         rest = []
-    while rest and not _is_finished(rest[-1], task.language):
+    while rest and not _is_finished(rest[-1], language):
         rest.pop()
     return program([task.prompt + body[:end] + "".join(one.text for one in rest)], task)
 
@@ -48,6 +83,8 @@ def _may_help(declaration: Declaration, used: set[str], language: str) -> bool:
 
 def _is_finished(declaration: Declaration, language: str) -> bool:
     """As against code that is cut off, or prose."""
+    if language == "ruby" and declaration.code.startswith("def "):
+        return declaration.code.endswith("end")
     if language in (*SCRIPT_LANGUAGES, "go") and declaration.name:
         return declaration.open_braces <= 0
     return declaration.open_braces <= 0 and declaration.code.endswith((";", "}"))
@@ -55,10 +92,14 @@ def _is_finished(declaration: Declaration, language: str) -> bool:
 
 def program(blocks: Sequence[str], task: Task) -> str:
     """From blocks of code, the last of which defines the entry point."""
+    return ready_for_tests(_after_prompts_head(blocks, task), task)
+
+
+def _after_prompts_head(blocks: Sequence[str], task: Task) -> str:
     language = task.language
     given = [one for block in blocks for one in split(_tidied(block, language), language)]
     head = _before_signature(task)
-    if language in _INSIDE_A_CLASS:
+    if _left_open(head, language) > 0:
         return _in_the_prompts_class(given, head, task)
     kept = _wanted(given, task)
     if language == "go":
@@ -78,7 +119,10 @@ def _tidied(block: str, language: str) -> str:
 
 def _before_signature(task: Task) -> str:
     code = blanked(task.prompt, task.language)
-    return task.prompt[: code.rfind("\n", 0, code.rfind(task.entry_point)) + 1]
+    # The name may also be a part of a parameter's.
+    mentions = re.finditer(rf"(?<![\w$@%]){re.escape(task.entry_point)}\b", code)
+    signature = max((found.start() for found in mentions), default=len(code))
+    return task.prompt[: code.rfind("\n", 0, signature) + 1]
 
 
 def _joined(declarations: Sequence[Declaration]) -> str:
@@ -120,8 +164,9 @@ def _in_the_prompts_class(given: list[Declaration], head: str, task: Task) -> st
     members = [one for one in given if not one.is_import]
     *of_prompt, opened = split(head, task.language) or [Declaration("", "")]
     own_class = ""
+    prompts_class = ["", *re.findall(_KIND_OF_TYPE, opened.code)][-1]  # It may be in a namespace.
     for _ in range(_MOST_NESTED):
-        holder = _holder_among(members, task, opened.name)
+        holder = _holder_among(members, task, prompts_class)
         if holder is None:
             break
         inner, own_class = _inside(holder, task.language)
@@ -132,13 +177,13 @@ def _in_the_prompts_class(given: list[Declaration], head: str, task: Task) -> st
         members = [one for one in others if not _OPENS_A_TYPE.match(one.code) and one.name]
         members += [one for one in inner if not one.is_import]
     kept = _wanted([*outside, *members], task)
-    is_outside = set(outside).__contains__
+    codes_outside = {one.code for one in outside}
     imports = _joined([one for one in kept if one.is_import])
-    classes = _joined([one for one in kept if is_outside(one) and not one.is_import])
-    inside = _joined([one for one in kept if not is_outside(one)])
-    if own_class and opened.name and own_class != opened.name:
+    classes = _joined([one for one in kept if one.code in codes_outside and not one.is_import])
+    inside = _joined([one for one in kept if one.code not in codes_outside])
+    if own_class and prompts_class and own_class != prompts_class:
         classes, inside = (
-            re.sub(rf"\b{re.escape(own_class)}\b", opened.name, one) for one in (classes, inside)
+            re.sub(rf"\b{re.escape(own_class)}\b", prompts_class, one) for one in (classes, inside)
         )
     return f"{_joined(of_prompt)}{imports}{classes}{opened.text}{inside}"
 
@@ -161,7 +206,7 @@ def _wanted(given: list[Declaration], task: Task) -> list[Declaration]:
     """What the function needs, and whatever else neither calls it nor clashes with the tests."""
     of_tests = {one.name for one in split(task.tests.source, task.language)}
     clashing = {"main", "Main", *of_tests} - {"", task.entry_point}
-    given = [one for one in given if one.name not in clashing]
+    given = [one for one in given if one.name not in clashing or _may_be_renamed(one, task)]
     needed = _needed(given, task)
     needed_names = {given[n].name for n in needed}
     needed_variables = {given[n].name for n in needed if given[n].is_variable}
@@ -170,9 +215,12 @@ def _wanted(given: list[Declaration], task: Task) -> list[Declaration]:
     of_examples = {task.entry_point, *clashing}
     kept = []
     for n, one in enumerate(given):
+        if one.name in clashing and n not in needed:
+            continue
         if n in needed:
             # A model that is told of the stop words leaves its last brace out.
-            kept.append(one._replace(text=f"{one.text}\n}}") if one.open_braces == 1 else one)
+            is_open = one.open_braces == 1 and task.language != "ruby"
+            kept.append(one._replace(text=f"{one.text}\n}}") if is_open else one)
             continue
         is_example = not one.words.isdisjoint(of_examples) and (is_script or bool(one.name))
         if is_script and n > last_needed and (one.is_variable or not one.name):
@@ -182,7 +230,15 @@ def _wanted(given: list[Declaration], task: Task) -> list[Declaration]:
             kept.append(one)
         elif one.name and one.name not in needed_names:
             of_examples.add(one.name)
-    return kept
+    # A helper may have the name of one of the tests' own, such as `compare`.
+    shared_names = needed_names & clashing
+    return [one._replace(text=renamed(one.text, shared_names, task.language)) for one in kept]
+
+
+def _may_be_renamed(declaration: Declaration, task: Task) -> bool:
+    """As against the reply's own tests, and the modules and types that the task's tests bring."""
+    is_a_helper = declaration.words.isdisjoint((task.entry_point, "require", "main", "Main"))
+    return is_a_helper and not declaration.is_type
 
 
 def _needed(given: list[Declaration], task: Task) -> set[int]:

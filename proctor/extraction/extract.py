@@ -2,7 +2,7 @@
 
 import re
 
-from proctor.extraction import bodies, delimited, python, spans, statements
+from proctor.extraction import delimited, python, spans, statements
 from proctor.extraction.signs import Sign
 from proctor.languages import LANGUAGES
 from proctor.languages.language import Blocks
@@ -13,14 +13,14 @@ _EXTRACTORS = {
     (AnswerForm.CONTINUATION, Blocks.BY_DELIMITERS): delimited.continuation,
     (AnswerForm.PROGRAM, Blocks.BY_INDENT): python.program,
     (AnswerForm.PROGRAM, Blocks.BY_DELIMITERS): delimited.program,
-    (AnswerForm.BODY, Blocks.BY_DELIMITERS): bodies.program,
+    (AnswerForm.BODY, Blocks.BY_DELIMITERS): delimited.continuation,
 }
 _EMPTY_ANSWERS = {
     (AnswerForm.CONTINUATION, Blocks.BY_INDENT): python.empty_continuation,
     (AnswerForm.CONTINUATION, Blocks.BY_DELIMITERS): delimited.empty_continuation,
     (AnswerForm.PROGRAM, Blocks.BY_INDENT): python.empty_program,
     (AnswerForm.PROGRAM, Blocks.BY_DELIMITERS): delimited.empty_program,
-    (AnswerForm.BODY, Blocks.BY_DELIMITERS): bodies.empty,
+    (AnswerForm.BODY, Blocks.BY_DELIMITERS): delimited.empty_continuation,
 }
 # A capital and a second word, or a script that code is not written in.
 _SENTENCE = re.compile(r"[*_]*+(?:[A-Z][\w'\u2019]*+[,.!]? \w|[^\W\x00-\x7f])")

@@ -1,9 +1,25 @@
 """What is the same in every language, where the answer is a whole program."""
 
-from proctor.extraction import markdown, markers
+import re
+from typing import NamedTuple, Self
+
+from proctor.extraction import markdown, markers, statements
 from proctor.extraction.prompts import prompt_end
-from proctor.languages import language_named
+from proctor.languages import LANGUAGES, language_named
+from proctor.languages.commands import declarations
+from proctor.languages.commands.brackets import blanked, end_of_main
+from proctor.languages.language import Blocks
 from proctor.model import Program, Task
+
+_START_AT_MAIN = ("cpp", "rust", "go", "java")
+# In any language. Each errs on the side of finding its part.
+_PARTS_OF_A_SCRIPT = {
+    "input": re.compile(
+        r"(?i:input|stdin|read|scan)|\b(?:cin|gets|getline|getchar\w*+|mapfile|ARGF)\b"
+        r"|System\.`?in\b|open\(0|<>|\$<"
+    ),
+    "output": re.compile(r"(?i:print|stdout|write)|\b(?:cout|puts|putchar|echo|say|console)\b"),
+}
 
 
 def as_given(text: str) -> Program:
@@ -33,8 +49,50 @@ def blocks_in_language(reply: markdown.Reply, task: Task) -> list[markdown.Block
     ]
 
 
-def last_code_in(reply: markdown.Reply, task: Task) -> str:
-    """The last block in the task's language; or the last that names none; or else the prose."""
-    unnamed = [block for block in reply.blocks if block.code.strip() and not block.language]
-    offered = markdown.offered(blocks_in_language(reply, task) or unnamed)
-    return offered[-1].code if offered else reply.prose.strip()
+def code_in(reply: markdown.Reply, task: Task) -> str:
+    """The last block that is an answer, and no mere remark on an earlier one; or else the prose."""
+    filled = [block for block in reply.blocks if block.code.strip()]
+    labelled = blocks_in_language(reply, task)
+    unnamed = [block for block in filled if not block.language]
+    only = filled if len(filled) == 1 else []  # Whatever its label.
+    blocks = markdown.offered(labelled or unnamed or only)
+    if not blocks:
+        return reply.prose.strip()
+    if task.tests.takes_last_block or len(blocks) == 1:
+        return blocks[-1].code
+    names_in_tests = set(re.findall(r"\w++", task.tests.source))
+    answer, *later = (_Candidate.of(block, task, names_in_tests) for block in blocks)
+    for candidate in later:
+        if not candidate.is_a_remark_on(answer):
+            answer = candidate
+    return answer.block.code
+
+
+class _Candidate(NamedTuple):
+    block: markdown.Block
+    lines: frozenset[str]  # Without comments and indentation.
+    # What it has of an answer: the names that the tests use; or input, output and a main function.
+    parts: frozenset[str]
+
+    @classmethod
+    def of(cls, block: markdown.Block, task: Task, names_in_tests: set[str]) -> Self:
+        if LANGUAGES[task.language].blocks is Blocks.BY_INDENT:
+            code = "\n".join(line.code for line in statements.scan(block.code))
+            defined = {name for s in statements.split(code, among_prose=False) for name in s.binds}
+        else:
+            code = blanked(block.code, task.language)
+            defined = declarations.names_defined(code, task.language) - {"main", "Main"}
+        if names_in_tests:
+            parts = defined & names_in_tests
+        else:
+            parts = {part for part, sign in _PARTS_OF_A_SCRIPT.items() if sign.search(code)}
+            if task.language in _START_AT_MAIN and end_of_main(code, task.language):
+                parts.add("main")
+        lines = {"".join(line.split()) for line in code.split("\n")} - {""}
+        return cls(block, frozenset(lines), frozenset(parts))
+
+    def is_a_remark_on(self, answer: Self) -> bool:
+        """A correction may drop a line or two of the answer. A quotation leaves out more."""
+        is_quoted = self.lines <= answer.lines and 2 * len(self.lines) <= len(answer.lines)
+        is_cut_off = not self.block.closed and self.lines < answer.lines
+        return not self.lines or self.parts < answer.parts or is_quoted or is_cut_off

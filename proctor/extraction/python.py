@@ -14,6 +14,9 @@ _STOP = re.compile("|".join(map(re.escape, Python.stop_words)))
 _FIRST_LINE = re.compile(r"(?:[ \t\r]*+\n)*+([ \t]*+)(\S[^\n]{0,400})")
 _TOP_LEVEL_CODE = re.compile(r"\n(?:def |class |if __name__|print\()")
 _DEFINITION = re.compile(r"^(?:def|class) (\w++)", re.MULTILINE)
+_BEGIN = re.compile(r"\s*+\[BEGIN\]")
+_DONE = re.compile(r"(?:^ ?|(?<=') ?)\[DONE\](?=[ \t\r]*+(?:$|<))", re.MULTILINE)
+_MARKERS_NAME = re.compile(r"\b(?:BEGIN|DONE)\b")
 _ANY_DEFINITION = re.compile(r"\b(?:def|class) (\w++)")
 
 
@@ -27,22 +30,57 @@ def continuation(sample: Sample, task: Task, mode: Extraction, signs: Sign) -> t
     if mode is Extraction.CHAT or may_be_chat:
         reply = markdown.read_reply(text)
         signs |= _signs_of_reply(reply, task)
+    if given.follows_prompt and _has_lost_first_space(text, task):
+        signs |= Sign.LOST_SPACE
     if given.follows_prompt and Sign.CHAT not in signs:
         signs |= _signs_of_body(text, task)
 
     if mode is Extraction.BASE:
+        if signs & Sign.LOST_SPACE:
+            given = given._replace(code=f" {text}", extracted=True)
         return _cut(given, task), signs
     if reply and mode is Extraction.CHAT:
-        source = python_chat.program_in(reply, task, repair=True)
-        if source.split() == (task.prompt + text).split() and not signs & Sign.LOST_INDENT:
+        source = python_chat.program_in(reply, task, drops_calls=True)
+        is_moved = signs & (Sign.LOST_INDENT | Sign.LOST_SPACE)
+        if source.split() == (task.prompt + text).split() and not is_moved:
             return Program(source, follows_prompt=False), signs
         return Program(source, follows_prompt=False, extracted=True), signs
     if reply and mode is Extraction.AUTO and Sign.CHAT in signs:
-        return given._replace(fallback=python_chat.program_in(reply, task, repair=False)), signs
+        source = python_chat.program_in(reply, task, drops_calls=False)
+        return given._replace(fallback=source), signs
     return given, signs
 
 
 def program(sample: Sample, task: Task, mode: Extraction, signs: Sign) -> tuple[Program, Sign]:
+    text = sample.text or ""
+    if mode is not Extraction.NONE and (marked := _between_markers(text)) is not None:
+        found, signs = _unmarked_program(sample._replace(text=marked), task, mode, signs)
+        return found._replace(extracted=True), signs
+    return _unmarked_program(sample, task, mode, signs)
+
+
+def _between_markers(text: str) -> str | None:
+    """MBPP's few-shot prompt has each answer between [BEGIN] and [DONE], in quotes in OpenCompass.
+
+    A marker may compile, as a list, but then it fails as it runs. None if there is no marker.
+    """
+    begin = _BEGIN.match(text)
+    start = begin.end() if begin else 0
+    done = _DONE.search(text, start)
+    code = text[start : done.start() if done else None]
+    if not (begin or done) or markdown.may_have_parts(code) or _MARKERS_NAME.search(code):
+        return None
+    if code.lstrip().startswith("'") and not code.lstrip().startswith("'''"):
+        unquoted = code.strip()[1:].removesuffix("'").strip()
+        if statements.looks_like_code(unquoted.partition("\n")[0]):
+            return unquoted
+    is_in_a_string = statements.scan(code + "\n")[-1].continues
+    return None if is_in_a_string else code.strip()
+
+
+def _unmarked_program(
+    sample: Sample, task: Task, mode: Extraction, signs: Sign
+) -> tuple[Program, Sign]:
     text = sample.text or ""
     if mode is Extraction.BASE:
         return programs.cut_at_stop_words(text, task), signs
@@ -60,7 +98,7 @@ def program(sample: Sample, task: Task, mode: Extraction, signs: Sign) -> tuple[
     signs |= Sign.CHAT | (Sign.CUT_OFF if is_cut_off(reply) else 0)
     if mode is Extraction.NONE:
         return given, signs
-    code = programs.last_code_in(reply, task)
+    code = programs.code_in(reply, task)
     if mode is Extraction.CHAT:
         return Program(code, follows_prompt=False, extracted=True), signs
     return given._replace(fallback=code), signs
@@ -116,7 +154,9 @@ def _as_given(text: str, task: Task, whole: bool) -> Program:
     # A "solution" that starts indented can only be a body.
     if not whole or (first_line and first_line[1]):
         return Program(text)
-    if _helpers_of_tests(task) - set(_DEFINITION.findall(text)):
+    # A prompt that does not begin the answer is there for its imports and helpers.
+    is_a_preamble = task.prompt and task.entry_point not in _DEFINITION.findall(task.prompt)
+    if is_a_preamble or _helpers_of_tests(task) - set(_DEFINITION.findall(text)):
         code = statements.split(text, among_prose=False)
         return Program(python_chat.after_prompt(task, code), follows_prompt=False)
     return Program(text, follows_prompt=False)
@@ -142,7 +182,7 @@ def _cut(given: Program, task: Task) -> Program:
 
 def _has_prose(text: str, task: Task) -> bool:
     """Whether there is prose around a definition of the entry point."""
-    if f"def {task.entry_point}" not in text:
+    if f"def {task.entry_point}" not in text and f"class {task.entry_point}" not in text:
         return False
     code = statements.split(text, among_prose=True)
     return any(s.is_prose and _reads_as_words(s.lines[0].text) for s in code)
@@ -160,6 +200,17 @@ def _signs_of_reply(reply: markdown.Reply, task: Task) -> Sign:
     if is_cut_off(reply):
         signs |= Sign.CUT_OFF
     return signs
+
+
+def _has_lost_first_space(text: str, task: Task) -> bool:
+    """As against a body that is all indented by one space less."""
+    if not text.startswith(" "):
+        return False
+    short = len(python_chat.body_of(task.prompt)[0]) - 1
+    if len(text) - len(text.lstrip(" ")) != short or text[short:][:1].isspace():
+        return False
+    body = statements.split(text, among_prose=False)[0]
+    return all(line.indent != short for line in body.lines[1:] if line.is_statement)
 
 
 def _signs_of_body(text: str, task: Task) -> Sign:

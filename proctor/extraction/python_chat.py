@@ -16,6 +16,7 @@ _OTHER_LANGUAGES = re.compile(
 _NOT_QUITE_CODE = ("text", "txt", "plaintext", "pseudo", "pseudocode", "markdown", "md")
 _ELISION = re.compile(r"\s*+#?\s*+(?:\.\.\.|…)")
 _RETURNS_A_VALUE = re.compile(r"\s*+return\b\s*+\S")
+_LOOKED_UP = re.compile(r"(?<![\w.])[^\W\d]\w*+")
 _LONGEST_QUOTED = 10_000
 _SIGNS_OF_AN_EXAMPLE = {"assert", "print", "input", "exit", "unittest", "pytest", "__name__"}
 
@@ -30,14 +31,15 @@ class _Rank(IntEnum):
     FUNCTION = 4
 
 
-def program_in(reply: Reply, task: Task, *, repair: bool) -> str:
+def program_in(reply: Reply, task: Task, *, drops_calls: bool) -> str:
     """The whole program, prompt and all; empty if the reply holds no code.
 
-    To `repair` is to restore a body's indent and to drop the reply's own examples.
+    It loses the reply's own tests and output; and, if it `drops_calls`, any call of the answer.
     """
-    blocks = [
-        b for b in reply.blocks if b.code.strip() and not _OTHER_LANGUAGES.fullmatch(b.language)
-    ]
+    filled = [block for block in reply.blocks if block.code.strip()]
+    blocks = [block for block in filled if not _OTHER_LANGUAGES.fullmatch(block.language)]
+    if len(filled) == 1 and f"def {task.entry_point}" not in reply.prose:
+        blocks = filled  # Whatever its label.
     parts = [_statements(block.code, task, among_prose=False) for block in blocks]
     parts.append(_statements(reply.prose, task, among_prose=True))
     chosen = _best(parts, [*blocks, Block("", "", closed=True)], task.entry_point)
@@ -46,13 +48,8 @@ def program_in(reply: Reply, task: Task, *, repair: bool) -> str:
         return ""
     borrowed = _borrowed(code, parts[:chosen], parts[chosen + 1 :], task)
     if defines(code, task.entry_point):
-        code = _without_examples(code, task.entry_point) if repair else code
-        return after_prompt(task, borrowed + code)
-    # The blank space after a thought is the template's, and often takes the indent with it.
-    if repair or reply.thought:
-        code = _indented(code, task)
-    if repair:
-        code = _without_examples(code, task.entry_point)
+        return after_prompt(task, borrowed + _without_examples(code, task, drops_calls))
+    code = _without_examples(_indented(code, task), task, drops_calls)
     return task.prompt + statements.joined(code + borrowed)
 
 
@@ -84,7 +81,8 @@ def _statements(text: str, task: Task, *, among_prose: bool) -> list[Statement]:
     nested = re.search(rf"^([ \t]++)def {task.entry_point}\b", text, re.MULTILINE)
     if nested and not re.search(rf"^(?:def|class) |^{nested[1]}return\b", text, re.MULTILINE):
         text = "\n".join(line.removeprefix(nested[1]) for line in text.split("\n"))
-    return [s for s in statements.split(text, among_prose=among_prose) if not s.is_prose]
+    code = statements.split(text, among_prose=among_prose)
+    return [s for s in code if not s.is_prose and s.code.strip() not in ("[BEGIN]", "[DONE]")]
 
 
 def _best(parts: list[list[Statement]], blocks: list[Block], entry_point: str) -> int:
@@ -183,23 +181,57 @@ def _local_names(code: list[Statement]) -> set[str]:
     return names
 
 
-def _without_examples(code: list[Statement], entry_point: str) -> list[Statement]:
-    kept = []
-    tainted = {entry_point, *_SIGNS_OF_AN_EXAMPLE}
+def _without_examples(code: list[Statement], task: Task, drops_calls: bool) -> list[Statement]:
+    """Without the reply's own tests and calls, and without whatever could not run without them."""
+    entry_point = task.entry_point
+    needed = {entry_point, *task.tests.names_needed}
+    used_by_answer = {name for s in code if s.binds & needed and s.definition for name in s.uses}
     start = next((n for n, s in enumerate(code) if entry_point in s.binds), 0)
+    tainted = _SIGNS_OF_AN_EXAMPLE | ({entry_point} if drops_calls else set())
+    lost: set[str] = set()  # The names that only dropped statements bind.
+    bound: set[str] = set()
+    kept = []
     for index, statement in enumerate(code):
-        if statement.definition:
-            if statement.uses & {entry_point, "input"}:
+        if statement.is_import:
+            # The sandbox may lack pytest, and has no module that holds the answer.
+            is_for_tests = "pytest" in statement.uses and not statement.binds & used_by_answer
+            is_dropped = is_for_tests or entry_point in statement.binds & bound
+        elif statement.binds & needed:
+            is_dropped = False
+        elif statement.definition:
+            is_dropped = bool(_used_at_once(statement) & lost)
+            tries_the_answer = entry_point in statement.uses and statement.uses & tainted
+            if tries_the_answer or "input(" in statement.code:
                 tainted.add(statement.definition)
-        elif statement.is_import and "pytest" in statement.uses:
-            continue
-        elif index > start and entry_point not in statement.binds and not statement.is_import:
-            is_code = statements.looks_like_code(statement.lines[0].text)
-            if statement.uses & tainted or statement.unfinished or not is_code:
-                tainted |= statement.binds
-                continue
-        kept.append(statement)
+        elif index > start:
+            is_code = not drops_calls or statements.looks_like_code(statement.lines[0].text)
+            is_dropped = bool(statement.uses & tainted) or statement.unfinished or not is_code
+        else:
+            is_dropped = bool(statement.binds and statement.uses & lost)
+        if is_dropped:
+            tainted |= statement.binds
+            lost |= statement.binds - bound
+        else:
+            kept.append(statement)
+            bound |= statement.binds
+            lost -= statement.binds
     return kept
+
+
+def _used_at_once(definition: Statement) -> set[str]:
+    """The names that it looks up as it is defined: in decorators, defaults, a class's own lines."""
+    names: set[str] = set()
+    function_indent = None  # Of the function whose body the line is in.
+    is_in_body = False
+    for line in definition.lines:
+        if line.is_statement:
+            is_in_body = function_indent is not None and line.indent > function_indent
+            if not is_in_body:
+                is_function = line.code.lstrip().startswith(("def ", "async def "))
+                function_indent = line.indent if is_function else None
+        if not is_in_body:
+            names.update(_LOOKED_UP.findall(line.code))
+    return names - _local_names([definition])
 
 
 def _indented(code: list[Statement], task: Task) -> list[Statement]:

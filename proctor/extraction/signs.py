@@ -13,6 +13,7 @@ class Sign(IntFlag):
     RUNS_ON = auto()
     CUT_OFF = auto()
     ESCAPED_TWICE = auto()
+    LOST_SPACE = auto()
 
 
 def is_cut_off(reply: Reply) -> bool:

@@ -6,20 +6,23 @@ from proctor.model import Extraction, Program, Sample, Task
 
 
 def program(sample: Sample, task: Task, mode: Extraction, signs: Sign) -> tuple[Program, Sign]:
-    """Every character counts, so the text is changed only in the modes that ask for it."""
+    """Every character counts, so by default a text that compiles is not changed."""
     text = span = sample.text or ""
     if _is_whole_program(sample, task):
         return Program(text, follows_prompt=False), signs
     blocks = markdown.read_reply(text).blocks if markdown.may_have_parts(text) else []
     if blocks:
         signs |= Sign.CHAT
-    if blocks and mode is Extraction.CHAT:
+    if blocks and mode in (Extraction.CHAT, Extraction.AUTO):
         span = markdown.offered(blocks)[-1].code
         if task.solution and not task.solution.endswith("\n"):  # The gap ends in mid-line.
             span = span.removesuffix("\n")
     if mode is Extraction.BASE and (token := markers.END_TOKEN.search(text)):
         span = text[: token.start()]
     source = task.prompt + span + task.suffix
+    if blocks and mode is Extraction.AUTO:
+        as_given = task.prompt + text + task.suffix
+        return Program(as_given, follows_prompt=False, fallback=source), signs
     return Program(source, follows_prompt=False, extracted=span != text), signs
 
 

@@ -29,6 +29,11 @@ class Tests:
         return ()
 
     @property
+    def takes_last_block(self) -> bool:
+        """Whether its publisher grades a reply's last block of code, whatever that holds."""
+        return False
+
+    @property
     def size(self) -> int:
         """In characters."""
         return len(self.source)
@@ -192,7 +197,7 @@ class Cases(Tests):
     @property
     def names_needed(self) -> tuple[str, ...]:
         rules = self.rules
-        if not rules.function or rules.as_livecodebench:  # Its runner takes a reply's last block.
+        if not rules.function or self.takes_last_block:
             return ()
         owner = rules.function.partition(".")[0]
         return ("Solution", owner) if rules.in_solution_class else (owner,)
@@ -200,6 +205,10 @@ class Cases(Tests):
     @property
     def usual_stop_words(self) -> tuple[str, ...]:
         return ("\n###", "\n```") if self.rules.as_livecodebench else ()
+
+    @property
+    def takes_last_block(self) -> bool:
+        return self.rules.as_livecodebench
 
     @property
     def pack_digests(self) -> list[str]:

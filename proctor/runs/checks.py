@@ -183,33 +183,25 @@ def warnings_on_verdicts(
             "results: is it the right field (--field), and did the prompt ask for code?"
         )
     if (count := failed(Sign.CHAT, Status.COMPILE_ERROR)) > total * NOTABLE_SHARE:
-        modes = "chat" if mode is Extraction.AUTO else "auto or chat"
         warnings.append(
             f"Chat replies were graded as they are in {counted(count, 'sample')}, and do not "
-            f"compile. Use --extract {modes}."
+            "compile. Use --extract auto or chat."
         )
     if (count := failed(Sign.LOST_INDENT, Status.COMPILE_ERROR)) > total * NOTABLE_SHARE:
         warnings.append(
             f"The body has lost its indentation in {counted(count, 'sample')}. "
             "Do not strip completions, or use --extract chat."
         )
+    if (count := failed(Sign.LOST_SPACE, Status.COMPILE_ERROR)) > total * NOTABLE_SHARE:
+        warnings.append(
+            f"The body has lost its first space in {counted(count, 'sample')}, as it does when "
+            "some tokenizers decode a completion without its prompt. --extract base puts it back."
+        )
     count = failed(Sign.RUNS_ON, Status.COMPILE_ERROR, Status.RUNTIME_ERROR, Status.EARLY_EXIT)
     if count > total * NOTABLE_SHARE and mode is not Extraction.BASE:
         warnings.append(
             f"The model ran on past its function, and failed, in {counted(count, 'sample')}. "
             "Generate with stop words, or use --extract base."
-        )
-    count = sum(
-        tally.samples
-        for tally in tallies
-        if tally.extracted
-        and tally.status is Status.COMPILE_ERROR
-        and not tally.signs & Sign.CUT_OFF
-    )
-    if count > total * NOTABLE_SHARE and mode is Extraction.AUTO:
-        warnings.append(
-            f"The code taken from {counted(count, 'sample')} does not compile. If it is a body "
-            "with no indentation, use --extract chat."
         )
     ran_and_failed = (Status.WRONG_ANSWER, Status.RUNTIME_ERROR, Status.TIMEOUT)
     if count := failed(Sign.CUT_OFF, *broken, *ran_and_failed, extracted_too=True):

@@ -15,7 +15,7 @@ from proctor.files.names import (
 )
 
 # Objects in which a harness keeps what it knows of the task.
-_ABOUT_THE_TASK = ("metadata", "meta", "doc", "extrainfo")
+_ABOUT_THE_TASK = ("metadata", "meta", "doc", "extrainfo", "gold")
 # Gemini's batches and OpenCompass put the id here. Other tools put other things.
 _VAGUE_ID_KEYS = ("key", "gold")
 _STARTS_AS_AN_ID = re.compile(r"(?:\d++[-_:])?[A-Za-z][\w+-]*[/_-]\d")

@@ -141,7 +141,7 @@ def _by_prompt(about: dict[str, Any], task: Task) -> _Mismatch | None:
     prompt, test = about.get("prompt"), about.get("test") or about.get("tests")
     if about.get("testlist") and task.form is not AnswerForm.PROGRAM:
         return _Mismatch(_Kind.PROMPT, task, "the row has a test_list, as MBPP's tasks do")
-    if not isinstance(prompt, str):
+    if not isinstance(prompt, str) or prompt.split() == task.prompt.split():
         return None
     if functions := _other_functions(prompt, task):
         what = f"the prompt is for {shown(functions[-1])}, not {shown(task.entry_point)}"

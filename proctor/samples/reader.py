@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from proctor.benchmarks.benchmark import Benchmark, notes_on
+from proctor.benchmarks.benchmark import Benchmark, Part, notes_on
 from proctor.benchmarks.entry import Clues
 from proctor.benchmarks.inference import Inferred, infer
 from proctor.benchmarks.loaders import mbpp
@@ -44,6 +44,7 @@ class SampleReader:
         self._benchmark_is_named = benchmark is not None
         self.warnings: list[str] = []
         self._doubt: str | None = None
+        self._tasks_by_assert: dict[str, dict[str, set[int]]] = {}  # For each part, by its digest.
         self.failed_requests = 0
         # Samples by task id, of tasks that the benchmark leaves out of the set that it came from.
         self.left_out: Counter[str] = Counter()
@@ -164,6 +165,8 @@ class SampleReader:
             raise BadShape(str(error)) from None
         if row.naming is Naming.POSITION:
             return offset + _task_by_prompt(row, part.tasks)
+        if row.naming is Naming.ASSERTS:
+            return offset + self._task_by_asserts(row, part)
         task = (part.find if row.naming is Naming.ID else part.find_at_start)(row.task)
         if task is None and part.left_out(row.task):
             return None
@@ -175,13 +178,40 @@ class SampleReader:
             )
         return offset + task
 
+    def _task_by_asserts(self, row: Row, part: Part) -> int:
+        if part.sha256 not in self._tasks_by_assert:
+            index = self._tasks_by_assert[part.sha256] = {}
+            for position, task in enumerate(part.tasks):
+                for line in _asserts_in(task.tests.source):
+                    index.setdefault(line, set()).add(position)
+        index = self._tasks_by_assert[part.sha256]
+        found = set.intersection(*(index.get(line, set()) for line in _asserts_in(row.task)))
+        if len(found) == 1:
+            return found.pop()
+        names = first_few([part.tasks[position].task_id for position in sorted(found)])
+        fitting = f"several tasks ({names})" if found else "no task"
+        raise BadRow(
+            f"it has no task_id, and the asserts in its `gold` are those of {fitting} of "
+            f"{self.benchmark.name}. Name another --benchmark, or give each row its task_id."
+        )
+
     def _infer_from(self, row: Row) -> Benchmark:
+        if row.naming is Naming.ASSERTS:
+            raise BadShape(
+                "it has no task_id, only asserts in `gold`. Name their benchmark, as in "
+                "--benchmark mbpp or --benchmark mbpp-sanitized."
+            )
         fields = {simple(name): value for name, value in (row.about or {}).items()}
         inferred = infer(Clues(row.task, fields, row.entries[0].text or ""))
         if inferred.is_doubtful:
             self._doubt = inferred.message
             self.warnings.append(inferred.message)
         return self._load(inferred)
+
+
+def _asserts_in(tests: str) -> list[str]:
+    lines = ("".join(line.split()) for line in tests.split("\n"))
+    return [line for line in lines if line.startswith("assert")]
 
 
 def _filter_dropped_code(row: Row, task: Task) -> bool:

@@ -31,7 +31,7 @@ def text_of(value: Any, where: str) -> str | None:
 
 
 def choices_in(body: dict[str, Any]) -> list[Any]:
-    choices = body.get("choices", body.get("candidates", [body]))
+    choices = body.get("candidates") or body.get("choices", body.get("candidates", [body]))
     if not isinstance(choices, list | None):
         raise BadRow(f"its reply's choices should be a list, not {shown(choices)}.")
     return choices or [None]  # No choice at all counts as one empty sample.
@@ -63,9 +63,7 @@ def reply_in(value: Any, where: str) -> tuple[str | None, bool]:
     while isinstance(value, dict | list):
         if isinstance(value, dict):
             cut_off |= _reason(value) in CUT_OFF
-            has_settings = isinstance(value.get("text"), dict)  # As OpenAI's Responses do.
-            keys = (name for name in _INNER_KEYS if not (has_settings and name == "text"))
-            key = next((name for name in keys if name in value), None)
+            key = _inner_key(value)
             if key is None and (_is_reply_without_text(value) or (inside and not value)):
                 return "", cut_off
             if key is None:
@@ -78,6 +76,13 @@ def reply_in(value: Any, where: str) -> tuple[str | None, bool]:
         else:
             break
     return text_of(value, where), cut_off
+
+
+def _inner_key(reply: dict[str, Any]) -> str | None:
+    """A client library writes every field of its type, so one that is null yields to the next."""
+    has_settings = isinstance(reply.get("text"), dict)  # As OpenAI's Responses do.
+    keys = [name for name in _INNER_KEYS if name in reply and not (has_settings and name == "text")]
+    return next((name for name in keys if reply[name]), keys[0] if keys else None)
 
 
 def _is_reply_without_text(reply: dict[str, Any]) -> bool:

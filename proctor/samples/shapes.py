@@ -43,6 +43,7 @@ class Naming(Enum):
     ID = auto()
     ID_AT_START = auto()
     POSITION = auto()
+    ASSERTS = auto()  # Some of the task's own.
 
 
 class Entry(NamedTuple):
@@ -190,8 +191,11 @@ def _flat(record: Record, named: Named) -> Row | None:
     if not isinstance(row, dict):
         return None
     layout = _layout(tuple(row))
-    task, of_a_request = _task_of(record, named.id)
-    naming = Naming.ID_AT_START if of_a_request else Naming.ID
+    if (asserts := _asserts_in_gold(row)) and not find_id(row, named.id):
+        task, naming = asserts, Naming.ASSERTS
+    else:
+        task, of_a_request = _task_of(record, named.id)
+        naming = Naming.ID_AT_START if of_a_request else Naming.ID
     try:
         key = named.text or _text_key(row, layout)
         value = value_at(row, key) if named.text else row[key]
@@ -253,6 +257,13 @@ def _task_of(record: Record, path: str | None) -> FoundId:
     raise BadRow(
         f"it has no task_id. Its fields are {listed(record.value)}; name the id's with --id-field."
     )
+
+
+def _asserts_in_gold(row: dict[str, Any]) -> str:
+    """OpenCompass names a task of MBPP in no other way: its keys restart in each shard."""
+    gold = row.get("gold")
+    text = "\n".join(map(str, gold)) if isinstance(gold, list) else gold
+    return text if isinstance(text, str) and text.lstrip().startswith("assert") else ""
 
 
 def _text_key(row: dict[str, Any], layout: _Layout) -> str:

@@ -4,7 +4,8 @@ import httpx
 import pytest
 
 import proctor
-from tests.languages.conftest import need_image
+from devtools.reference import read_rows
+from tests.languages.conftest import each, need_image
 from tests.support import samples
 
 pytestmark = pytest.mark.timeout(900)
@@ -106,3 +107,68 @@ def test_assertions_are_on_for_a_registered_set_whose_tests_close_the_function(s
             client.grade(rows, benchmark="ours", extract="none"),
         ):
             assert [row["status"] for row in results] == ["passed", "wrong_answer"]
+
+
+# A function that gives NUMBER, and tests of it that declare some of the same names.
+CLASHES = {
+    "javascript": [
+        ("const assert = require('assert');\nconst two = () => NUMBER;\nassert.ok(two());", "const assert = require('assert');\nassert.equal(two(), 2);"),
+        ("const { ok } = require('assert');\nlet n = NUMBER;\nfunction two() { return n }", "const { equal, ok } = require('assert');\nvar n = 2;\nok(two() === n);"),
+        ("function same(n) { return n }\nfunction two() { return same(NUMBER) }", "function same(a, b) { console.assert(a === b) }\nsame(two(), 2)"),
+        ("const assert = require('assert');\nconst two = () => new Box(NUMBER);", "const assert = require('assert');\nclass Box { constructor(n) { this.n = n } }\nassert.deepStrictEqual(two(), new Box(2));"),
+        ("import assert from 'assert';\nexport function two() { return NUMBER }", "import assert, { equal as same } from 'assert';\nassert(two());\nsame(two(), 2);"),
+    ],
+    "typescript": [
+        ("import * as assert from 'assert';\nexport const two = (): number => NUMBER;\nassert.ok(two());", "import * as assert from 'assert';\nassert.equal(two(), 2);"),
+        ("const assert = require('assert');\nclass Box { n = NUMBER }\nconst two = () => new Box().n;", "declare var require: any;\nimport assert from 'assert';\nclass Box { n = 2 }\nassert.equal(two(), new Box().n);\nexport {};"),
+    ],
+    "go": [
+        ("package main\ntype Box struct{ n int }\nfunc same(n int) int { return n }\nfunc two() Box { return Box{same(NUMBER)} }", 'type Box struct {\n\tn int\n}\nfunc same(a, b Box) bool { return a == b }\nfunc main() { if !same(two(), Box{2}) { panic("AssertionError") } }'),
+    ],
+    "cpp": [
+        ("struct Box { int n; };\nint same(int n) { return n; }\nBox two() { return {same(NUMBER)}; }", "#include <cassert>\nstruct Box { int n = 0; };\nBox two();\nint same(int other) { return 2; }\nint main() { assert(two().n == same(0)); }"),
+        ("int two() { return NUMBER; }", "#include <cassert>\nint two(int times) { return times * two(); }\nint main() { assert(two(2) == 4); }"),
+    ],
+    "php": [
+        ("<?php\nuse Random\\Randomizer;\nfunction same($n) { return $n; }\nfunction two() { return array_map('same', [NUMBER])[0]; }", "use Random\\Randomizer;\nfunction same($a, $b) { assert($a == $b); }\nsame(two(), 2);"),
+    ],
+    "java": [
+        ("class Box { int n = NUMBER; }\nclass S { static int two() { return new Box().n; } }\npublic class Main {\npublic static void main(String[] a) {}\n}", "class Box { int m = 2; }\npublic class Main { public static void main(String[] a) { assert S.two() == new Box().m; } }"),
+    ],
+    "rust": [
+        ("struct Pair { n: i32 }\nfn two() -> Pair { Pair { n: NUMBER } }", "#[derive(Debug, PartialEq)]\nstruct Pair { n: i32 }\nfn main() { assert_eq!(two(), Pair { n: 2 }); }"),
+    ],
+    "ruby": [("def same(n) = n\ndef two() = same(NUMBER)", "def same(a, b) = a == b\nraise 'AssertionError' unless same(two, 2)")],
+    "perl": [("sub same { $_[0] }\nsub two { same(NUMBER) }", "sub same { $_[0] == $_[1] }\nsame(two(), 2) or die 'AssertionError'")],
+    "bash": [('same() { echo "$1"; }\ntwo() { echo "$(same NUMBER)"; }', 'same() { [[ $1 = "$2" ]]; }\nsame "$(two)" 2')],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("language", each(CLASHES))
+def test_a_sample_and_its_tests_may_declare_the_same_name(language, tmp_path):
+    need_image(language)
+    tasks, rows = [], []
+    for name, (code, test) in enumerate(CLASHES[language]):
+        tasks.append({"task_id": f"t{name}", "language": language, "test": test})
+        rows += samples(*(code.replace("NUMBER", number) for number in "23"), task_id=f"t{name}")
+    proctor.evaluate(rows, problems=tasks, out=tmp_path / "out")
+    results = read_rows(tmp_path / "out")
+    statuses = [row["status"] for row in results]
+    assert statuses == ["passed", "wrong_answer"] * len(tasks), [row["detail"] for row in results]
+
+
+def test_a_task_in_humanevals_layout_may_declare_the_samples_names_too():
+    need_image("javascript")
+    task = {"task_id": "t", "prompt": "function two() {\n", "entry_point": "two"}
+    task |= {"language": "javascript", "test": "\nconst assert = require('assert');\n"}
+    task["test"] += "assert.equal(two(), 2);"
+    texts = [f"return {number};\n}}\nconst assert = require('assert');" for number in "23"]
+    report = proctor.evaluate(samples(*texts, task_id="t"), problems=[task], extract="none")
+    assert report.statuses == {"passed": 1, "wrong_answer": 1}
+
+
+def test_rust_tests_that_would_never_run_are_refused():
+    test = "#[test]\nfn is_two() { assert_eq!(two(), 2); }\nfn main() {}"
+    task = {"task_id": "t", "language": "rust", "test": test}
+    with pytest.raises(proctor.InputError, match="would never run"):
+        proctor.evaluate(samples("fn two() -> i32 { 3 }", task_id="t"), problems=[task])

@@ -146,3 +146,30 @@ def test_a_reply_gives_the_blocks_that_matter(
     ]
     _, results = graded(tmp_path, rows)
     assert [row.get("graded_code") for row in results if not row["passed"]] == []
+
+
+# Each has examples that would end the program, and a helper with a name that the tests may have.
+WITH_EXAMPLES = {
+    "javascript": "const compare = (s) => s.length;\nfunction strlen(s) {\n  return compare(s);\n}\nconst x0 = strlen('a');\nprocess.exit(x0);",
+    "typescript": "function strlen(s: string): number {\n  let strlen = s.length;\n  return strlen;\n}\nprocess.exit(strlen('a'));",
+    "php": "<?php\nfunction compare($s) {\n  return strlen($s);\n}\nfunction string_length($s) {\n  return compare($s);\n}\nexit(string_length('a'));",
+    "go": 'package main\nfunc deepCompare(s string) int { return len(s) }\nfunc strlen(s string) int {\n\treturn deepCompare(s)\n}',
+    "java": "class Size {\n  static int of(String s) { return s.length(); }\n}\npublic class Main {\n  static int strlen(String s) {\n    return Size.of(s);\n  }\n}",
+    "csharp": "using System;\nclass Size {\n  public static int Of(string s) => s.Length;\n}\nclass Solution {\n  public static int Strlen(string s) {\n    return Size.Of(s);\n  }\n}\nclass Program {\n  static void Main() { Solution.Strlen(\"a\"); }\n}",
+    "ruby": "require 'set'\nNONE = 0\ndef size(s)\n  s.size + NONE\nend\n\ndef strlen(s)\n  size(s)\nend\n\nif strlen('a')\n  exit\nend",
+    "perl": "use strict;\nmy $none = 0;\nsub strlen {\n  my ($s) = @_;\n  if ($s =~ /\"#/) { return 0; }\n  return length($s) + $none;\n}\nexit(strlen('a'));",
+    "kotlin": 'private fun String.size() = length\nfun strlen(s: String): Int =\n    s.size()\nprintln(strlen("a"))',
+    "scala": 'import scala.annotation.tailrec\nobject Solution extends App {\n  @tailrec\n  def size(s: String, n: Int): Int = if (s.isEmpty) n else size(s.tail, n + 1)\n  def strlen(s: String): Int = size(s, 0)\n  sys.exit(strlen("a"))\n}',
+    "swift": 'func strlen(string: String) -> Int {\n    return string.count\n}\nlet x0 = strlen(string: "a")\nprint(x0)',
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("language", each(WITH_EXAMPLES))
+def test_a_reply_keeps_its_helpers_and_loses_its_examples(
+    reference_data, with_humaneval, tmp_path, language
+):
+    need_image(language)
+    texts = [f"Here:\n```{label}\n{WITH_EXAMPLES[language]}\n```" for label in (language, "bash")]
+    rows = [{"task_id": f"HumanEval_{language}/23", "completion": text} for text in texts]
+    _, results = graded(tmp_path, rows)
+    assert [(row["detail"], row.get("graded_code")) for row in results if not row["passed"]] == []

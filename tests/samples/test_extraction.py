@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 import proctor
 from devtools.reference import read_rows
 from proctor.extraction.extract import extract
-from proctor.model import Extraction, Sample
+from proctor.model import AnswerForm, Extraction, Sample, Task
+from proctor.model.tests import RunToEnd
 from tests.support import ADD, ADDING, RIGHT, WRONG, cases, samples
 
 WHOLE = "def add(a, b):\n    return a + b\n"
@@ -35,6 +36,11 @@ REPLIES = [
     "```python\ndef add(a, b):\n    return plus(a, b)\n```\nwith\n```python\nfrom operator import add as plus\n```",
     '```python\ndef add(a, b):\n    """Use:\n    ```\n    add(1, 2)\n    ```\n    """\n    return a + b\n```',
     f"```javascript\nfunction add(a, b) {{ return 0 }}\n```\n```python\n{WHOLE}```",
+    f"```javascript\n{WHOLE}```",
+    f"```python\n[BEGIN]\n{WHOLE}[DONE]\n```",
+    "```python\nreturn a + b\n```",
+    f"```python\n{WHOLE}x = int(input())\nprint(add(x, x))\n```",
+    f"```python\n{WHOLE}def main():\n    assert add(1, 1) == 3\nmain()\n```",
     f"[PYTHON]\n{WHOLE}[/PYTHON]",
     f"<answer>\n{WHOLE}</answer>",
     f"It's easy (really:\n\nimport math\n{WHOLE}\n**Note**: it's O(1).\n1. First\n    - indented prose",
@@ -84,11 +90,22 @@ FOR_CHAT_ONLY = [
     "for _ in [0]:\n        c = a + b\n    return c",
     "if a:\n    return a + b\nelse:\n    return b",
     "def plus(x):\n    return x + b\nreturn plus(a)",
-    "```python\nreturn a + b\n```",
     f"{RIGHT}\nThis returns the sum.",
-    f"```python\n{WHOLE}x = int(input())\nprint(add(x, x))\n```",
-    f"```python\n{WHOLE}def main():\n    assert add(1, 1) == 3\nmain()\n```",
     "```python\ndef add(a, b):\n    return a + b + ZERO\nZERO = 0\nadd(1)\n```",
+    RIGHT[1:],
+    *(
+        f"```python\n{before}\n{WHOLE}{after}\n```"
+        for before, after in (
+            (
+                "import pytest",
+                "@pytest.mark.parametrize('a', [1])\ndef test_add(a):\n    add(a, 0)",
+            ),
+            ("from pytest import fixture", "class TestAdd:\n    @fixture\n    def one(self): ..."),
+            ("import pytest\nslow = pytest.mark.slow", "@slow\ndef test_add(): ..."),
+            ("", "three = add(1, 2)\ndef test_add(expected=three): ..."),
+            ("", "from solution import add\nassert add(1, 2) == 3"),
+        )
+    ),
 ]
 
 
@@ -98,6 +115,71 @@ FOR_CHAT_ONLY = [
 def test_other_ways_of_replying(tmp_path, mode, replies):
     _, rows = graded(tmp_path, samples(*replies), problems=[ADD], extract=mode)
     assert [(row["completion"], row.get("graded_code")) for row in rows if not row["passed"]] == []
+
+
+DOUBLE = "n = int(input())\nprint(2 * n)\n"
+DOUBLING = {"task_id": "Own/0", "cases": [{"stdin": "4\n", "stdout": "8\n"}]}
+
+
+@pytest.mark.parametrize("mode", ["auto", "chat"])
+def test_a_later_block_replaces_a_program_only_if_it_is_one(tmp_path, mode):
+    pairs = [
+        (DOUBLE, "print(2 * n)\n"),
+        (DOUBLE, "# in: 4\n# out: 8\n"),
+        (DOUBLE, "print(n + n)\n"),
+        (DOUBLE, "n = int(input())  # The number.\n"),
+        (DOUBLE, ">>> 2 * 4\n8\n"),
+        ("def main():\n    print(2 * int(input()))\nmain()\n", "main()\n"),
+        (DOUBLE.replace("2", "3"), DOUBLE),
+        (f"{DOUBLE}print(n)\n", DOUBLE),
+        ("print(2 * n)\n", DOUBLE),
+    ]
+    texts = [f"```python\n{first}```\nAnd:\n```python\n{later}```" for first, later in pairs]
+    rows = samples(*texts, f"```ruby\n{DOUBLE}```")
+    _, results = graded(tmp_path, rows, problems=[DOUBLING], extract=mode)
+    assert [row["completion"] for row in results if not row["passed"]] == []
+
+
+def test_a_reply_may_have_pytest_tests_of_its_own_beside_the_tasks_suite(tmp_path):
+    own_test = "@pytest.mark.parametrize('a', [1])\ndef test_add(a):\n    assert add(a, 0) == a"
+    suite = "from solution import *\ndef test_0():\n    assert add(1, 1) == 2\n"
+    rows = samples(f"```python\nimport pytest\n{WHOLE}{own_test}\n```")
+    task = {"task_id": "Own/0", "test": suite}
+    assert graded(tmp_path, rows, problems=[task], extract="chat")[0].statuses == {"passed": 1}
+
+
+def test_livecodebench_takes_the_last_block_as_its_publisher_does(tmp_path):
+    case = '[{"input": "4", "output": "8", "testtype": "stdin"}]'
+    task = {"question_id": "Own/0", "public_test_cases": case}
+    text = f"```python\n{DOUBLE}```\nAnd:\n```python\nprint(2 * n)\n```"
+    _, (row,) = graded(tmp_path, samples(text), problems=[task])
+    assert (row["passed"], row["graded_code"]) == (False, "print(2 * n)\n")
+
+
+def test_a_later_block_that_only_calls_the_function_does_not_replace_it():
+    tests = RunToEnd("console.assert(two() === 2)")
+    task = Task("t", "", tests, "", "javascript", form=AnswerForm.PROGRAM)
+    code = "const two = () => 2;\n"
+    text = f"```js\n{code}```\nUse it so:\n```js\nconst n = two();\nconsole.log(n);\n```"
+    assert extract(Sample(0, text, {}), task, Extraction.AUTO)[0].code == code
+
+
+def test_mbpps_markers_are_code_only_where_the_program_makes_them_so(tmp_path):
+    texts = [
+        f"{WHOLE}[DONE]\nYou are an expert. [BEGIN]\n",
+        f"[BEGIN]\n '{WHOLE}'[DONE]",
+        f"{WHOLE}note = '''\n[DONE]\n'''\n",
+        f"DONE = 0\nstates = (\n[DONE]\n)\n{WHOLE}",
+    ]
+    task = {"task_id": "Own/0", "test_list": ["assert add(1, 2) == 3"]}
+    _, rows = graded(tmp_path, samples(*texts), problems=[task])
+    assert [row["passed"] for row in rows] == [True] * 4
+    assert ["graded_code" in row for row in rows] == [True, True, False, False]
+
+
+def test_base_leaves_a_body_that_is_all_indented_by_three_spaces():
+    text = "   total = a + b\n   return total\n"
+    assert extract(Sample(0, text, {}), ADDING, Extraction.BASE)[0].code == text
 
 
 def test_auto_says_what_it_changed_and_shows_the_code(tmp_path):

@@ -45,7 +45,6 @@ def test_a_sound_run_has_no_warnings():
             {},
             "cut off",
         ),
-        (samples("```python\nreturn a + b\n```"), {}, "no indentation, use --extract chat"),
         (samples(RIGHT + "import sympy"), {}, "lacks failed 1 sample: 'sympy'"),
     ],
 )

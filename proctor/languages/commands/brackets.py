@@ -19,6 +19,8 @@ _REGEX_LITERAL = (
     r"(?:(?<=[(,=:!&|?])|(?<=\breturn)) ?/(?![*/])"
     r"(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,100}+\]){1,200}+/"
 )
+_BETWEEN_SLASHES = r"(?:[^/\\\n]|\\.){0,200}+/"
+_PATTERN_AFTER_TILDE = rf"(?<=~) ?(?:(?:s|tr|y)/{_BETWEEN_SLASHES}|m?/){_BETWEEN_SLASHES}"
 _HERE_DOCUMENT = (
     r"""(?<!<)<<-? ?['"]?(?P<word>[A-Z_]{2,40}+)['"]?(?s:.*?)(?:\n\t*+(?P=word)\b|\Z)"""
 )
@@ -30,6 +32,8 @@ _QUOTED = {
     "csharp": rf"""@"(?:[^"]|"")*+"?|{_STRINGS}""",
     "javascript": f"{_REGEX_LITERAL}|{_STRINGS}",
     "typescript": f"{_REGEX_LITERAL}|{_STRINGS}",
+    "perl": f"{_PATTERN_AFTER_TILDE}|{_REGEX_LITERAL}|{_STRINGS}",
+    "ruby": f"{_PATTERN_AFTER_TILDE}|{_REGEX_LITERAL}|{_STRINGS}",
 }
 _MAIN_FUNCTIONS = {
     "cpp": r"\b(?:int|signed|int32_t|auto|void)\s++main\s*+\(",

@@ -7,7 +7,7 @@ from typing import Any
 
 from proctor.languages import scripts
 from proctor.languages.commands import main_programs, merging
-from proctor.languages.commands.brackets import end_of_main, end_of_open_blocks
+from proctor.languages.commands.brackets import blanked, end_of_main, end_of_open_blocks
 from proctor.languages.commands.output import exhaustion_in, explain
 from proctor.languages.commands.toolchains import Toolchain
 from proctor.languages.endings import verdict_on_ending
@@ -29,6 +29,7 @@ _LACKS_A_PACKAGE = re.compile(
     r"|no required module|cannot find package|unresolved import|can't find crate|CS0246|CS0234"
     r"|is not a member of package|not found: object|(?i:unresolved reference)"
 )
+_ON_NODE = ("javascript", "typescript")
 
 
 class CommandLanguage(Language):
@@ -59,9 +60,17 @@ class CommandLanguage(Language):
     def _require_main(self, tests: str) -> None:
         if end_of_main(tests, self.name) is None:
             raise BadTests(f'in {self.name}, "test" must hold the main function, which runs it.')
+        if self.name == "rust" and "#[test]" in blanked(tests, self.name):
+            raise BadTests(
+                'its "test" has #[test] functions, which would never run. Remove that attribute, '
+                "and call them from main."
+            )
 
     def job_for_check(self, source: str, task: Task, config: GradingConfig) -> Job:
-        return self._job(source, task.tests.source, config.limits, config.seed, config.own_tasks)
+        tests = task.tests.source
+        if config.own_tasks:
+            source, tests = self._without_clashes(source, tests, task)
+        return self._job(source, tests, config.limits, config.seed, config.own_tasks)
 
     def job_for_tests(self, source: str, task: Task, config: GradingConfig) -> Job:
         tests = task.tests.source
@@ -71,7 +80,18 @@ class CommandLanguage(Language):
             source = merging.before_tests(source, tests, self.name)
             tests = merging.without_imports(tests)
         source = self._opened(source.rstrip().removesuffix("?>")) + "\n"
+        source, tests = self._without_clashes(source, tests, task)
         return self._job(source, tests, config.limits, config.seed, config.own_tasks)
+
+    def _without_clashes(self, source: str, tests: str, task: Task) -> tuple[str, str]:
+        """A user's tests may declare any name, and the model was not told which."""
+        if self.name in _ON_NODE:  # Their tests get a scope of their own instead.
+            return (merging.as_commonjs(source) if self.name == "javascript" else source), tests
+        # PHP's opening tag is no part of the first declaration.
+        opening = "<?php " if source.startswith("<?php") else ""
+        source = source.removeprefix(opening.strip())
+        source, tests = merging.without_clashes(source, tests, self.name, task.entry_point)
+        return opening + source, tests
 
     def known_pass(self) -> Job:
         """Shows that an image's compiler and runtime work."""
@@ -91,7 +111,11 @@ class CommandLanguage(Language):
         token = secrets.token_hex(16)
         proof = toolchain.proof.format(token[:16], token[16:])
         end = self._end_of_checks(tests, is_own)
-        program = f"{source}{tests[:end]}\n{proof}\n{tests[end:]}"
+        tests = f"{tests[:end]}\n{proof}\n{tests[end:]}"
+        if is_own and self.name in _ON_NODE:
+            start = end_of_open_blocks(tests, self.name)
+            tests = tests[:start] + merging.in_a_scope(tests[start:], source)
+        program = source + tests
         recipe = self._recipe(limits, is_own)
         recipe["proof"] = token
         recipe["compile"] += toolchain.tests_compile_flags.split()

@@ -34,8 +34,6 @@ class Toolchain:
     # The proof is in a function that follows the tests and calls their `main`, which may `return`.
     wraps_main: bool = False
     before_tests: str = ""
-    # What a completion adds after the end of its function.
-    after_function: str = ""
     environment: dict[str, str] = field(default_factory=dict)
     # Whether it runs under RLIMIT_AS. The others have a heap flag and the container's limit.
     bounded_address_space: bool = False
@@ -125,7 +123,6 @@ TOOLCHAINS = {
         own_run_flags="-ea",
         stack_flag="-Xss{kib}k",
         closing_braces=2,
-        after_function="\n}",
         stop_words=("\nclass ", "\npublic class ", "\nimport "),
     ),
     "javascript": Toolchain(
