@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from proctor import disks
 from proctor.environments.builtin import ENVIRONMENTS, command_that_provides
+from proctor.environments.recipes import RECIPES
 from proctor.errors import InputError, Unavailable, shown
 from proctor.languages import language_named
 from proctor.options import ENVIRONMENT_NAME
@@ -27,6 +28,13 @@ class Record(NamedTuple):
     late_modules: list[str]
     versions: dict[str, str]
     differences: list[str]
+    edition: int = 0  # Of its recipe.
+
+    @property
+    def is_outdated(self) -> bool:
+        # A user's own requirements may have a recipe's name, but have no `differences`.
+        recipe = RECIPES.get(self.name)
+        return bool(recipe and self.differences and self.edition < recipe.edition)
 
     def environment(self, settings: Settings) -> Environment:
         # A home may be shared by several Pythons, and compiled packages suit only one.
@@ -69,7 +77,13 @@ def names(settings: Settings) -> list[str]:
 
 
 def environment_named(name: str, settings: Settings) -> Environment:
-    if record := find(name, settings):
+    record = find(name, settings)
+    if record and record.is_outdated:
+        raise Unavailable(
+            f"The environment {name} was built by an older proctor, and would fail right programs. "
+            f"Run `{command_that_provides(name)} --replace`."
+        )
+    if record:
         return record.environment(settings)
     raise Unavailable(
         f"This host has no environment {name}. Run `{command_that_provides(name)}`, "

@@ -58,6 +58,7 @@ def add(
         late_modules=[],
         versions={},
         differences=list(recipe.differences),
+        edition=recipe.edition,
     )
     home.mkdir(parents=True, exist_ok=True)
     with ExitStack() as undo:

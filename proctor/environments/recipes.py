@@ -10,11 +10,13 @@ class Recipe(NamedTuple):
     requirements: Path
     preload: tuple[str, ...] = ()
     allows_processes: bool = False
-    # These two need an image.
+    # These need an image.
     python: str = ""
     system_packages: tuple[str, ...] = ()
     # How it differs from the environment that a benchmark's published scores come from.
     differences: tuple[str, ...] = ()
+    # Raise it when what the recipe built before would give wrong verdicts.
+    edition: int = 0
 
     @property
     def needs_an_image(self) -> bool:
@@ -28,11 +30,16 @@ RECIPES = {
         preload=("numpy", "pandas", "matplotlib.pyplot", "scipy.stats", "sklearn", "seaborn"),
         allows_processes=True,
         python="3.10",
-        system_packages=("procps", "tzdata", "netbase", "media-types", "ca-certificates"),
+        system_packages=(
+            *("procps", "tzdata", "netbase", "media-types", "ca-certificates"),
+            *("zip", "unzip", "git", "g++"),
+            "libx11-6",  # turtle and tkinter cannot be imported without it.
+        ),
         differences=(
             "scikit-image is 0.19.3, not 0.18.0, which has no wheel for Python 3.10",
             "python-Levenshtein-wheels is left out, and Levenshtein stands in for it",
             "there is no network, and so none of the data that NLTK downloads",
         ),
+        edition=1,
     ),
 }

@@ -153,6 +153,15 @@ def test_processes_and_loopback_work_where_they_are_allowed(with_processes):
     assert [with_processes.value_of(code, seconds=30) for _ in range(2)] == [[[1], b"a\n"]] * 2
 
 
+def test_a_process_that_a_sample_starts_has_the_packages_and_their_commands(with_processes):
+    code = """
+        import subprocess
+        commands = ["python -c 'import sortedcontainers'", "pytest --version"]
+        answer = [subprocess.call(command, shell=True) for command in commands]
+    """
+    assert with_processes.value_of(code, seconds=60) == [0, 0]
+
+
 def test_they_still_reach_nothing_outside(with_processes, tmp_path):
     (tmp_path / "canary").write_text("secret")
     with socket.create_server(("127.0.0.1", 0)) as listener:

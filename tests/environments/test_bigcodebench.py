@@ -1,4 +1,4 @@
-"""BigCodeBench in its own environment. `make test-bigcodebench` runs these, in about half an hour."""
+"""BigCodeBench in its own environment. `make test-bigcodebench` runs the slow ones, in under an hour."""
 
 import gzip
 import json
@@ -6,12 +6,14 @@ import re
 
 import pytest
 
+from devtools.reference import read_rows
 from proctor.environments import added, building
 from proctor.environments.recipes import RECIPES
+from proctor.errors import Unavailable
 from proctor.local import Local
 from proctor.settings import Settings
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(7200)]
+pytestmark = pytest.mark.timeout(7200)
 
 NEEDS_A_NETWORK = re.compile(r"nltk|Resource .* not found|Connection|URLError|gaierror|urlopen")
 
@@ -20,12 +22,40 @@ NEEDS_A_NETWORK = re.compile(r"nltk|Resource .* not found|Connection|URLError|ga
 def local(docker, request):
     """Its home outlives the tests, since the image takes long to build."""
     settings = Settings.load(home=request.config.cache.mkdir("bigcodebench"))
-    if not added.find("bigcodebench", settings):
-        building.add("bigcodebench", RECIPES["bigcodebench"], settings, print)
+    record = added.find("bigcodebench", settings)
+    if not record or record.is_outdated:
+        building.add("bigcodebench", RECIPES["bigcodebench"], settings, print, replace_old=True)
     with Local(settings) as local:
         yield local
 
 
+def test_one_that_an_older_recipe_built_is_listed_but_grades_nothing(home):
+    path = home / "environments" / "bigcodebench" / "environment.json"
+    path.parent.mkdir(parents=True)
+    as_released = {"name": "bigcodebench", "folder": "", "python": "cpython-311", "image": "old"}
+    as_released |= {"preload": [], "allows_processes": True, "late_modules": [], "versions": {}}
+    path.write_text(json.dumps(as_released | {"differences": ["there is no network"]}))
+    assert added.find("bigcodebench", Settings.load()).image == "old"
+    with pytest.raises(Unavailable, match="add bigcodebench --replace"):
+        added.environment_named("bigcodebench", Settings.load())
+
+    path.write_text(json.dumps(as_released | {"differences": []}))  # From a user's own file.
+    assert added.environment_named("bigcodebench", Settings.load()).packages.image == "old"
+
+
+@pytest.mark.slow
+def test_tasks_that_need_commands_or_libraries_can_be_passed(local, reference_data):
+    rows = read_rows(reference_data / "tasks" / "bigcodebench-v0.1.0.jsonl.gz")
+    numbers = (14, 220, 562)
+    tasks = [task for n, task in enumerate(rows) if n in numbers]
+    canonical = [
+        {"task_id": task["task_id"], "completion": task["canonical_solution"]} for task in tasks
+    ]
+    report = local.evaluate(canonical, problems=tasks)
+    assert (report.broken_tasks, report.samples.passed) == (None, len(numbers))
+
+
+@pytest.mark.slow
 def test_canonical_solutions_pass_and_published_verdicts_hold(local, reference_data):
     count = 1140
     tasks = reference_data / "tasks" / "bigcodebench-v0.1.0.jsonl.gz"

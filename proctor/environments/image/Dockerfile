@@ -32,7 +32,10 @@ RUN if [ -n "$SYSTEM_PACKAGES" ]; then apt-get update \
     && apt-get install -y --no-install-recommends $SYSTEM_PACKAGES \
     && rm -rf /var/lib/apt/lists/*; fi
 COPY --from=install /opt /opt
+# A process that a sample starts finds the packages and their commands, as the sample does.
 # Programs name /tmp outright, and only the scratch folder is writable.
 RUN python=$(PATH=/opt/python/bin:$PATH command -v python3) \
     && ln -s "$python" /usr/local/bin/python3 && ln -s "$python" /usr/local/bin/python \
+    && echo /opt/packages >"$(python3 -c 'import site; print(site.getsitepackages()[0])')/opt.pth" \
+    && cp -rsn /opt/packages/bin /usr/local/ \
     && rm -r /tmp && ln -s /scratch /tmp
