@@ -138,13 +138,13 @@ def _signs_of_program(text: str, task: Task) -> Sign:
 
 def _is_whole_reply(text: str, task: Task, given: Program) -> bool:
     """A whole program with no fence or prose, which yet cannot run as it stands."""
-    if f"def {task.entry_point}" not in text:
+    if f"def {task.entry_point}" not in text and f"class {task.entry_point}" not in text:
         return False
     first_line = _FIRST_LINE.match(text)
     if not first_line or first_line[1]:
         return False
-    has_late_future_import = given.follows_prompt and "from __future__ import" in text
-    return has_late_future_import or bool(markers.END_TOKEN.search(text))
+    cannot_follow = "from __future__ import" in text or task.prompt.rstrip().endswith(":")
+    return (given.follows_prompt and cannot_follow) or bool(markers.END_TOKEN.search(text))
 
 
 def _as_given(text: str, task: Task, whole: bool) -> Program:

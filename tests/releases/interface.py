@@ -10,19 +10,11 @@ from pydantic import BaseModel
 from proctor.settings import Settings
 from proctor_cli.main import app
 
-# The public names, and the modules that hold what they take, return and raise.
+# The public names, as docs/reference.md lists them.
 NAMES = {
     "proctor": "Client InputError ProctorError Report Unavailable evaluate pass_at_k",
-    "proctor.client": "Client",
-    "proctor.comparison": "Change Comparison CountChange Series ShownSample TaskChange",
-    "proctor.errors": "Conflict InputError NotFound OverQuota ProctorError Refused TooLarge Unavailable",
     "proctor.human_eval": "evaluate_functional_correctness",
-    "proctor.local": "Local evaluate",
-    "proctor.model": "Extraction Judge Limits SandboxChoice State Status",
-    "proctor.options": "RunOptions",
-    "proctor.report": "Metric Provenance Report SampleCounts Slice TaskCounts",
-    "proctor.scoring.estimates": "pass_at_k",
-    "proctor.settings": "Settings",
+    "proctor.rewards": "Reward compute_score",
 }
 
 

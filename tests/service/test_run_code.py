@@ -113,6 +113,8 @@ def test_file_names_cannot_leave_the_scratch_folder(fusion, tmp_path):
         ({"files": {"a": "not base64!"}}, 422, "not base64"),
         ({"files": {"main.py/a": ""}}, 422, "both a file and a folder"),
         ({"run_timeout": 0}, 422, "run_timeout"),
+        ({"test": "assert x"}, 422, "use /v1/grade"),
+        ({"environment": "data"}, 504, "proctor environments add data"),
         ({"language": "perl"}, 504, "proctor images build perl"),
     ],
 )

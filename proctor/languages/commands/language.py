@@ -183,6 +183,8 @@ class CommandLanguage(Language):
         return stubs[kind is Stub.RETURNS_OBJECT] if stubs else None
 
     def has_no_check(self, task: Task) -> bool:
+        if self._toolchain.stubs:  # They tell more surely.
+            return False
         return not (_MAY_FAIL.search(task.tests.source) or _MAY_FAIL.search(task.prompt))
 
     def may_be_set_up(self, failure: Verdict, source: str) -> bool:
