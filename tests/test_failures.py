@@ -220,7 +220,11 @@ def test_a_case_that_its_file_calls_private_is_not_shown(local):
 @pytest.mark.parametrize(("expected", "status"), [("1", "wrong_answer"), ("SECRET", "ungraded")])
 def test_a_private_checker_that_fails_does_not_quote_its_case(local, expected, status):
     checker = "def check(stdin, expected, output): return int(output) == 1"
-    task = {"task_id": "Own/0", "cases": [{"stdin": "SECRET", "stdout": expected}], "checker": checker}
+    task = {
+        "task_id": "Own/0",
+        "cases": [{"stdin": "SECRET", "stdout": expected}],
+        "checker": checker,
+    }
     local.add_benchmark("hidden", [task], private=True)
     report = local.evaluate(samples("print(input())"), benchmark="hidden")
     assert report.statuses == {status: 1}

@@ -17,6 +17,7 @@ _NOT_QUITE_CODE = ("text", "txt", "plaintext", "pseudo", "pseudocode", "markdown
 _ELISION = re.compile(r"\s*+#?\s*+(?:\.\.\.|…)")
 _RETURNS_A_VALUE = re.compile(r"\s*+return\b\s*+\S")
 _LOOKED_UP = re.compile(r"(?<![\w.])[^\W\d]\w*+")
+_METHOD = re.compile(r"\s++(?:async )?def ")
 _LONGEST_QUOTED = 10_000
 _SIGNS_OF_AN_EXAMPLE = {"assert", "print", "input", "exit", "unittest", "pytest", "__name__"}
 
@@ -71,9 +72,13 @@ def body_of(prompt: str) -> tuple[str, bool]:
     """The indent of the body that the prompt leaves to be written, and whether it has begun."""
     last = statements.split(prompt, among_prose=False)[-1:]
     lines = [line for statement in last for line in statement.lines if line.is_statement]
-    first = next((line for line in lines if line.indent), None)
+    margin = ""
+    if lines and lines[0].code.startswith("class "):  # The body is that of its last method.
+        start = max(n for n, line in enumerate(lines) if not n or _METHOD.match(line.code))
+        lines, margin = lines[start:], lines[start].text[: lines[start].indent]
+    first = next((line for line in lines if line.indent > len(margin)), None)
     open_ended = bool(last) and last[0].code.rstrip().endswith(":")
-    return (first.text[: first.indent] if first else "    "), not open_ended
+    return (first.text[: first.indent] if first else margin + (margin or "    ")), not open_ended
 
 
 def _statements(text: str, task: Task, *, among_prose: bool) -> list[Statement]:

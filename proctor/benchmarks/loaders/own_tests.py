@@ -1,12 +1,15 @@
 """Tasks whose `test` is not in HumanEval's layout: a suite, or code that runs its own checks."""
 
+import ast
 import re
 from contextlib import suppress
+from typing import NamedTuple
 
 from proctor.benchmarks.loaders import humaneval
 from proctor.benchmarks.loaders.loader import Loader, TaskRow
 from proctor.languages import LANGUAGES
 from proctor.languages.language import BadTests
+from proctor.languages.python.facts import Facts
 from proctor.languages.python.suites import suite_in
 from proctor.languages.python.syntax import Unreadable, statements_of
 from proctor.model import DEFAULT_LANGUAGE, AnswerForm, Task
@@ -15,7 +18,6 @@ from proctor.sizes import cached_by_size
 
 _DEFINES_CHECK = re.compile(r"^(?:def check\(|check ?=)", re.MULTILINE)
 _STARTS_CODE = re.compile(r"^(?:def|async def|class|import|from) ", re.MULTILINE)
-_DEFINITION = re.compile(r"^(?:def|async def|class) (\w+)", re.MULTILINE)
 
 
 def tests_of(row: TaskRow) -> Tests:
@@ -46,30 +48,39 @@ def _recognises(row: TaskRow) -> bool:
 
 def task_with(tests: Tests, row: TaskRow, task_id: str) -> Task:
     """Its prompt is a part of the program where it is code, and otherwise only describes it."""
-    prompt = row.text("prompt")
-    names = tests.names_needed
-    is_code = bool(names) and row.language == DEFAULT_LANGUAGE and _is_python(prompt)
-    # The function that the prompt begins, and not one of its helpers.
-    begun = [name for name in _DEFINITION.findall(prompt)[-1:] if is_code and name in names]
+    prompt, names = row.text("prompt"), tests.names_needed
+    code = _code_in(prompt) if names and row.language == DEFAULT_LANGUAGE else None
+    if code and not row.has("entry_point"):
+        # The answer is what the prompt begins or lacks, and not one of its helpers.
+        names = tuple(sorted(names, key=lambda name: (name != code.begins, name in code.defines)))
     return Task(
         task_id=task_id,
         prompt=prompt,
         tests=tests,
-        entry_point=next(iter(names if row.has("entry_point") else [*begun, *names]), ""),
+        entry_point=next(iter(names), ""),
         language=row.language,
         solution=row.text("canonical_solution"),
-        form=AnswerForm.CONTINUATION if is_code else AnswerForm.PROGRAM,
+        form=AnswerForm.CONTINUATION if code else AnswerForm.PROGRAM,
     )
 
 
+class _Code(NamedTuple):
+    begins: str  # The function or class that it leaves to be written, if any.
+    defines: set[str]
+
+
 @cached_by_size(4 << 20, len)
-def _is_python(prompt: str) -> bool:
+def _code_in(prompt: str) -> _Code | None:
     if not _STARTS_CODE.search(prompt):
-        return False
+        return None
     for ending in ("", "\n" + " " * 32 + "pass"):  # It may end with a bare signature.
         with suppress(Unreadable):
-            return bool(list(statements_of(prompt + ending)))
-    return False
+            statements = list(statements_of(prompt + ending))
+            last = statements[-1]
+            has_a_return = any(isinstance(node, ast.Return) for node in ast.walk(last))
+            begins = "" if has_a_return else getattr(last, "name", "")
+            return _Code(begins, Facts(prompt + ending).bound)
+    return None
 
 
 def _task_from(row: TaskRow) -> Task:
