@@ -136,6 +136,7 @@ def _build_image(recipe: Recipe, image: str, options: dict[str, Any]) -> None:
     arguments = _index() | {
         "PYTHON_VERSION": recipe.python,
         "SYSTEM_PACKAGES": " ".join(recipe.system_packages),
+        "NLTK_DATA": " ".join(recipe.nltk_data),
         "ALWAYS": " ".join(_ALWAYS),
     }
     files["requirements.txt"] = recipe.requirements

@@ -13,6 +13,7 @@ class Recipe(NamedTuple):
     # These need an image.
     python: str = ""
     system_packages: tuple[str, ...] = ()
+    nltk_data: tuple[str, ...] = ()  # It goes into the folder of `python`, which must be set.
     # How it differs from the environment that a benchmark's published scores come from.
     differences: tuple[str, ...] = ()
     # Raise it when what the recipe built before would give wrong verdicts.
@@ -35,10 +36,15 @@ RECIPES = {
             *("zip", "unzip", "git", "g++"),
             "libx11-6",  # turtle and tkinter cannot be imported without it.
         ),
+        nltk_data=(
+            *("corpora/stopwords", "corpora/words", "corpora/wordnet", "corpora/omw-1.4"),
+            *("tokenizers/punkt", "taggers/averaged_perceptron_tagger"),
+            "sentiment/vader_lexicon.zip",
+        ),
         differences=(
             "scikit-image is 0.19.3, not 0.18.0, which has no wheel for Python 3.10",
             "python-Levenshtein-wheels is left out, and Levenshtein stands in for it",
-            "there is no network, and so none of the data that NLTK downloads",
+            "there is no network, and NLTK has only its commonest data",
         ),
         edition=1,
     ),

@@ -15,7 +15,7 @@ from proctor.settings import Settings
 
 pytestmark = pytest.mark.timeout(7200)
 
-NEEDS_A_NETWORK = re.compile(r"nltk|Resource .* not found|Connection|URLError|gaierror|urlopen")
+NEEDS_A_NETWORK = re.compile(r"Connection|URLError|gaierror|urlopen")
 
 
 @pytest.fixture(scope="module")
@@ -44,9 +44,9 @@ def test_one_that_an_older_recipe_built_is_listed_but_grades_nothing(home):
 
 
 @pytest.mark.slow
-def test_tasks_that_need_commands_or_libraries_can_be_passed(local, reference_data):
+def test_tasks_that_need_commands_libraries_or_nltks_data_can_be_passed(local, reference_data):
     rows = read_rows(reference_data / "tasks" / "bigcodebench-v0.1.0.jsonl.gz")
-    numbers = (14, 220, 562)
+    numbers = (14, 220, 562, 334, 376, 656, 726, 734, 808)
     tasks = [task for n, task in enumerate(rows) if n in numbers]
     canonical = [
         {"task_id": task["task_id"], "completion": task["canonical_solution"]} for task in tasks

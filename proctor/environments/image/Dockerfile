@@ -24,6 +24,14 @@ RUN /venv/bin/uv pip install --no-cache --compile-bytecode \
     --python "$(PATH=/opt/python/bin:$PATH command -v python3)" --find-links /extra \
     --target /opt/packages -r /requirements.txt $ALWAYS
 
+# Samples have no network to download NLTK's data from. NLTK reads VADER's only from a zip file.
+ARG NLTK_DATA
+RUN if [ -n "$NLTK_DATA" ]; then \
+    XDG_CACHE_HOME=/all/cache /venv/bin/python /extra/unpack_conda.py /all nltk_data=2022.05.27 \
+    && cd /all/lib/nltk_data/sentiment && python3 -m zipfile -c vader_lexicon.zip vader_lexicon \
+    && cd .. && mkdir /opt/python/nltk_data && cp -r --parents $NLTK_DATA /opt/python/nltk_data \
+    && rm -r /all; fi
+
 FROM ${BASE}
 RUN apt-get update && apt-get install -y --no-install-recommends python3 libseccomp2 libgomp1 \
     && rm -rf /var/lib/apt/lists/* && python3 -m compileall -q /usr/lib/python3*
