@@ -10,8 +10,8 @@ from proctor.version import __version__
 
 if TYPE_CHECKING:
     from proctor.client import Client
-    from proctor.local import evaluate
-    from proctor.report import Report
+    from proctor.model.report import Report
+    from proctor.service.local import evaluate
 
 __all__ = [
     "Client",
@@ -27,7 +27,7 @@ __all__ = [
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 
 # Loaded on first use, so that a client need not import the store, nor `--help` either of them.
-_LAZY = {"Client": "client", "Report": "report", "evaluate": "local"}
+_LAZY = {"Client": "client", "Report": "model.report", "evaluate": "service.local"}
 
 
 def __getattr__(name: str) -> object:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from proctor.errors import InputError, Unavailable
-from proctor.inputs import write_lines
-from proctor.local import Local, OnProgress
+from proctor.files.inputs import write_lines
 from proctor.model import State
-from proctor.report import Report
+from proctor.model.report import Report
+from proctor.service.local import Local, OnProgress
 from proctor.settings import Settings
 
 __all__ = ["evaluate_functional_correctness"]

@@ -12,8 +12,8 @@ from typing import Any
 
 from proctor.client import Client
 from proctor.errors import InputError, Unavailable, shown
+from proctor.model.options import RunOptions
 from proctor.model.task_fields import HOW_TO_GRADE
-from proctor.options import RunOptions
 
 __all__ = ["Reward", "compute_score"]
 

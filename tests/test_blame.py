@@ -4,7 +4,7 @@ import pytest
 
 import proctor
 from proctor.grading.grader import Grader
-from proctor.local import Local
+from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.languages.conftest import need_image
 from tests.support import ADD, samples

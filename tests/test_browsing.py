@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from proctor.comparison import Change, Series
 from proctor.history.trends import trends_of
 from proctor.languages import LANGUAGES
-from proctor.report import Report
+from proctor.model.comparison import Change, Series
+from proctor.model.report import Report
 from proctor.runs.browsing import ProgramOutcome, RunBrowser
 from proctor_api.pages.highlighting import listing
 from tests.store.conftest import database_url, db, postgres_server, store_run  # noqa: F401

@@ -10,7 +10,7 @@ from devtools.reference import read_rows, write_rows
 from proctor.benchmarks import choice_sets
 from proctor.choice.answers import read_answer
 from proctor.files.source import open_path
-from proctor.local import Local
+from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.support import lines, source
 

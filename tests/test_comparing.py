@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from devtools.reference import CODEGEN, read_rows, write_rows
 from proctor.errors import InputError
-from proctor.exports import latex_lines, markdown_lines
-from proctor.local import Local
+from proctor.model.exports import latex_lines, markdown_lines
 from proctor.scoring.paired import difference_with_interval, holm, is_regression, p_value
+from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.support import ADD, RIGHT, WRONG
 

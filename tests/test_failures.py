@@ -7,9 +7,9 @@ import pytest
 
 from devtools.reference import read_rows
 from proctor.grading.causes import explained
-from proctor.local import Local
 from proctor.model import Status, Task, Verdict
 from proctor.model.tests import Check
+from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.sandbox.conftest import Box
 from tests.support import ADD, ADDING, DOUBLE, RIGHT, WRONG, samples

@@ -5,8 +5,8 @@ import csv
 import pytest
 
 from devtools.reference import read_rows
-from proctor.local import Local
 from proctor.samples.from_tasks import prompt_row
+from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.support import ADD, samples
 

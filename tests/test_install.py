@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from devtools.stack import clean_environment
-from proctor.local import Local
+from proctor.service.local import Local
 from proctor.settings import Settings
 
 ROOT = Path(__file__).parents[1]

@@ -58,7 +58,7 @@ def test_the_public_api_is_pinned():
 
 def test_grading_here_loads_neither_the_web_nor_the_queue():
     code = (
-        "import sys, proctor_cli.main, proctor.local, proctor_cli.display;"
+        "import sys, proctor_cli.main, proctor.service.local, proctor_cli.display;"
         "print({'fastapi', 'celery', 'docker', 'numpy', 'httpx', 'alembic'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -9,10 +9,10 @@ import proctor
 from devtools.reference import read_rows, write_rows
 from proctor.benchmarks.entry import Clues
 from proctor.benchmarks.inference import infer
-from proctor.inputs import sources_of
-from proctor.local import Local
-from proctor.options import RunOptions
+from proctor.files.inputs import sources_of
+from proctor.model.options import RunOptions
 from proctor.samples.from_tasks import prompt_row
+from proctor.service.local import Local
 from proctor.settings import Settings
 from proctor.store import chunks
 from tests.support import samples

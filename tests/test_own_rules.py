@@ -5,7 +5,7 @@ import json
 import pytest
 
 import proctor
-from proctor.local import Local
+from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.support import ADD, DOUBLE, samples
 

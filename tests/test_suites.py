@@ -1,7 +1,7 @@
 import pytest
 
 import proctor
-from proctor.local import Local
+from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.conftest import need_sandbox
 from tests.support import samples

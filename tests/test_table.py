@@ -7,7 +7,7 @@ import json
 import pytest
 
 from proctor.errors import NotFound
-from proctor.local import Local
+from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.commands import run
 from tests.contests.conftest import livecodebench_row

@@ -4,7 +4,7 @@ import anyio
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from proctor.service import Service
+from proctor.service.process import Service
 from proctor.version import __version__
 from proctor_api import benchmarks, fusion, grade, history, runs, status, table
 from proctor_api.budget import CallBudget

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from proctor.benchmarks import library
 from proctor.errors import InputError
 from proctor.files.limits import OF_TASKS
-from proctor.report import Report
+from proctor.model.report import Report
 from proctor_api import uploads
 from proctor_api.guard import TheWorkspace
 from proctor_api.responses import problems, reply

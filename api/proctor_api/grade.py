@@ -10,7 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from proctor.calls.grade import GradeCall
 from proctor.files.limits import OF_A_CALL
-from proctor.options import RunOptions
+from proctor.model.options import RunOptions
 from proctor_api import uploads
 from proctor_api.connected import while_connected
 from proctor_api.guard import TheCaller, TheService

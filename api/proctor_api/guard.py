@@ -13,11 +13,11 @@ from fastapi.security import HTTPBearer
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from proctor.admin import Admin
 from proctor.errors import ProctorError, Refused
 from proctor.model import DEFAULT_TEAM
-from proctor.service import Service
-from proctor.workspace import Workspace
+from proctor.service.admin import Admin
+from proctor.service.process import Service
+from proctor.service.workspace import Workspace
 from proctor_api.responses import FUSION_PATHS, is_page, problem, problem_for
 
 STATIC_PATH, SIGN_IN_PATH = "/static", "/ui/sign-in"

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Query, Response
 from pydantic import BaseModel, Field
 
-from proctor.comparison import Comparison, Series
+from proctor.model.comparison import Comparison, Series
 from proctor_api.guard import TheWorkspace
 from proctor_api.queries import KnownQueryOnly
 from proctor_api.responses import problems, reply

@@ -10,10 +10,9 @@ from fastapi import APIRouter, Body, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from proctor import exports
-from proctor.model import ROWS_HEADER, Status
-from proctor.options import RunOptions
-from proctor.report import Report
+from proctor.model import ROWS_HEADER, Status, exports
+from proctor.model.options import RunOptions
+from proctor.model.report import Report
 from proctor.sizes import batches
 from proctor_api.connected import while_connected
 from proctor_api.guard import TheWorkspace

@@ -5,8 +5,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from proctor.model import Extraction, Judge, Status
-from proctor.options import MAX_CALL_SAMPLES, RunOptions
-from proctor.report import Report
+from proctor.model.options import MAX_CALL_SAMPLES, RunOptions
+from proctor.model.report import Report
 
 FILE = {"type": "string", "format": "binary"}
 

@@ -7,9 +7,9 @@ from types import FrameType
 import uvicorn
 from fastapi import FastAPI
 
-from proctor.admin import Admin
 from proctor.errors import InputError, Unavailable
-from proctor.service import Service
+from proctor.service.admin import Admin
+from proctor.service.process import Service
 from proctor_api.app import create_app
 from proctor_api.guard import is_loopback
 

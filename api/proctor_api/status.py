@@ -8,8 +8,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 from pydantic import BaseModel
 
-from proctor.admin import Admin
 from proctor.errors import Unavailable
+from proctor.service.admin import Admin
 from proctor_api.guard import AnAdmin, TheCaller, TheService
 from proctor_api.responses import problems
 

@@ -7,9 +7,9 @@ from fastapi import Header, Request
 from fastapi.concurrency import run_in_threadpool
 
 from proctor.benchmarks.choice_sets import HELLASWAG
-from proctor.options import RunOptions
-from proctor.report import Report
-from proctor.workspace import Repeatable, Workspace
+from proctor.model.options import RunOptions
+from proctor.model.report import Report
+from proctor.service.workspace import Repeatable, Workspace
 from proctor_api import uploads
 
 _SMALL_UPLOAD_BYTES = 4 << 20

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from proctor.options import RunOptions
-from proctor.score_table import ScoreTable
+from proctor.model.options import RunOptions
+from proctor.model.score_table import ScoreTable
 from proctor_api.guard import TheWorkspace
 from proctor_api.queries import KnownQueryOnly
 from proctor_api.responses import problems, reply

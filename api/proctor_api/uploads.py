@@ -17,7 +17,7 @@ from proctor.files import source
 from proctor.files.limits import OF_SAMPLES, OF_TASKS, FileLimits, in_words
 from proctor.files.records import is_json, read_records
 from proctor.files.source import Faults, Source
-from proctor.options import RunOptions
+from proctor.model.options import RunOptions
 
 _MOST_OPTIONS_BYTES = 1 << 20
 # Of each body or part, of which thousands may be arriving at once. The rest goes to disk.

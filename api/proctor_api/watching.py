@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 from fastapi.concurrency import run_in_threadpool
 
-from proctor.admin import Admin
-from proctor.report import Report
-from proctor.workspace import Workspace
+from proctor.model.report import Report
+from proctor.service.admin import Admin
+from proctor.service.workspace import Workspace
 
 # The pause between two looks is a small share of the shortest wait so far, so that a small run is
 # answered at once. It grows with the runs that are watched, so that looking takes little of a core.

@@ -72,9 +72,9 @@ def add(
     local: flags.UseLocal = False,
 ) -> None:
     """Register code tasks, or a multiple-choice set, under a name."""
-    from proctor.admin import Admin
     from proctor.benchmarks.library import parse_mapping
-    from proctor.local import Local
+    from proctor.service.admin import Admin
+    from proctor.service.local import Local
 
     mapping = parse_mapping(pairs or [])
     with server_or_local(local or private or bool(team)) as known:
@@ -100,9 +100,9 @@ def prompts(
 ) -> None:
     """Write the prompts to generate from, with their stop words, and no tests or solutions."""
     from proctor.benchmarks.window import within
-    from proctor.local import Local
-    from proctor.options import RunOptions
+    from proctor.model.options import RunOptions
     from proctor.samples.from_tasks import prompt_row
+    from proctor.service.local import Local
     from proctor.settings import Settings
 
     check_writable(out)
@@ -120,8 +120,8 @@ def verify(
     workers: flags.Workers = None,
 ) -> None:
     """Run the canonical solutions and an empty body; list tasks that nobody or anybody passes."""
-    from proctor.local import Local
     from proctor.samples.from_tasks import verifying_rows
+    from proctor.service.local import Local
     from proctor.settings import Settings
     from proctor_cli.progress import progress
 

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from proctor.model import State, Status
-from proctor.report import Provenance, Report
+from proctor.model.report import Provenance, Report
 from proctor_cli.terminal import one_line, printable
 
 _BAR_CELLS = 24

@@ -76,7 +76,7 @@ def _languages(settings: "Settings") -> str:
 
 
 def _store(settings: "Settings") -> str:
-    from proctor.admin import Admin
+    from proctor.service.admin import Admin
 
     notes: list[str] = []
     with closing(Admin.open(settings, notes.append)) as admin:

@@ -57,8 +57,8 @@ def generate(
     from proctor.generation.request import Request
     from proctor.generation.samples import benchmark_to_prompt, write_samples
     from proctor.generation.sampling import checked
-    from proctor.local import Local
-    from proctor.options import RunOptions
+    from proctor.model.options import RunOptions
+    from proctor.service.local import Local
     from proctor.settings import Settings
     from proctor_cli.counting import generating
 
@@ -99,7 +99,7 @@ def _parsed(extra_body: str | None) -> Any:
 
 def _grade(samples: Path, options: dict[str, Any], as_json: bool, local: bool) -> None:
     from proctor.client import Client
-    from proctor.local import Local
+    from proctor.service.local import Local
     from proctor_cli.progress import progress
 
     with server_or_local(local) as runs:

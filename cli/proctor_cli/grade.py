@@ -37,7 +37,7 @@ def evaluate(
     settings = Settings.load(sandbox=sandbox, workers=workers)
     with closing(head_start(settings)) as pool, ExitStack() as stack:
         with without_collecting():
-            from proctor.local import Local
+            from proctor.service.local import Local
             from proctor_cli.progress import progress
 
         local = stack.enter_context(Local(settings, say))
@@ -91,7 +91,7 @@ def human_eval(
 ) -> None:
     """A drop-in for human-eval's evaluate_functional_correctness."""
     from proctor.human_eval import evaluate_functional_correctness
-    from proctor.options import RunOptions
+    from proctor.model.options import RunOptions
     from proctor_cli.progress import progress
 
     ks = RunOptions.parse({"k": k.strip("\"'[]()")}).k or []

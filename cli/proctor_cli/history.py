@@ -22,7 +22,7 @@ from proctor_cli.terminal import (
 )
 
 if TYPE_CHECKING:
-    from proctor.comparison import Comparison
+    from proctor.model.comparison import Comparison
 
 series_app = Typer(help="Histories of runs, made with --series.", no_args_is_help=True)
 webhooks_app = Typer(
@@ -162,7 +162,7 @@ def list_series(as_json: flags.Json = False, local: flags.UseLocal = False) -> N
 @series_app.command("show")
 def show_series(name: Name, as_json: flags.Json = False, local: flags.UseLocal = False) -> None:
     """A series' runs, in order."""
-    from proctor.exports import runs_table
+    from proctor.model.exports import runs_table
 
     with server_or_local(local) as runs:
         found = runs.series(name)

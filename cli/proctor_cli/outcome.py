@@ -13,7 +13,7 @@ from proctor_cli.terminal import COULD_NOT_GRADE, say
 
 if TYPE_CHECKING:
     from proctor.client.protocol import AnyClient
-    from proctor.report import Report
+    from proctor.model.report import Report
 
 
 def server_or_local(local: bool, **local_settings: object) -> "AnyClient":
@@ -28,7 +28,7 @@ def server_or_local(local: bool, **local_settings: object) -> "AnyClient":
                 f"--{given[0]} is for grading here, and PROCTOR_URL names a server. Add --local."
             )
         return Client(notify=say)
-    from proctor.local import Local
+    from proctor.service.local import Local
 
     return Local(settings, say)
 
@@ -49,8 +49,8 @@ def check_writable(out: Path | None, inputs: Iterable[str | Path | None] = ()) -
 
 
 def write_rows(rows: Iterable[dict[str, Any]], out: Path | None, as_csv: bool = False) -> None:
-    from proctor.exports import row_lines
-    from proctor.inputs import write_lines
+    from proctor.files.inputs import write_lines
+    from proctor.model.exports import row_lines
 
     lines = row_lines(rows, as_csv=as_csv or (out is not None and out.suffix.lower() == ".csv"))
     if out:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from proctor.report import Report
+from proctor.model.report import Report
 from proctor_cli.terminal import say
 
 _SECONDS_BETWEEN_LINES = 10

@@ -13,7 +13,7 @@ from proctor_cli.outcome import check_writable, conclude, server_or_local, show,
 from proctor_cli.terminal import print_table, printable, say
 
 if TYPE_CHECKING:
-    from proctor.report import Report
+    from proctor.model.report import Report
 
 app = Typer(
     help="Runs, on the server at PROCTOR_URL or else in the local store.", no_args_is_help=True
@@ -40,8 +40,8 @@ def list_runs(
     local: flags.UseLocal = False,
 ) -> None:
     """The newest runs."""
-    from proctor import exports
-    from proctor.options import RunOptions
+    from proctor.model import exports
+    from proctor.model.options import RunOptions
 
     wanted = RunOptions.parse({"labels": labels}).labels
     with server_or_local(local) as runs:
@@ -80,7 +80,7 @@ def show_run(
     run: RunId, style: Format = None, as_json: flags.Json = False, local: flags.UseLocal = False
 ) -> None:
     """A run's report."""
-    from proctor import exports
+    from proctor.model import exports
 
     with server_or_local(local) as runs:
         report = runs.report(run)
@@ -119,7 +119,7 @@ def cancel(run: RunId, local: flags.UseLocal = False) -> None:
 def retry(run: RunId, as_json: flags.Json = False, local: flags.UseLocal = False) -> None:
     """Grade what a failed, cancelled or killed run left ungraded."""
     from proctor.client import Client
-    from proctor.local import Local
+    from proctor.service.local import Local
     from proctor_cli.progress import progress
 
     with server_or_local(local) as runs:

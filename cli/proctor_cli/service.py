@@ -19,8 +19,8 @@ def serve(
     workers: flags.Workers = None,
 ) -> None:
     """Run the HTTP API. It grades by itself unless PROCTOR_REDIS_URL is set."""
-    from proctor.admin import Admin
-    from proctor.service import Service
+    from proctor.service.admin import Admin
+    from proctor.service.process import Service
     from proctor.settings import Settings
     from proctor_api import server
 
@@ -68,10 +68,10 @@ def worker(
     if check:
         _check_own_worker()
         return
-    from proctor.admin import Admin
     from proctor.environments import added
     from proctor.languages import LANGUAGES, language_named
-    from proctor.service import Service
+    from proctor.service.admin import Admin
+    from proctor.service.process import Service
     from proctor.settings import Settings
     from proctor_worker.broker import RedisPublisher, make_app
     from proctor_worker.call_queues import RedisCallQueues
@@ -103,8 +103,8 @@ def worker(
 
 
 def _check_own_worker() -> None:
-    from proctor.admin import Admin
     from proctor.scheduling.worker import host_name
+    from proctor.service.admin import Admin
     from proctor.settings import Settings
 
     alive = Admin.open(Settings.load()).live_workers()

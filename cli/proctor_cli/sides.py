@@ -13,7 +13,7 @@ from proctor_cli.terminal import say
 
 if TYPE_CHECKING:
     from proctor.client.protocol import AnyClient
-    from proctor.report import Report
+    from proctor.model.report import Report
 
 _STDIN = "-"
 
@@ -79,7 +79,7 @@ def _options_to_match(run: "Report", *, has_problems: bool) -> dict[str, Any]:
 def _graded(
     client: "AnyClient", file: str, problems: Path | None, options: dict[str, Any]
 ) -> "Report":
-    from proctor.options import MAX_TEXT
+    from proctor.model.options import MAX_TEXT
     from proctor_cli.progress import progress
 
     samples = sys.stdin.buffer if file == _STDIN else file

@@ -41,7 +41,7 @@ def table(
     Scores share a column only if they were graded on the same tasks, with the same judge and
     limits. Each option that chooses runs, rows or metrics may be repeated.
     """
-    from proctor.options import RunOptions
+    from proctor.model.options import RunOptions
 
     wanted = RunOptions.parse({"labels": labels}).labels
     with server_or_local(local) as client:

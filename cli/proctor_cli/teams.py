@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer
 from proctor_cli.terminal import print_table, say
 
 if TYPE_CHECKING:
-    from proctor.admin import Admin
+    from proctor.service.admin import Admin
 
 teams_app = Typer(help="The teams that share a server.", no_args_is_help=True)
 keys_app = Typer(help="The keys with which teams use a server.", no_args_is_help=True)
@@ -22,7 +22,7 @@ Quota = Annotated[int | None, Option(metavar="N", help="Most samples waiting; 0 
 
 @contextmanager
 def _admin() -> Iterator["Admin"]:
-    from proctor.admin import Admin
+    from proctor.service.admin import Admin
     from proctor.settings import Settings
 
     with closing(Admin.open(Settings.load(), say)) as admin:

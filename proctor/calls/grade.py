@@ -22,7 +22,7 @@ from proctor.grading import blame
 from proctor.harnesses import harness_for
 from proctor.model import GradingConfig, Judge, Task, Work
 from proctor.model.config import MIXED_JUDGES
-from proctor.options import MAX_CALL_SAMPLES, RunOptions
+from proctor.model.options import MAX_CALL_SAMPLES, RunOptions
 from proctor.runs import submission
 from proctor.settings import Settings
 from proctor.store.database import Database

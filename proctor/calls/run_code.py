@@ -12,8 +12,8 @@ from proctor.files.source import MAX_ROW_BYTES
 from proctor.languages import LANGUAGES, language_named
 from proctor.languages.language import Script
 from proctor.model import GradingConfig, Judge, Limits
+from proctor.model.options import ENVIRONMENT_NAME
 from proctor.model.task_fields import HOW_TO_GRADE
-from proctor.options import ENVIRONMENT_NAME
 from proctor.sandbox.jobs import MAX_ANSWER_BYTES
 
 _MOST_FILES, _DEEPEST_PATH = 100, 8

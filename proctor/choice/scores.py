@@ -12,8 +12,8 @@ from proctor.choice.predictions import Prediction, best, read_predictions
 from proctor.errors import InputError
 from proctor.files.source import Source, plain
 from proctor.model import Status
-from proctor.options import RunOptions
-from proctor.report import Metric, SampleCounts, Slice, TaskCounts
+from proctor.model.options import RunOptions
+from proctor.model.report import Metric, SampleCounts, Slice, TaskCounts
 from proctor.samples.fields import Named
 from proctor.scoring.estimates import accuracy
 from proctor.store import choices, runs

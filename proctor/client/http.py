@@ -15,13 +15,13 @@ import httpx
 from proctor import errors
 from proctor.client.retrying import Patience
 from proctor.client.transport import Transport
-from proctor.comparison import Comparison, Series
+from proctor.files.inputs import Input, problems_of, sources_of
 from proctor.files.source import plain
-from proctor.inputs import Input, problems_of, sources_of
 from proctor.model import ROWS_HEADER
-from proctor.options import MAX_CALL_SAMPLES, RunOptions, listed
-from proctor.report import Report
-from proctor.score_table import ScoreTable
+from proctor.model.comparison import Comparison, Series
+from proctor.model.options import MAX_CALL_SAMPLES, RunOptions, listed
+from proctor.model.report import Report
+from proctor.model.score_table import ScoreTable
 
 log = logging.getLogger("proctor")
 

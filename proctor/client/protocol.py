@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, Self
 
-from proctor.comparison import Comparison, Series
-from proctor.inputs import Input
-from proctor.report import Report
-from proctor.score_table import ScoreTable
+from proctor.files.inputs import Input
+from proctor.model.comparison import Comparison, Series
+from proctor.model.report import Report
+from proctor.model.score_table import ScoreTable
 
 
 class AnyClient(Protocol):

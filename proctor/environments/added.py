@@ -11,7 +11,7 @@ from proctor.environments.builtin import ENVIRONMENTS, command_that_provides
 from proctor.environments.recipes import RECIPES
 from proctor.errors import InputError, Unavailable, shown
 from proctor.languages import language_named
-from proctor.options import ENVIRONMENT_NAME
+from proctor.model.options import ENVIRONMENT_NAME
 from proctor.sandbox.backend import Environment, Packages
 from proctor.settings import Settings
 

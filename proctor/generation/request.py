@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from proctor.generation.sampling import Sampling, checked
 from proctor.model import Extraction
-from proctor.options import MAX_SAMPLES
+from proctor.model.options import MAX_SAMPLES
 
 _TEMPERATURE_FOR_SEVERAL = 0.8
 # With no limit, /completions writes 16 tokens. A chat has none, since thoughts may take any number.

@@ -23,7 +23,7 @@ from proctor.generation.request import Request
 from proctor.generation.sampling import Sampling
 from proctor.generation.tally import OnProgress, Tally
 from proctor.model import Task
-from proctor.options import RunOptions
+from proctor.model.options import RunOptions
 from proctor.wording import counted, first_few
 
 with from_extra("generate"):

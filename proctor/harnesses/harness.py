@@ -9,7 +9,7 @@ from proctor.harnesses.stage import Stage
 from proctor.languages import LANGUAGES
 from proctor.languages.language import Stub
 from proctor.model import GradingConfig, Judge, Limits, Task, Verdict
-from proctor.options import RunOptions
+from proctor.model.options import RunOptions
 from proctor.sandbox.jobs import Job, Outcome
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from proctor.comparison import family
 from proctor.history.pairs import task_names
 from proctor.model import State
+from proctor.model.comparison import family
 from proctor.store.database import Database
 from proctor.store.runs import Run
 

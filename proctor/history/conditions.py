@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from proctor.history.pairs import task_names
 from proctor.model import Judge
-from proctor.report import Report
+from proctor.model.report import Report
 from proctor.store.database import Database
 from proctor.store.plan import BASE_SLICE
 from proctor.store.runs import Run

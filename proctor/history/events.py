@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
-from proctor.comparison import in_order
 from proctor.errors import InputError, Unavailable
 from proctor.history.pairs import compare
 from proctor.history.series import newest, series_named
 from proctor.model import State
+from proctor.model.comparison import in_order
 from proctor.runs.reporting import report_of
 from proctor.scoring.paired import is_regression
 from proctor.store import clearing, runs, series, webhooks

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import islice
 
-from proctor.comparison import step_number
 from proctor.errors import Conflict, NotFound, shown
 from proctor.history.series import newest
 from proctor.model import is_run_id
-from proctor.options import MAX_TEXT
+from proctor.model.comparison import step_number
+from proctor.model.options import MAX_TEXT
 from proctor.store import names, runs
 from proctor.store.database import Database
 from proctor.store.runs import Run

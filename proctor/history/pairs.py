@@ -5,11 +5,18 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from proctor.comparison import Change, Comparison, CountChange, ShownSample, TaskChange, family
 from proctor.errors import Conflict, InputError
 from proctor.extraction.signs import Sign
 from proctor.model import State, Status
-from proctor.report import Report
+from proctor.model.comparison import (
+    Change,
+    Comparison,
+    CountChange,
+    ShownSample,
+    TaskChange,
+    family,
+)
+from proctor.model.report import Report
 from proctor.runs import causes
 from proctor.runs.reporting import report_of, tallies_of, task_counts
 from proctor.runs.task_names import tasks_named

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
-from proctor.comparison import Series, family, in_order
 from proctor.errors import Conflict, NotFound, shown
 from proctor.model import DIGEST_LABELS, State
+from proctor.model.comparison import Series, family, in_order
 from proctor.runs.reporting import report_of
 from proctor.store import runs, series
 from proctor.store.database import Database

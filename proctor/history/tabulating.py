@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from proctor.comparison import in_order, step_number
 from proctor.errors import InputError
 from proctor.history.conditions import Conditions, worded
 from proctor.model import State
-from proctor.report import Report
+from proctor.model.comparison import in_order, step_number
+from proctor.model.report import Report
+from proctor.model.score_table import Column, Row, Score, ScoreTable
 from proctor.runs.reporting import report_of
-from proctor.score_table import Column, Row, Score, ScoreTable
 from proctor.store.database import Database
 from proctor.store.runs import Run
 from proctor.wording import counted, first_few

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from proctor.comparison import Change, Series
 from proctor.model import GATE_LABEL, SETUP_LABEL
-from proctor.report import Metric, Report
+from proctor.model.comparison import Change, Series
+from proctor.model.report import Metric, Report
 from proctor.scoring.paired import is_regression
 
 # Gives the change in a metric from one run to another, or None if they have no task in common.

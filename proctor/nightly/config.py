@@ -11,11 +11,11 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from proctor.comparison import Baseline
 from proctor.errors import InputError
 from proctor.generation.request import Request
 from proctor.generation.sampling import checked
-from proctor.options import RunOptions
+from proctor.model.comparison import Baseline
+from proctor.model.options import RunOptions
 
 ONE_NIGHT = timedelta(hours=12)
 

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
-from proctor.comparison import CauseChange, Change, Comparison, Series
 from proctor.errors import InputError, NotFound, ProctorError, Unavailable
 from proctor.model import DIGEST_LABEL, GATE_LABEL, SETUP_LABEL, State
+from proctor.model.comparison import CauseChange, Change, Comparison, Series
+from proctor.model.options import RunOptions
+from proctor.model.report import Report
 from proctor.nightly import files, served
 from proctor.nightly.config import Config, Entry, explained
-from proctor.options import RunOptions
-from proctor.report import Report
 from proctor.scoring.paired import holm, is_regression, p_value
 from proctor.wording import counted
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from proctor.errors import Unavailable
 from proctor.generation.request import Request
+from proctor.model.options import RunOptions
 from proctor.nightly.config import ONE_NIGHT, Entry
-from proctor.options import RunOptions
 from proctor.settings import Settings
 
 _TIME_IN_NAME = "%Y-%m-%dT%H%M%SZ"
@@ -32,7 +32,7 @@ def generate_tonights(
     A later night does not, since the server may hold other weights under the same name by then.
     """
     from proctor.generation.samples import benchmark_to_prompt, write_samples
-    from proctor.local import Local
+    from proctor.service.local import Local
 
     now = datetime.now(UTC)
     begun = max((path.stem for path in folder.glob(f"{_NAMES}.*")), default="")

@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from proctor.benchmarks.fetch import save
-from proctor.exports import markdown_lines, markdown_text
+from proctor.model.exports import markdown_lines, markdown_text
 from proctor.nightly.night import Line
 
 _JUNIT = {

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
-from proctor.comparison import CauseChange
-from proctor.report import Cause
+from proctor.model.comparison import CauseChange
+from proctor.model.report import Cause
 from proctor.store.results import Tally
 
 _MOST_CAUSES, _MOST_EXAMPLES = 30, 3

@@ -17,7 +17,7 @@ from proctor.generation.provenance import SettingsOfRows
 from proctor.harnesses import harness_for
 from proctor.model import Judge, Limits, Program, Sample, Task
 from proctor.model.config import MIXED_JUDGES
-from proctor.options import RunOptions
+from proctor.model.options import RunOptions
 from proctor.runs import checks
 from proctor.samples.reader import SampleReader
 from proctor.sizes import batches

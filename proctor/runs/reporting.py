@@ -13,8 +13,8 @@ from proctor.errors import NotFound, Unavailable
 from proctor.extraction.signs import Sign
 from proctor.grading import blame
 from proctor.model import Extraction, State, Status, Verdict
+from proctor.model.report import Metric, Provenance, Report, SampleCounts, Slice, TaskCounts
 from proctor.model.verdict import CANONICAL_FAILS
-from proctor.report import Metric, Provenance, Report, SampleCounts, Slice, TaskCounts
 from proctor.runs import causes, checks
 from proctor.runs.task_names import task_name
 from proctor.scoring.estimates import mean_with_interval, pass_at_k

@@ -17,7 +17,7 @@ from proctor.errors import InputError
 from proctor.files.names import ID_KEYS
 from proctor.files.records import first_record
 from proctor.files.source import Source
-from proctor.options import RunOptions
+from proctor.model.options import RunOptions
 from proctor.runs.intake import Intake
 from proctor.samples.reader import SampleReader
 from proctor.settings import Settings

@@ -16,7 +16,7 @@ from proctor.files.records import read_records
 from proctor.files.source import Faults, Source
 from proctor.files.spooled import Spooled
 from proctor.model import AnswerForm, Sample, Task
-from proctor.options import MAX_SAMPLES
+from proctor.model.options import MAX_SAMPLES
 from proctor.samples.fields import Named
 from proctor.samples.other_tasks import Evidence
 from proctor.samples.shapes import BadShape, Naming, Row, read_row

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 
 from proctor.environments.backends import open_pool
-from proctor.report import Report
+from proctor.model.report import Report
 from proctor.runs.reporting import report_of
 from proctor.sandbox.backend import Notify
 from proctor.sandbox.pool import Pool

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from proctor.model import SEED, GradingConfig, Limits
-from proctor.options import RunOptions
+from proctor.model.options import RunOptions
 
 
 class Plan(BaseModel):

@@ -6,7 +6,7 @@ import pytest
 
 from devtools.reference import write_rows
 from proctor.errors import InputError
-from proctor.local import Local
+from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.commands import run
 from tests.test_comparing import TASKS, model

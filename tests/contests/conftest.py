@@ -5,7 +5,7 @@ import zlib
 
 import pytest
 
-from proctor.local import Local
+from proctor.service.local import Local
 from proctor.settings import Settings
 
 

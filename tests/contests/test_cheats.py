@@ -54,7 +54,7 @@ BLAMED_ON_THE_SAMPLE = {"wrong_answer", "early_exit", "runtime_error"}
 
 @pytest.fixture(params=["native", pytest.param("docker", marks=pytest.mark.thorough)])
 def local(request):
-    from proctor.local import Local
+    from proctor.service.local import Local
     from proctor.settings import Settings
 
     need_sandbox(request.param)

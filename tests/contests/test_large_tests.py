@@ -12,8 +12,8 @@ from proctor.errors import TooLarge
 from proctor.files import json_cursor, large_json
 from proctor.files.source import plain
 from proctor.grading.spreading import side_by_side
-from proctor.local import Local
 from proctor.model import Status, Verdict
+from proctor.service.local import Local
 from proctor.settings import Settings
 from proctor.store import clearing, packs, tables
 from tests.contests.conftest import livecodebench_row, statuses, stdin_task

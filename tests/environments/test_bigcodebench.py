@@ -10,7 +10,7 @@ from devtools.reference import read_rows
 from proctor.environments import added, building
 from proctor.environments.recipes import RECIPES
 from proctor.errors import Unavailable
-from proctor.local import Local
+from proctor.service.local import Local
 from proctor.settings import Settings
 
 pytestmark = pytest.mark.timeout(7200)

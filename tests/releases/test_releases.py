@@ -9,7 +9,7 @@ import pytest
 
 from devtools.stack import Stack
 from proctor.benchmarks.selection import load_whole, select
-from proctor.local import Local
+from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.releases.interface import interface
 from tests.releases.record import FOLDER, SAMPLES, TASK_SETS

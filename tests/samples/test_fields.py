@@ -6,7 +6,7 @@ import pytest
 
 import proctor
 from proctor.errors import InputError
-from proctor.options import RunOptions
+from proctor.model.options import RunOptions
 from proctor.samples.reader import SampleReader
 from tests.samples.test_readers import CLEAN, table
 from tests.support import ADD, RIGHT, lines, source

@@ -7,10 +7,10 @@ import pytest
 from proctor.benchmarks.benchmark import Benchmark
 from proctor.benchmarks.selection import load, select
 from proctor.errors import InputError
-from proctor.local import Local
 from proctor.model import Task
 from proctor.model.tests import Check
 from proctor.samples.reader import SampleReader
+from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.support import lines, source
 

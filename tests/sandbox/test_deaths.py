@@ -13,11 +13,11 @@ import pytest
 import proctor
 from devtools.stack import wait_until
 from proctor.errors import Unavailable
-from proctor.local import Local
 from proctor.model import Program, Status, Work
 from proctor.sandbox import backend, native
 from proctor.sandbox.docker import engine, orphans
 from proctor.sandbox.docker.backend import refuse_dropped_limits
+from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.sandbox.conftest import Box
 from tests.support import (

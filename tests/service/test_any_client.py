@@ -4,7 +4,7 @@ import pytest
 
 import proctor
 from proctor.errors import Conflict, InputError, NotFound
-from proctor.local import Local
+from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.support import ADD, RIGHT, WRONG, samples
 

@@ -301,7 +301,7 @@ def test_the_run_of_a_killed_night_is_taken_up(stack, tmp_path, night):
     write_rows(tmp_path / "step-1.jsonl", model(25))
     killed_once_published = """
 import os, signal, sys
-from proctor import local
+from proctor.service import local
 from proctor_cli.main import main
 local.grade_here = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 sys.argv[1:] = ["nightly", sys.argv[1]]

@@ -16,12 +16,12 @@ import proctor
 from devtools.stack import wait_until
 from proctor.calls.grade import GradeCall
 from proctor.errors import NotFound
+from proctor.files.inputs import problems_of, sources_of
 from proctor.history import webhooks
-from proctor.inputs import problems_of, sources_of
-from proctor.local import Local
-from proctor.options import RunOptions
+from proctor.model.options import RunOptions
 from proctor.scheduling import worker
-from proctor.service import Service
+from proctor.service.local import Local
+from proctor.service.process import Service
 from proctor.settings import Settings
 from proctor.store import clearing, registry, runs
 from proctor.store import webhooks as stored_webhooks

@@ -10,8 +10,8 @@ import proctor
 from devtools.reference import write_rows
 from devtools.stack import PROCTOR
 from proctor.errors import NotFound, Unavailable
-from proctor.inputs import write_lines
-from proctor.local import Local
+from proctor.files.inputs import write_lines
+from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.conftest import need_sandbox
 from tests.support import ADD, RIGHT, samples

@@ -5,8 +5,8 @@ import psycopg
 import pytest
 
 from devtools.stack import Stack
-from proctor.inputs import problems_of, sources_of
-from proctor.options import RunOptions
+from proctor.files.inputs import problems_of, sources_of
+from proctor.model.options import RunOptions
 from proctor.runs import submission
 from proctor.settings import Settings
 from proctor.store.opening import open_store

@@ -5,8 +5,8 @@ import sqlite3
 import tempfile
 from contextlib import closing
 
-from proctor.admin import Admin
-from proctor.local import Local
+from proctor.service.admin import Admin
+from proctor.service.local import Local
 from proctor.settings import Settings
 from proctor.store.opening import FORMAT
 from tests.store.conftest import store_run

@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
-from proctor.admin import Admin
 from proctor.errors import Conflict, NotFound, OverQuota, TooLarge
 from proctor.model import Status, Verdict
 from proctor.runs.reporting import complete_graded_runs, report_of
 from proctor.runs.rows import result_rows
 from proctor.scheduling.upkeep import tidy_store
+from proctor.service.admin import Admin
 from proctor.settings import Settings
 from proctor.store import cache, chunks, clearing, runs, tables, teams
 from proctor.store.chunks import Graded

@@ -13,7 +13,7 @@ from alembic.script import ScriptDirectory
 from devtools.reference import write_rows
 from devtools.stack import PROCTOR, clean_environment
 from proctor.errors import Unavailable
-from proctor.local import Local
+from proctor.service.local import Local
 from proctor.settings import Settings
 from proctor.store import opening, tables
 from tests.support import ADD, RIGHT, WRONG, samples

@@ -5,7 +5,7 @@ from typing import Any
 
 from celery import Celery, signals
 
-from proctor.service import Service
+from proctor.service.process import Service
 from proctor_worker.broker import TASK, queue_for
 
 

@@ -7,10 +7,10 @@ from fastapi import APIRouter, Response
 
 from proctor.errors import Conflict
 from proctor.model import State, Status
-from proctor.report import Report
+from proctor.model.report import Report
 from proctor.runs.browsing import ProgramOutcome, RunBrowser, SampleView
 from proctor.scoring.paired import ALPHA
-from proctor.workspace import Workspace
+from proctor.service.workspace import Workspace
 from proctor_api.guard import TheWorkspace
 from proctor_api.pages.highlighting import changed_lines
 from proctor_api.pages.paging import Here, Paged, PageNumber, ThisPage

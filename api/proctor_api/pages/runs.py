@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from proctor.model import Status
-from proctor.report import Report
+from proctor.model.report import Report
 from proctor.runs.reporting import TaskCount
 from proctor.scoring.estimates import mean_with_interval, pass_at_k
 from proctor_api.guard import TheWorkspace

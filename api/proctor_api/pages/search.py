@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Query
 
-from proctor.options import RunOptions
+from proctor.model.options import RunOptions
 from proctor_api.pages.paging import Position
 
 

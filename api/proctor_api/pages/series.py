@@ -5,8 +5,8 @@ from typing import NamedTuple
 from fastapi import APIRouter, Response
 
 from proctor.history.trends import Step, Trend, score_of, trends_of
-from proctor.report import Report
-from proctor.workspace import Workspace
+from proctor.model.report import Report
+from proctor.service.workspace import Workspace
 from proctor_api.guard import TheWorkspace
 from proctor_api.pages.charts import Chart, Point, line_chart
 from proctor_api.pages.paging import Paged, PageNumber, ThisPage

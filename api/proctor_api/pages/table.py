@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from proctor.errors import InputError
-from proctor.options import RunOptions
+from proctor.model.options import RunOptions
 from proctor_api.guard import TheWorkspace
 from proctor_api.pages.render import page
 from proctor_api.responses import status_of

@@ -10,9 +10,9 @@ from proctor.harnesses.comparing import COMPARISONS
 from proctor.languages import language_named
 from proctor.model import DEFAULT_LANGUAGE, Task
 from proctor.model.cases import CaseRules
+from proctor.model.options import RunOptions
 from proctor.model.task_fields import NOT_TAKEN, NOT_TAKEN_BESIDE_OURS, OF_ANY_TASK
 from proctor.model.tests import Cases
-from proctor.options import RunOptions
 
 
 def with_own_rules(rules: CaseRules, row: TaskRow) -> CaseRules:

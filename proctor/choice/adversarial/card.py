@@ -4,7 +4,7 @@ import json
 import re
 
 from proctor.choice.adversarial.folder import CHART, SET, Folder, State
-from proctor.exports import markdown_text
+from proctor.model.exports import markdown_text
 from proctor.wording import counted
 
 UNCHECKED = (

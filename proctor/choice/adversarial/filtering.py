@@ -35,7 +35,7 @@ from proctor.choice.adversarial.rounds import (
 )
 from proctor.choice.adversarial.sheet import sheet_lines
 from proctor.errors import Conflict, InputError, shown
-from proctor.exports import row_lines
+from proctor.model.exports import row_lines
 from proctor.wording import counted
 
 _FEWEST_CONTEXTS = 10

@@ -14,7 +14,7 @@ from proctor.choice.adversarial.reading import Notify
 from proctor.choice.adversarial.rounds import WRONG_ENDINGS
 from proctor.choice.adversarial.sheet import Rating, Ratings, code_of, read_sheet
 from proctor.errors import InputError
-from proctor.exports import row_lines
+from proctor.model.exports import row_lines
 from proctor.wording import counted
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from proctor.choice.adversarial.folder import Item
 from proctor.choice.adversarial.reading import Notify, read_rows
 from proctor.errors import InputError, shown
-from proctor.exports import csv_lines
+from proctor.model.exports import csv_lines
 
 
 class Rating(IntEnum):

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from proctor.errors import NotFound
 from proctor.model import DIGEST_LABEL, SETUP_LABEL, State
-from proctor.report import Report
+from proctor.model.report import Report
 
 Baseline = Literal["previous", "best", "pinned"]
 _CAUSES_TOLD = 3

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from proctor.benchmarks import library
 from proctor.benchmarks.benchmark import Benchmark
-from proctor.comparison import Change, Comparison, Series
 from proctor.errors import InputError
 from proctor.files.source import Source
 from proctor.history import pairs
@@ -19,12 +18,13 @@ from proctor.history.naming import run_named
 from proctor.history.series import fits, newest, pin_baseline, runs_of_series, series_named
 from proctor.history.tabulating import tabulate
 from proctor.model import Status
-from proctor.options import RunOptions, listed
-from proctor.report import Report
+from proctor.model.comparison import Change, Comparison, Series
+from proctor.model.options import RunOptions, listed
+from proctor.model.report import Report
+from proctor.model.score_table import ScoreTable
 from proctor.runs import reporting, submission
 from proctor.runs.browsing import RunBrowser
 from proctor.runs.rows import result_rows
-from proctor.score_table import ScoreTable
 from proctor.settings import Settings
 from proctor.store import runs, webhooks, workers
 from proctor.store import series as stored_series

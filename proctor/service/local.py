@@ -7,21 +7,21 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from proctor.errors import Conflict
-from proctor.exports import row_lines
-from proctor.inputs import Input, problems_of, sources_of, write_lines
+from proctor.files.inputs import Input, problems_of, sources_of, write_lines
 from proctor.model import DEFAULT_TEAM, State
-from proctor.options import RunOptions
-from proctor.report import Report
+from proctor.model.exports import row_lines
+from proctor.model.options import RunOptions
+from proctor.model.report import Report
 from proctor.runs import reporting, submission
 from proctor.sandbox.pool import Pool
 from proctor.scheduling.embedded import grade_here, pool_for
 from proctor.scheduling.upkeep import tidy_store
+from proctor.service.workspace import Workspace
 from proctor.settings import Settings
 from proctor.store import runs
 from proctor.store.opening import open_store
 from proctor.store.plan import Plan
 from proctor.store.registry import EVERY_TEAM
-from proctor.workspace import Workspace
 
 log = logging.getLogger("proctor")
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from proctor.model import NIGHTLY_LABELS
-from proctor.report import Report, Slice
+from proctor.model.report import Report, Slice
 from proctor.sizes import batches
 
 # A CSV file's columns are those of its first rows: this many, or as many as have this much text.

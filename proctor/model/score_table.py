@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, Field
 
-from proctor import exports
+from proctor.model import exports
 
 
 class Score(BaseModel):

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Sequence
 
-from proctor.admin import Admin
 from proctor.calls.grade import GradeCall
 from proctor.calls.queues import CallQueues, LocalCallQueues
 from proctor.calls.scheduler import CallScheduler
@@ -12,15 +11,16 @@ from proctor.environments import added
 from proctor.environments.backends import environments_at_hand, open_pool
 from proctor.files.source import Source
 from proctor.history.webhooks import announce_and_deliver
-from proctor.options import RunOptions
+from proctor.model.options import RunOptions
 from proctor.sandbox.backend import Notify
 from proctor.scheduling.dispatch import Dispatcher, Publisher
 from proctor.scheduling.local_slots import Slots
 from proctor.scheduling.upkeep import Upkeep, attempt
 from proctor.scheduling.worker import Worker
+from proctor.service.admin import Admin
+from proctor.service.workspace import Workspace
 from proctor.settings import Settings
 from proctor.store.database import Database, StoreUnavailable
-from proctor.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
