@@ -6,7 +6,7 @@ from pathlib import Path
 import proctor
 from bench.languages import beside_plain
 from devtools.reference import DATA, read_rows
-from proctor.benchmarks.problems import read_tasks
+from proctor.benchmarks.task_files import read_tasks
 from proctor.extraction.extract import extract
 from proctor.files.source import Source
 from proctor.model import Extraction, Limits, Sample, Work

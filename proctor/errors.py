@@ -1,6 +1,7 @@
 """Errors that are meant for a person. Each says what is wrong, where, and what to do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 
 class ProctorError(Exception):
@@ -59,3 +60,15 @@ def shown(value: object, limit: int = 60) -> str:
     """A user's value as it appears in a message: quoted, escaped and short."""
     text = repr(value[: limit + 1] if isinstance(value, str) else value)
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+@contextmanager
+def from_extra(extra: str) -> Iterator[None]:
+    """Around imports that need one of proctor's extras."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise Unavailable(
+            f"This needs the package {error.name}. Install proctor with its `{extra}` extra: "
+            f"pip install '.[{extra}]' in proctor's folder."
+        ) from None

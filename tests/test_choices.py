@@ -8,7 +8,7 @@ import pytest
 import proctor
 from devtools.reference import read_rows, write_rows
 from proctor.benchmarks import choice_sets
-from proctor.choice.answers import read_answer
+from proctor.choice.predictions import read_answer
 from proctor.files.source import open_path
 from proctor.service.local import Local
 from proctor.settings import Settings

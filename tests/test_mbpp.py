@@ -7,8 +7,8 @@ import pytest
 
 import proctor
 from devtools.reference import read_rows, write_rows
-from proctor.benchmarks.entry import Clues
-from proctor.benchmarks.inference import infer
+from proctor.benchmarks.catalogue import Clues
+from proctor.benchmarks.selection import infer
 from proctor.files.inputs import sources_of
 from proctor.model.options import RunOptions
 from proctor.samples.from_tasks import prompt_row

@@ -14,8 +14,8 @@ import pytest
 
 from proctor.benchmarks.catalogue import CATALOGUE
 from proctor.benchmarks.library import own_tasks
-from proctor.benchmarks.problems import read_tasks
 from proctor.benchmarks.selection import load, load_whole, select
+from proctor.benchmarks.task_files import read_tasks
 from proctor.errors import InputError, Unavailable
 from proctor.extraction.extract import extract
 from proctor.extraction.signs import Sign

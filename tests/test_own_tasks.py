@@ -5,7 +5,7 @@ import tracemalloc
 import pytest
 
 import proctor
-from proctor.benchmarks.problems import read_tasks
+from proctor.benchmarks.task_files import read_tasks
 from proctor.languages.language import BadTests
 from proctor.languages.python.own_tests import prepared
 from tests.support import ADD, lines, source

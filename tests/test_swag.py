@@ -7,7 +7,7 @@ import threading
 import pytest
 
 import proctor
-from proctor.benchmarks import swag
+from proctor.benchmarks import choice_sets
 from proctor.errors import Unavailable
 from tests.commands import run
 
@@ -29,8 +29,8 @@ def publish(tmp_path, monkeypatch):
         url = f"http://127.0.0.1:{server.server_port}/val.csv"
 
         def publish(content, git_blob_id):
-            file = dataclasses.replace(swag.FILE, url=url, git_blob_id=git_blob_id)
-            monkeypatch.setattr(swag, "FILE", file)
+            file = dataclasses.replace(choice_sets.SWAG_FILE, url=url, git_blob_id=git_blob_id)
+            monkeypatch.setattr(choice_sets, "SWAG_FILE", file)
             (tmp_path / "val.csv").write_bytes(content)
             return tmp_path / "val.csv"
 
@@ -54,7 +54,7 @@ def test_it_is_downloaded_once(publish, tmp_path):
 
 @pytest.mark.parametrize("content", ["<html>Sign in</html>", MADE_UP])
 def test_any_other_file_than_the_published_one_is_refused(publish, home, content):
-    publish(content.encode(), swag.FILE.git_blob_id)
+    publish(content.encode(), choice_sets.SWAG_FILE.git_blob_id)
     with pytest.raises(Unavailable, match="should be c354e30c3a6a13a4bc1cf914b63b1655f35a1288"):
         score([0])
     assert not list(home.rglob("val.csv"))

@@ -46,9 +46,9 @@ def generate(
     Run the same command again to go on from where it stopped.
     """
     from proctor.choice.adversarial.pool import write_pool
-    from proctor.choice.adversarial.reading import read_contexts
+    from proctor.choice.adversarial.questions import read_contexts
     from proctor.choice.adversarial.rounds import FEWEST_CANDIDATES
-    from proctor.generation.sampling import Sampling, checked
+    from proctor.generation.request import Sampling, checked
     from proctor_cli.counting import generating
 
     asked = {"model": model, "temperature": temperature, "max_tokens": max_tokens, "seed": seed}
@@ -132,9 +132,9 @@ def finish(
     as_json: flags.Json = False,
 ) -> None:
     """Replace endings and drop questions by people's ratings, one sheet for each rater."""
-    from proctor.choice.adversarial import finishing
+    from proctor.choice.adversarial.ratings import finish_set
 
-    result = finishing.finish(folder, [*ratings, *(more or [])], say)
+    result = finish_set(folder, [*ratings, *(more or [])], say)
     print(result.model_dump_json(indent=2) if as_json else "\n".join(result.in_words()))
 
 
@@ -157,7 +157,7 @@ def audit(
     from proctor.choice.adversarial import audit as auditing
     from proctor.choice.adversarial.discriminator import Training
     from proctor.choice.adversarial.folder import SET
-    from proctor.choice.adversarial.reading import read_questions
+    from proctor.choice.adversarial.questions import read_questions
 
     path = file / SET if (file / SET).is_file() else file
     questions = read_questions(path, parse_mapping(pairs or []), say)

@@ -35,19 +35,21 @@ def pull(
     ] = None,
 ) -> None:
     """Download benchmarks ahead of their first use."""
-    from proctor.benchmarks import catalogue, swag
+    from proctor.benchmarks import catalogue, choice_sets
     from proctor.benchmarks.fetch import copy_to, fetch
     from proctor.benchmarks.selection import select
     from proctor.settings import Settings
 
-    names, asked = names or [*catalogue.CATALOGUE, swag.NAME], names or everything
-    wanted = [name for name in names if name not in ("hellaswag", swag.NAME)]  # One is shipped.
+    names, asked = names or [*catalogue.CATALOGUE, choice_sets.SWAG], names or everything
+    wanted = [
+        name for name in names if name not in ("hellaswag", choice_sets.SWAG)
+    ]  # One is shipped.
     selections = list(filter(None, map(select, wanted)))
     if len(selections) < len(wanted) or not asked:
         raise InputError(f"Name some of {', '.join(catalogue.CATALOGUE)}, swag; or give --all.")
     settings = Settings.load()
     files = [file for selection in selections for file in selection.files.values()]
-    for file in [*files, swag.FILE] if swag.NAME in names else files:
+    for file in [*files, choice_sets.SWAG_FILE] if choice_sets.SWAG in names else files:
         path = fetch(file, settings, say)
         print(copy_to(path, to / file.path) if to else path)
 
@@ -99,7 +101,7 @@ def prompts(
     until: flags.Until = None,
 ) -> None:
     """Write the prompts to generate from, with their stop words, and no tests or solutions."""
-    from proctor.benchmarks.window import within
+    from proctor.benchmarks.benchmark import within
     from proctor.model.options import RunOptions
     from proctor.samples.from_tasks import prompt_row
     from proctor.service.local import Local

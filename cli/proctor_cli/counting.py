@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from proctor_cli.terminal import say
 
 if TYPE_CHECKING:
-    from proctor.generation.tally import OnProgress, Tally
+    from proctor.generation.journal import OnProgress, Tally
 
 Advance = Callable[[int, int, str], None]  # Steps done, steps in all, and a remark.
 

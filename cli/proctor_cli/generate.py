@@ -54,9 +54,8 @@ def generate(
     Any OpenAI-compatible server will do. Its key, if it needs one, is read from OPENAI_API_KEY.
     Run the same command again to go on from where it stopped.
     """
-    from proctor.generation.request import Request
+    from proctor.generation.request import Request, checked
     from proctor.generation.samples import benchmark_to_prompt, write_samples
-    from proctor.generation.sampling import checked
     from proctor.model.options import RunOptions
     from proctor.service.local import Local
     from proctor.settings import Settings

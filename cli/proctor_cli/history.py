@@ -201,7 +201,7 @@ def nightly(
     from proctor.nightly import summary
     from proctor.nightly.config import read_config
     from proctor.nightly.night import Night
-    from proctor.nightly.reruns import with_earlier_news
+    from proctor.nightly.summary import with_earlier_news
 
     config = read_config(file)
     folder = out or file.parent / config.out

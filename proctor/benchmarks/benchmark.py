@@ -1,4 +1,4 @@
-"""A set of tasks, and the ways in which files name them."""
+"""A set of tasks, the ways in which files name them, and the span of days that may narrow it."""
 
 import hashlib
 import re
@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from proctor.errors import InputError
 from proctor.model import Limits, Task
 from proctor.wording import counted, first_few
 
 _SEPARATORS = re.compile(r"[\s/_-]+")
 _LONGEST_ID = 200
+OUTSIDE = "of another date"
 
 
 def loose(task_id: str) -> str:
@@ -149,3 +151,30 @@ class Benchmark:
             if len(digests) == 1
             else hashlib.sha256("".join(digests).encode()).hexdigest()
         )
+
+
+def within(benchmark: Benchmark, since: str | None, until: str | None) -> Benchmark:
+    """As scores on LiveCodeBench are quoted. Both days are included."""
+    if not (since or until):
+        return benchmark
+    days = sorted(task.date for task in benchmark.tasks)
+    if not (days and days[0]):
+        raise InputError(
+            f"--since and --until need tasks with dates, which {benchmark.name} does not have."
+        )
+    kept, omitted = [], benchmark.omitted
+    for task in benchmark.tasks:
+        if (since or task.date) <= task.date <= (until or task.date):
+            kept.append(task)
+        else:
+            omitted[task.task_id] = OUTSIDE
+    if not kept:
+        raise InputError(
+            f"{benchmark.name} has no task in that window. "
+            f"Its tasks are dated {days[0]} to {days[-1]}."
+        )
+    ids = [task.task_id for task in kept]
+    sha256 = hashlib.sha256(ascii((benchmark.sha256, ids)).encode()).hexdigest()
+    narrowed = Benchmark.of(benchmark.name, kept, sha256, omitted)
+    narrowed.is_users_own = benchmark.is_users_own
+    return narrowed

@@ -1,18 +1,22 @@
-"""The benchmarks that proctor knows by name."""
+"""The benchmarks that proctor knows by name. Their data is pinned in pins.sha256, not shipped."""
 
 import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from proctor.benchmarks.entry import Clues, Entry
-from proctor.benchmarks.fetch import InWheel
+from proctor.benchmarks.fetch import DataFile, InWheel
 from proctor.benchmarks.loaders import (
     bigcodebench,
     evalplus,
-    infilling,
+    humaneval,
     livecodebench,
     mbpp,
-    mbpp_plus,
-    multipl_e,
+    multipl_e_tasks,
 )
+from proctor.benchmarks.loaders.loader import Loader
 from proctor.languages import LANGUAGES, language_named
 from proctor.model import Limits
 
@@ -37,6 +41,74 @@ _MBXP_PREFIXES = {
     "mbscp": "scala",
     "mbswp": "swift",
 }
+
+
+class Clues(NamedTuple):
+    """What a file's first row says of its benchmark."""
+
+    task_id: str
+    fields: Mapping[str, Any]  # Those that may describe its task, by their `simple` names.
+    text: str  # Its first sample's.
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    name: str
+    about: str
+    url: str  # Of the folder that holds its files.
+    loader: Loader = humaneval.LOADER
+    limits: Limits | None = None  # Where they are not those of its tasks' kind and language.
+    wheel: InWheel | None = None
+    # How the paths of its files start in pins.sha256, if not with a folder of its own name.
+    paths: str = ""
+    # The paths in its folder of files whose digests we do not know. `url` must fix their revision.
+    unpinned: tuple[str, ...] = ()
+    # From a file's path in its folder to its part's name, such as "go" or "go:Dutch".
+    part_of_file: Callable[[str], str] = lambda _: ""
+    # From an id, in `loose` spelling, to the first word of its part's name.
+    part_of_id: Callable[[str], str | None] = lambda _: None
+    # Matches the start of ids, in `loose` spelling, that mean this benchmark when none is named.
+    ids: str | None = None
+    # Matches the start of those ids as they are written, where their case matters.
+    spelled: str = ""
+    # Whether a row whose id is only a number shows that it is of this benchmark.
+    shown_by: Callable[[Clues], bool] = lambda _: False
+    # Whether a row shows that it is of this benchmark, whichever other's its id may look like.
+    claims: Callable[[Clues], bool] = lambda _: False
+    # Other benchmarks that have such ids too, by how the ids start in `loose` spelling.
+    rivals: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # The numbers of the tasks that it has, if its file has others too.
+    split: range | None = None
+    # The numbers of all the tasks that it was chosen from. Samples of the rest are left out.
+    chosen_from: range = range(0)
+    # Tasks whose inputs keep a right answer busy for as long as a hundred other samples.
+    slow_tasks: tuple[str, ...] = ()
+    # What other tools put before a task's number, in place of this benchmark's own prefix.
+    other_prefixes: tuple[str, ...] = ()
+    # Its tasks have a second prompt, for chat models, which `NAME:instruct` asks for.
+    has_instructions: bool = False
+    # For one whose files are large, and add up to releases: those files by release, usual first.
+    releases: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # Ids that differ from its own only in case: how they start, and the benchmark that they mean.
+    lookalikes: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def files(self) -> dict[str, DataFile]:
+        """By part."""
+        found = {}
+        unpinned = dict.fromkeys(f"{self.name}/{path}" for path in self.unpinned)
+        for path, sha256 in (_pins() | unpinned).items():
+            if path.startswith(self.paths or f"{self.name}/"):
+                in_folder = path.partition("/")[2]
+                file = DataFile(path, f"{self.url}/{in_folder}", sha256, self.wheel)
+                found[self.part_of_file(in_folder)] = file
+        return found
+
+
+@cache
+def _pins() -> dict[str, str]:
+    lines = Path(__file__).with_name("pins.sha256").read_text().splitlines()
+    return {path: sha256 for sha256, path in map(str.split, lines)}
 
 
 def _multilingual_language(name: str) -> str | None:
@@ -82,10 +154,10 @@ CATALOGUE = {
             name="humaneval-infilling",
             about="8,652 gaps in HumanEval's solutions, in four parts (Bavarian et al., 2022; MIT)",
             url=f"{_GITHUB}/openai/human-eval-infilling/88062ff9859c875d04db115b698ed4b0f0395170/data",
-            loader=infilling.LOADER,
+            loader=humaneval.INFILLING,
             ids="(singleline|multiline|randomspan)infilling",
-            part_of_file=infilling.part_named_in,
-            part_of_id=lambda task_id: infilling.part_named_in(task_id) or None,
+            part_of_file=humaneval.infilling_part_in,
+            part_of_id=lambda task_id: humaneval.infilling_part_in(task_id) or None,
         ),
         Entry(
             name="jhumaneval",
@@ -145,10 +217,10 @@ CATALOGUE = {
             name="multipl-e",
             about="HumanEval in 9 languages (Cassano et al., 2022; not for training)",
             url=f"{_MULTIPL_E}/28441b6024e71d4a1c1c0f6bf171c935cd5a43f2",
-            unpinned=multipl_e.FILES,
-            loader=multipl_e.LOADER,
-            claims=lambda clues: multipl_e.is_its_sample(*clues),
-            part_of_file=multipl_e.language_of_file,
+            unpinned=multipl_e_tasks.FILES,
+            loader=multipl_e_tasks.LOADER,
+            claims=lambda clues: multipl_e_tasks.is_its_sample(*clues),
+            part_of_file=multipl_e_tasks.language_of_file,
         ),
         Entry(
             name="livecodebench",
@@ -187,7 +259,7 @@ CATALOGUE = {
             name="mbpp-plus",
             about="378 tasks of MBPP with 35 times the tests (Liu et al., 2023; Apache 2.0)",
             url="https://github.com/evalplus/mbppplus_release/releases/download/v0.2.0",
-            loader=mbpp_plus.LOADER,
+            loader=evalplus.MBPP_PLUS,
             chosen_from=_MBPP_NUMBERS,
             slow_tasks=("Mbpp/599", "Mbpp/255"),
             ids="mbpp/",

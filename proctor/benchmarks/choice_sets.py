@@ -5,21 +5,31 @@ import hashlib
 import io
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from proctor.benchmarks.fetch import DataFile, fetch
 from proctor.errors import InputError, shown
 from proctor.files.names import simple
 from proctor.files.records import read_records
 from proctor.files.source import Faults, Source
+from proctor.settings import Settings
 
 HELLASWAG = "hellaswag"
 FIELDS = ("endings", "label", "slices")
 _NUMBERED_ENDING = re.compile(r"(?:ending|choice|option)(\d+)")
 _BRACKETED = re.compile(r"\[[^\]\n]*\]")
+SWAG = "swag"
+_SWAG_REVISION = "0613674cca3612664c3a77a7d26a888ca7d3b127"
+SWAG_FILE = DataFile(
+    "swag/val.csv",
+    f"https://raw.githubusercontent.com/rowanz/swagaf/{_SWAG_REVISION}/data/val.csv",
+    sha256=None,
+    git_blob_id="c354e30c3a6a13a4bc1cf914b63b1655f35a1288",
+)
 
 
 class Question(NamedTuple):
@@ -177,3 +187,16 @@ def _label(value: Any, endings: int) -> int:
 def _cleaned(ending: str) -> str:
     """As lm-eval cleans wikiHow's markup, since acc_norm divides by the length of the result."""
     return _BRACKETED.sub("", ending.strip().replace(" [title]", ". ")).replace("  ", " ")
+
+
+def swag(settings: Settings, notify: Callable[[str], None]) -> ChoiceSet:
+    """Its validation split is downloaded, and only the key is used."""
+    path = fetch(SWAG_FILE, settings, notify)
+    return _read_swag(path, path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=1)
+def _read_swag(path: Path, _changed_at: int) -> ChoiceSet:
+    with path.open("rb") as file:
+        questions = read_choice_set(SWAG, Source(str(path), file), {}).questions
+    return ChoiceSet(SWAG, questions, private=False)

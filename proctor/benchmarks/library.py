@@ -2,28 +2,36 @@
 
 import dataclasses
 import hashlib
+import json
 import re
 import threading
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple, cast
 
 import cachetools
 
-from proctor.benchmarks import catalogue, choice_sets, problems, stored_sets, swag
+from proctor.benchmarks import catalogue, choice_sets, task_files
 from proctor.benchmarks.benchmark import Benchmark, notes_on
+from proctor.benchmarks.catalogue import Entry
 from proctor.benchmarks.choice_sets import HELLASWAG, ChoiceSet
+from proctor.benchmarks.fetch import DataFile, fetch
+from proctor.benchmarks.loaders.packing import Store
 from proctor.benchmarks.selection import Selection, load, load_whole, select
-from proctor.benchmarks.task_files import TaskSet
+from proctor.benchmarks.task_files import TaskSet, read_task_file
 from proctor.errors import Conflict, InputError, TooLarge, shown
+from proctor.files.limits import OF_TASKS
 from proctor.files.names import ID_KEYS
 from proctor.files.records import read_records
 from proctor.files.source import MAX_DOCUMENT_BYTES, Faults, Source
 from proctor.model import Task
 from proctor.settings import Settings
-from proctor.store import registry
+from proctor.store import packs, registry
 from proctor.store.database import Database
+from proctor.version import __version__
 
 CUSTOM = "custom"
+_ABOUT_SWAG = "20,006 validation rows (Zellers et al., 2018)"
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
 _MOST_LOADED_BYTES, _BYTES_PER_TASK = 256 << 20, 600
 # So that requests that come together download and read it once.
@@ -48,7 +56,7 @@ def listed(db: Database, team: int) -> list[Listed]:
     return [
         *(Listed(entry.name, "code", entry.about) for entry in catalogue.CATALOGUE.values()),
         Listed(HELLASWAG, "choice", "10,042 validation rows (Zellers et al., 2019; MIT)"),
-        *([] if swag.NAME in added else [Listed(swag.NAME, "choice", swag.ABOUT)]),
+        *([] if choice_sets.SWAG in added else [Listed(choice_sets.SWAG, "choice", _ABOUT_SWAG)]),
         *(
             Listed(one.name, one.kind, f"{one.size:,} tasks, added by a user")
             for one in added.values()
@@ -71,8 +79,10 @@ def named(
         return choice_sets.hellaswag()
     if added := registry.visible_to(db, team).get(spelling):
         return _registered(db, added).benchmark
-    if spelling == swag.NAME:  # After users' own, who added it by hand before it was built in.
-        return swag.load(settings, notify)
+    if (
+        spelling == choice_sets.SWAG
+    ):  # After users' own, who added it by hand before it was built in.
+        return choice_sets.swag(settings, notify)
     if selection := select(name):
         if selection.entry.releases:
             return _release(db, selection, settings, notify)
@@ -90,7 +100,7 @@ def _release(
     tasks: list[Task] = []
     for file in selection.files.values():
         with _READING_A_LARGE_FILE:
-            stored = stored_sets.of_large_file(db, selection.entry, file, settings, notify)
+            stored = _stored_large_file(db, selection.entry, file, settings, notify)
         tasks += cast(Benchmark, _registered(db, stored).benchmark).tasks
     if selection.entry.loader.sorts_by_id:
         tasks.sort(key=lambda task: task.task_id)
@@ -116,7 +126,7 @@ def _registered(db: Database, entry: registry.Registered) -> _Loaded:
     size = min(len(content) + entry.size * _BYTES_PER_TASK, _MOST_LOADED_BYTES)
     if entry.kind == "choice":
         return _Loaded(ChoiceSet.from_json(entry.name, content), size)
-    return _Loaded(own_tasks(entry.name, stored_sets.parse(content), entry.sha256), size)
+    return _Loaded(own_tasks(entry.name, _parse_stored(content), entry.sha256), size)
 
 
 def add(
@@ -138,7 +148,7 @@ def add(
     header = (*ID_KEYS, *choice_sets.header_keys(mapping))
     first = next(read_records(source, Faults(), id_keys=header), None)
     is_choice = "endings" in mapping or choice_sets.has_endings(first and first.value)
-    fields = choice_sets.FIELDS if is_choice else problems.FIELDS
+    fields = choice_sets.FIELDS if is_choice else task_files.FIELDS
     if unknown := mapping.keys() - set(fields):
         raise InputError(
             f"--map takes {', '.join(fields)} for this file, not {shown(min(unknown))}."
@@ -151,12 +161,12 @@ def add(
         entry = registry.Registered(team, name, "choice", len(key.questions), key.sha256)
         is_stored, note = registry.register(db, entry, key.to_json(), replace=replace), ""
     else:
-        found = problems.read_tasks(source, mapping, stored_sets.store_of(db))
+        found = task_files.read_tasks(source, mapping, store_of(db))
         if private:
             found.tasks[:] = [dataclasses.replace(task, is_private=True) for task in found.tasks]
         sha256 = own_tasks(name, found).sha256
         entry = registry.Registered(team, name, "code", len(found.tasks), sha256)
-        is_stored = stored_sets.save(db, entry, found, replace=replace)
+        is_stored = _save(db, entry, found, replace=replace)
         note = "".join(f". {sentence.rstrip('.')}" for sentence in notes_on(found.omitted))
     if not is_stored and registry.visible_to(db, team)[name] != entry:
         raise Conflict(f"There is a benchmark {name} already, with other content. Add --replace.")
@@ -169,3 +179,40 @@ def parse_mapping(pairs: list[str]) -> dict[str, str]:
             f"A mapping is OURS=THEIRS, such as test=unit_tests, not {shown(wrong[0])}."
         )
     return dict(pair.split("=", 1) for pair in pairs)
+
+
+def store_of(db: Database) -> Store:
+    return partial(packs.add, db)
+
+
+def _save(db: Database, entry: registry.Registered, found: TaskSet, *, replace: bool) -> bool:
+    """False if the name is taken."""
+    tasks = [task.stored_fields() for task in found.tasks]
+    content = json.dumps({"tasks": tasks, "omitted": found.omitted} if found.omitted else tasks)
+    digests = [digest for task in found.tasks for digest in task.tests.pack_digests]
+    return registry.register(db, entry, content, replace=replace, pack_digests=digests)
+
+
+def _parse_stored(content: str) -> TaskSet:
+    stored = json.loads(content)
+    if isinstance(stored, list):
+        stored = {"tasks": stored, "omitted": {}}
+    return TaskSet(list(map(Task.from_stored_fields, stored["tasks"])), stored["omitted"])
+
+
+def _stored_large_file(
+    db: Database, entry: Entry, file: DataFile, settings: Settings, notify: Callable[[str], None]
+) -> registry.Registered:
+    """It is read into the store once for each version of proctor, since that takes minutes."""
+    sha256 = hashlib.sha256(f"{file.sha256} {__version__}".encode()).hexdigest()
+    known = registry.find(db, registry.NO_TEAM, file.path)
+    if known and known.sha256 == sha256:
+        return known
+    path = fetch(file, settings, notify)
+    notify(f"Reading {file.path} into the store. This happens once.")
+    with path.open("rb") as content:
+        source = Source(str(path), content, OF_TASKS)
+        found = read_task_file(source, entry.loader.task_from, {}, store=store_of(db))
+    registered = registry.Registered(registry.NO_TEAM, file.path, "code", len(found.tasks), sha256)
+    _save(db, registered, found, replace=True)
+    return registered

@@ -1,18 +1,34 @@
-"""Reads a file of tasks, one row at a time."""
+"""Reads a file of tasks. In a user's own, each row's fields show which loader it needs."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from proctor.benchmarks.loaders.loader import TaskRow, Unusable
+from proctor.benchmarks.catalogue import CATALOGUE
+from proctor.benchmarks.loaders import contests, humaneval, own_fields, own_tasks
+from proctor.benchmarks.loaders.loader import Loader, TaskRow, Unusable
 from proctor.benchmarks.loaders.packing import Packer, Store
 from proctor.errors import InputError, TooLarge, shown
 from proctor.files.names import ID_KEYS, simple
 from proctor.files.records import read_records
 from proctor.files.source import Faults, Source
+from proctor.harnesses import harness_for
 from proctor.model import DEFAULT_LANGUAGE, Task
+from proctor.model.task_fields import OF_ANY_TASK
 
 # Of a file's tasks, which stay in memory, without the cases that go to the store.
 _MOST_HELD_CHARS = 128 << 20
+# A family comes after those that it builds on, and its rows may fit them too. So the last is first.
+_OF_THE_CATALOGUE = (entry.loader for entry in CATALOGUE.values())
+_IN_ORDER = [
+    humaneval.LOADER,
+    own_tasks.WITH_A_TEST,
+    *_OF_THE_CATALOGUE,
+    contests.LOADER,
+    own_tasks.WITH_CASES,
+]
+_LOADERS = [*dict.fromkeys(_IN_ORDER)][::-1]
+_OF_LOADERS = (name for loader in reversed(_LOADERS) for name in loader.fields)
+FIELDS = tuple(dict.fromkeys((*_OF_LOADERS, *OF_ANY_TASK)))
 
 
 class TaskSet(NamedTuple):
@@ -59,3 +75,24 @@ def read_task_file(
         raise InputError(f"{source.name} holds no tasks{why}.")
     packer.flush()
     return TaskSet(list(tasks.values()), omitted)
+
+
+def read_tasks(
+    source: Source, mapping: Mapping[str, str] | None = None, store: Store | None = None
+) -> TaskSet:
+    """`mapping` gives the file's names for FIELDS. With no `store`, cases stay in memory."""
+    used: set[Loader] = set()
+
+    def checked_task(row: TaskRow) -> Task:
+        # Where none fits, HumanEval's says what is missing.
+        loader = next((one for one in _LOADERS if one.recognises(row)), humaneval.LOADER)
+        used.add(loader)
+        is_ours = loader in (own_tasks.WITH_A_TEST, own_tasks.WITH_CASES, humaneval.LOADER)
+        task = own_fields.with_own_needs(loader.task_from(row), row, has_our_fields=is_ours)
+        harness_for(task).validate()
+        return task
+
+    found = read_task_file(source, checked_task, mapping or {}, store=store)
+    if all(loader.sorts_by_id for loader in used):
+        found.tasks.sort(key=lambda task: task.task_id)
+    return found

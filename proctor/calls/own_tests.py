@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from proctor.benchmarks.loaders import contests, livecodebench, own_cases, own_fields, own_tests
+from proctor.benchmarks.loaders import contests, livecodebench, own_fields, own_tasks
 from proctor.benchmarks.loaders.loader import TaskRow
 from proctor.benchmarks.loaders.packing import Packer
 from proctor.errors import TooLarge, shown
 from proctor.extraction.extract import extract
+from proctor.files.large_json import Spooled
 from proctor.files.names import ID_KEYS, simple
-from proctor.files.spooled import Spooled
 from proctor.harnesses import harness_for
 from proctor.languages import LANGUAGES, language_named
 from proctor.languages.language import BadTests
@@ -88,13 +88,13 @@ def _kind_of(given: Any, row: TaskRow) -> tuple[Callable[[TaskRow], Task], set[s
 
 
 def _with_cases(row: TaskRow) -> Task:
-    return own_tests.task_with(own_cases.tests_of(row), row, _TASK_ID)
+    return own_tasks.task_with(own_tasks.cases_of(row), row, _TASK_ID)
 
 
 def _with_test(row: TaskRow) -> Task:
     _, entry_point, prompt = (_text(row, name) for name in ("test", "entry_point", "prompt"))
     if row.language == DEFAULT_LANGUAGE or not _BEGINS_A_FUNCTION.search(prompt[-2000:]):
-        return own_tests.task_with(own_tests.tests_of(row), row, _TASK_ID)
+        return own_tasks.task_with(own_tasks.test_of(row), row, _TASK_ID)
     tests = Check(row.text("test"))
     solution = row.text("canonical_solution")
     return Task(_TASK_ID, prompt, tests, entry_point, row.language, solution=solution)

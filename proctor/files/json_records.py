@@ -6,7 +6,7 @@ from typing import Any
 
 from proctor.errors import InputError, TooLarge
 from proctor.files.json_cursor import BadJson, Cursor
-from proctor.files.large_json import LargeCursor
+from proctor.files.large_json import LargeCursor, SpooledObject
 from proctor.files.names import (
     ID_KEYS,
     SURE_ID_KEYS,
@@ -16,7 +16,6 @@ from proctor.files.names import (
     simple,
 )
 from proctor.files.source import MAX_ROW_BYTES, Faults, Record, Source
-from proctor.files.spooled import SpooledObject
 
 # Members of a document that hold its rows, and so may be larger than a row.
 _ROW_LISTS = {"samples", "predictions", "problems", "tasks", "data", "results", "rows", "records"}

@@ -15,11 +15,11 @@ from typing import IO, Any, NamedTuple
 
 from proctor.errors import InputError, TooLarge
 from proctor.files import folders, parquet
+from proctor.files.large_json import Spooled
 from proctor.files.limits import MAX_DOCUMENT_BYTES as MAX_DOCUMENT_BYTES
 from proctor.files.limits import MAX_FILE_BYTES as MAX_FILE_BYTES
 from proctor.files.limits import MAX_ROW_BYTES as MAX_ROW_BYTES
 from proctor.files.limits import MAX_ROWS, OF_SAMPLES, FileLimits
-from proctor.files.spooled import Spooled
 
 _BLOCK = 1 << 20
 _GZIP_MAGIC = b"\x1f\x8b"

@@ -1,14 +1,16 @@
-"""The records of CSV, TSV and Parquet."""
+"""The records of CSV, TSV and Parquet, and the lists that their cells may hold."""
 
+import ast
 import codecs
 import csv
 import itertools
 import json
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from proctor.errors import InputError, TooLarge, shown
+from proctor.errors import BadRow, InputError, TooLarge, shown
 from proctor.files.large_json import LargeCursor
 from proctor.files.limits import MAX_FILE_BYTES, MAX_HEADER_BYTES, MAX_ROW_BYTES
 from proctor.files.names import simple
@@ -20,6 +22,8 @@ _LINES_ABOVE_HEADER, _LONGEST_TITLE = 50, 1000
 _BESIDE_A_NAME = {"prompt", "completion", "completions"}
 # Not str.splitlines, which also splits on U+2028 and form feeds.
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n|\n|\r(?!\Z))")
+_QUOTED = re.compile(r"""'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+\"""")
+_LIST_OF_QUOTED = re.compile(rf"\[(?:\s*+(?:{_QUOTED.pattern}|None|null),?)++\s*+\]")
 
 
 def csv_records(
@@ -143,3 +147,27 @@ def parquet_records(source: Source) -> Iterator[Record]:
         return
     for index, line in enumerate(source.parquet_rows):
         yield Record(json.loads(line), 0, (index,))
+
+
+def list_in_a_cell(text: str, key: str) -> list[str | None] | None:
+    """A table holds a list of texts as JSON, or as Python or numpy printed it."""
+    if not text.startswith(("['", '["', "[None", "[null")):
+        return None
+    is_plural = key.lower().endswith("s")
+    if not (is_plural or "\\n" in text):  # One sample may itself be a list of words.
+        return None
+    if not _LIST_OF_QUOTED.fullmatch(text):
+        if is_plural:
+            raise BadRow(f"the list in its {key} is cut short or abridged. Save it as JSON Lines.")
+        return None
+    try:
+        return list(json.loads(text))
+    except ValueError:
+        pass
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            # Only single strings reach Python's parser, and those nest nothing.
+            found = re.findall(f"{_QUOTED.pattern}|None", text)
+            return [ast.literal_eval(item) for item in found]
+    except (SyntaxError, ValueError):
+        raise BadRow(f"the list in its {key} cannot be read. Save it as JSON Lines.") from None

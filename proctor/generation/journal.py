@@ -1,19 +1,23 @@
-"""A file of JSON Lines that grows row by row, and that a later sitting can go on in."""
+"""A file of JSON Lines that a later sitting can go on in, and the tally of how far it has come."""
 
 import json
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from proctor.errors import Conflict, InputError, Unavailable, shown
 from proctor.files.limits import MAX_ROW_BYTES
 from proctor.generation.provenance import SETTINGS_FIELD
+from proctor.wording import counted, first_few
 
 Row = dict[str, Any]
 
 _OTHER_FORMATS = (".csv", ".tsv", ".gz", ".parquet", ".xlsx")
+_CAUSES_NAMED = 3
 
 
 def first_settings(path: Path) -> object:
@@ -147,3 +151,37 @@ class Journal:
         return Conflict(
             f"{self.path}, line {number}, {cause}. The file is unchanged; name another with --out."
         )
+
+
+@dataclass
+class Tally:
+    wanted: int
+    written: int  # In this sitting or an earlier one.
+    failed: Counter[str] = field(default_factory=Counter)  # By the task's or the context's id.
+    causes: Counter[str] = field(default_factory=Counter)
+    refused: int = 0  # Requests that the server would refuse again.
+    gave_up: bool = False
+
+    @property
+    def missing(self) -> int:
+        return self.wanted - self.written
+
+    def what_is_missing(self, noun: str) -> str:
+        lines = [
+            f"Missing: {self.missing:,} of {counted(self.wanted, noun)}. "
+            f"Requests failed for {first_few(list(self.failed))}.",
+            *(f"  {count:,} x {cause}." for cause, count in self.causes.most_common(_CAUSES_NAMED)),
+        ]
+        if self.gave_up:
+            lines.append("Request after request failed, so the rest were not asked for.")
+        if self.refused:
+            lines.append(
+                f"The server refused {counted(self.refused, 'request')}, and will do so until "
+                "its settings or this command's change."
+            )
+        if self.refused < self.failed.total():
+            lines.append("Run the same command again to ask for what is missing.")
+        return "\n".join(lines)
+
+
+OnProgress = Callable[[Tally], None]

@@ -10,18 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from proctor.benchmarks import library
-from proctor.benchmarks.benchmark import Benchmark
-from proctor.benchmarks.problems import read_tasks
-from proctor.benchmarks.window import within
-from proctor.errors import Conflict, InputError
+from proctor.benchmarks.benchmark import Benchmark, within
+from proctor.benchmarks.task_files import read_tasks
+from proctor.errors import Conflict, InputError, from_extra
 from proctor.files.limits import MAX_ROW_BYTES, OF_TASKS, in_words
 from proctor.files.source import open_path
-from proctor.generation.extras import from_extra
-from proctor.generation.journal import Journal, Row, first_settings
+from proctor.generation.journal import Journal, OnProgress, Row, Tally, first_settings
 from proctor.generation.prompts import NAMING_FIELDS, Prompt, answer_in, prompt_for
-from proctor.generation.request import Request
-from proctor.generation.sampling import Sampling
-from proctor.generation.tally import OnProgress, Tally
+from proctor.generation.request import Request, Sampling
 from proctor.model import Task
 from proctor.model.options import RunOptions
 from proctor.wording import counted, first_few

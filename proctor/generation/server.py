@@ -19,10 +19,9 @@ import openai
 
 from proctor.errors import InputError, ProctorError, Refused, Unavailable
 from proctor.files.limits import MAX_ROW_BYTES, in_words
-from proctor.generation.journal import Journal, Row
+from proctor.generation.journal import Journal, OnProgress, Row, Tally
 from proctor.generation.replies import BadReply, Reply, read_reply
-from proctor.generation.sampling import Sampling
-from proctor.generation.tally import OnProgress, Tally
+from proctor.generation.request import Sampling
 
 KEY_VARIABLE = "OPENAI_API_KEY"
 _STOP_WORDS_OF_OPENAI = 4  # It refuses more, and so do servers that copy it closely.

@@ -12,8 +12,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from proctor.errors import InputError
-from proctor.generation.request import Request
-from proctor.generation.sampling import checked
+from proctor.generation.request import Request, checked
 from proctor.model.comparison import Baseline
 from proctor.model.options import RunOptions
 

@@ -17,7 +17,7 @@ from proctor.model import DIGEST_LABEL, GATE_LABEL, SETUP_LABEL, State
 from proctor.model.comparison import CauseChange, Change, Comparison, Series
 from proctor.model.options import RunOptions
 from proctor.model.report import Report
-from proctor.nightly import files, served
+from proctor.nightly import files
 from proctor.nightly.config import Config, Entry, explained
 from proctor.scoring.paired import holm, is_regression, p_value
 from proctor.wording import counted
@@ -159,10 +159,10 @@ class Night:
         setup = line.setup = entry.setup()
         pattern = entry.files or ""
         if request := entry.request():
-            folder = served.folder_for(entry, request, self._out.absolute())
+            folder = files.folder_for(entry, request, self._out.absolute())
             pattern = os.path.join(glob.escape(str(folder)), "*.jsonl")
             with _kept_to(line):  # An earlier night's file may still be waiting for its gate.
-                served.generate_tonights(entry, request, folder, self._folder, self._notify)
+                files.generate_tonights(entry, request, folder, self._folder, self._notify)
         paths = files.matching(pattern, self._folder)
         found = {files.digest(path): path for path in reversed(paths)}
         history = self._history(entry.series, setup, found)

@@ -1,14 +1,23 @@
-"""A night's summary, as Markdown, JSON and JUnit XML."""
+"""A night's summary, as Markdown, JSON and JUnit XML.
+
+The last summary adds to tonight's, so that bad news does not come to look like success. A scheduler
+reruns a job that failed, and the rerun finds no new file. A job that loses its store finds no
+baseline, night after night.
+"""
 
 import json
 import re
 from collections import Counter
+from datetime import UTC, datetime
 from pathlib import Path
 from xml.etree import ElementTree
 
+from pydantic import TypeAdapter
+
 from proctor.benchmarks.fetch import save
 from proctor.model.exports import markdown_lines, markdown_text
-from proctor.nightly.night import Line
+from proctor.nightly.config import ONE_NIGHT
+from proctor.nightly.night import NOT_COMPARED, Line
 
 _JUNIT = {
     "regressed": "failure",
@@ -21,6 +30,8 @@ _JUNIT = {
     "still being written": "skipped",
 }
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_BAD_NEWS = ("regressed", "incomplete", "inconclusive")
+_NO_NEWS = ("no new file", "still being written")
 
 
 def headline(lines: list[Line]) -> str:
@@ -84,3 +95,45 @@ def _junit(lines: list[Line]) -> str:
             message = f"{line.outcome} {_change(line)}".strip()
             ElementTree.SubElement(case, kind, message=message).text = "\n".join(line.notes)
     return ElementTree.tostring(suite, encoding="unicode") + "\n"
+
+
+def with_earlier_news(lines: list[Line], summary: Path) -> list[Line]:
+    """An entry's earlier bad lines stand. If it has graded a file since, they become notes."""
+    reported = {line.run for line in lines}
+    last = [line for line in _lines_of(summary) if line.setup and line.run not in reported]
+    _mark_those_never_compared(lines, last)
+    earlier = [line for line in last if line.outcome in _BAD_NEWS and _is_of_tonight(line)]
+    kept = []
+    for old in earlier:
+        if news := [one for one in _of_its_entry(old, lines) if one.outcome not in _NO_NEWS]:
+            news[0].notes.append(f"Earlier tonight, run {old.run} was reported as {old.outcome}.")
+        else:
+            kept.append(old)
+    return kept + lines
+
+
+def _mark_those_never_compared(lines: list[Line], last: list[Line]) -> None:
+    for line in lines:
+        had_none = any(one.outcome in NOT_COMPARED for one in _of_its_entry(line, last))
+        compared = any(one.baseline for one in _of_its_entry(line, [*lines, *last]))
+        if line.outcome == "no baseline" and had_none and not compared:
+            line.outcome = "inconclusive"
+            line.notes.append(
+                "It has no baseline, as in the last summary. The store must outlast the job: "
+                "keep PROCTOR_HOME, or set PROCTOR_URL."
+            )
+
+
+def _of_its_entry(line: Line, lines: list[Line]) -> list[Line]:
+    return [one for one in lines if (one.series, one.setup) == (line.series, line.setup)]
+
+
+def _is_of_tonight(line: Line) -> bool:
+    return line.reported_at > (datetime.now(UTC) - ONE_NIGHT).isoformat()
+
+
+def _lines_of(summary: Path) -> list[Line]:
+    try:
+        return TypeAdapter(list[Line]).validate_python(json.loads(summary.read_bytes()))
+    except (OSError, ValueError):  # There is none yet, or it is not a summary of ours.
+        return []

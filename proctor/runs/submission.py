@@ -3,14 +3,12 @@
 from collections.abc import Callable, Sequence
 
 from proctor.benchmarks import choice_sets, library
-from proctor.benchmarks.benchmark import Benchmark
+from proctor.benchmarks.benchmark import Benchmark, within
 from proctor.benchmarks.choice_sets import ChoiceSet
-from proctor.benchmarks.inference import Inferred
+from proctor.benchmarks.library import store_of
 from proctor.benchmarks.loaders.own_fields import check_environment
-from proctor.benchmarks.problems import read_tasks
-from proctor.benchmarks.selection import load
-from proctor.benchmarks.stored_sets import store_of
-from proctor.benchmarks.window import within
+from proctor.benchmarks.selection import Inferred, load
+from proctor.benchmarks.task_files import read_tasks
 from proctor.choice.predictions import HEADER_KEYS, looks_like_prediction
 from proctor.choice.scores import Scored
 from proctor.errors import InputError

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from proctor.benchmarks.benchmark import Benchmark, Part, notes_on
-from proctor.benchmarks.entry import Clues
-from proctor.benchmarks.inference import Inferred, infer
+from proctor.benchmarks.catalogue import Clues
 from proctor.benchmarks.loaders import mbpp
+from proctor.benchmarks.selection import Inferred, infer
 from proctor.errors import BadRow, InputError, TooLarge, shown
 from proctor.files.folders import refuse_raw_beside_sanitized, refuse_results_beside_completions
+from proctor.files.large_json import Spooled
 from proctor.files.names import simple
 from proctor.files.records import read_records
 from proctor.files.source import Faults, Source
-from proctor.files.spooled import Spooled
 from proctor.model import AnswerForm, Sample, Task
 from proctor.model.options import MAX_SAMPLES
 from proctor.samples.fields import Named

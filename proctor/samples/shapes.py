@@ -7,10 +7,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from proctor.errors import BadRow, TooLarge, shown
-from proctor.files.cells import list_in_a_cell
 from proctor.files.limits import MAX_DOCUMENT_BYTES
 from proctor.files.names import TASK_ID, names_a_models_answer, simple
 from proctor.files.source import Record
+from proctor.files.tables import list_in_a_cell
 from proctor.samples.fields import FoundId, Named, find_id, listed, value_at
 from proctor.samples.replies import (
     CUT_OFF,

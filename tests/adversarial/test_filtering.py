@@ -9,7 +9,7 @@ import proctor
 from devtools.reference import read_rows, write_rows
 from proctor.choice.adversarial.discriminator import Training
 from proctor.choice.adversarial.filtering import filter_pool
-from proctor.choice.adversarial.reading import Context
+from proctor.choice.adversarial.questions import Context
 from proctor.choice.adversarial.rounds import play_round
 from proctor.errors import Conflict, InputError
 from tests.adversarial import made_up

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from devtools.reference import read_rows
-from proctor.choice.adversarial.agreement import agreement_on
 from proctor.choice.adversarial.folder import Folder
+from proctor.choice.adversarial.ratings import agreement_on
 from proctor.errors import InputError
 from tests.adversarial.made_up import made_up_ratings
 from tests.commands import run

@@ -6,7 +6,7 @@ import pytest
 from devtools.model_server import completion, model_server, refusal
 from devtools.reference import read_rows, write_rows
 from proctor.choice.adversarial.endings import EndingForm
-from proctor.choice.adversarial.reading import Context, read_contexts
+from proctor.choice.adversarial.questions import Context, read_contexts
 from proctor.errors import Conflict, InputError
 from tests.commands import run
 

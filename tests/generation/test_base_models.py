@@ -8,8 +8,8 @@ import pytest
 import proctor
 from devtools.model_server import completion, model_server
 from devtools.reference import read_rows, write_rows
-from proctor.benchmarks.problems import read_tasks
 from proctor.benchmarks.selection import load_whole, select
+from proctor.benchmarks.task_files import read_tasks
 from proctor.errors import InputError
 from proctor.extraction.extract import extract
 from proctor.generation.prompts import answer_in, prompt_for

@@ -3,7 +3,7 @@
 import pytest
 
 from proctor.benchmarks.loaders.packing import Packer
-from proctor.choice.answers import read_answer
+from proctor.choice.predictions import read_answer
 from proctor.extraction.extract import extract
 from proctor.extraction.signs import Sign
 from proctor.model import Extraction, Sample, Task

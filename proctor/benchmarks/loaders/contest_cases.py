@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from proctor.errors import shown
 from proctor.files import long_integers
-from proctor.files.spooled import SpooledList
+from proctor.files.large_json import SpooledList
 from proctor.languages.language import BadTests
 from proctor.model.cases import Case
 

@@ -8,7 +8,7 @@ from proctor.benchmarks.loaders import contest_cases, livecodebench, own_fields
 from proctor.benchmarks.loaders.contest_cases import Published, is_list
 from proctor.benchmarks.loaders.loader import Loader, TaskRow, Unusable, as_json, start_of
 from proctor.files import long_integers, pickled
-from proctor.files.spooled import SpooledText
+from proctor.files.large_json import SpooledText
 from proctor.languages import LANGUAGES
 from proctor.languages.language import BadTests
 from proctor.model import DEFAULT_LANGUAGE, AnswerForm, Task

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from proctor.benchmarks.loaders.packing import Packer
 from proctor.errors import TooLarge, shown
 from proctor.files import large_json, pickled
+from proctor.files.large_json import Spooled, SpooledText
 from proctor.files.names import simple
-from proctor.files.spooled import Spooled, SpooledText
 from proctor.languages import LANGUAGES, language_named
 from proctor.languages.language import BadTests
 from proctor.model import Task

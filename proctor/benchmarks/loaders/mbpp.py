@@ -5,7 +5,7 @@ import re
 
 from proctor.benchmarks.loaders import humaneval
 from proctor.benchmarks.loaders.loader import Loader, TaskRow
-from proctor.files.cells import list_in_a_cell
+from proctor.files.tables import list_in_a_cell
 from proctor.languages.python.facts import Facts
 from proctor.languages.python.own_tests import is_separable
 from proctor.languages.python.syntax import Unreadable

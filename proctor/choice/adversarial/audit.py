@@ -9,14 +9,13 @@ from pydantic import BaseModel
 
 from proctor.choice.adversarial.discriminator import (
     Attempt,
+    Figure,
     Training,
     attempt,
     held_out_attempts,
 )
-from proctor.choice.adversarial.figures import Figure
-from proctor.choice.adversarial.reading import Question
-from proctor.errors import InputError
-from proctor.generation.extras import from_extra
+from proctor.choice.adversarial.questions import Question
+from proctor.errors import InputError, from_extra
 from proctor.scoring.paired import ALPHA, holm
 
 with from_extra("adversarial"):

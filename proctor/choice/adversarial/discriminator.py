@@ -1,21 +1,22 @@
 """What learns to tell real endings from wrong ones, and how well it does so."""
 
 import random
+import statistics
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
-from proctor.choice.adversarial.reading import Question
-from proctor.generation.extras import from_extra
+from pydantic import BaseModel
+
+from proctor.choice.adversarial.questions import Question, Scorer
+from proctor.errors import from_extra
+from proctor.scoring.estimates import accuracy
 
 NGRAMS = "ngrams"
 FOLDS = 5  # So a discriminator learns on 80% of the questions, and is tested on the other 20%.
 
-# For each question, a score for each ending. The higher, the more it looks like the real one.
-Scorer = Callable[[Sequence[Question]], list[list[float]]]
-
 
 class Discriminator(Protocol):
-    folds_to_test: int  # In a measurement. Each fold costs a training.
+    is_slow: bool  # Then a measurement tests only one fold, since each costs a training.
 
     def train(self, questions: Sequence[Question], seed: int) -> Scorer:
         """From scratch, with nothing kept from an earlier call."""
@@ -79,8 +80,26 @@ def held_out_attempts(
     """Cross-validation. The discriminator sees each question as `shown` makes it."""
     folds = [[shown(questions[n]) for n in fold] for fold in split_into_folds(questions, chance)]
     attempts = []
-    for held_out in folds[: discriminator.folds_to_test]:
+    for held_out in folds[:1] if discriminator.is_slow else folds:
         rest = [question for fold in folds if fold is not held_out for question in fold]
         scores = discriminator.train(rest, chance.getrandbits(31))(held_out)
         attempts += [attempt(*pair, chance) for pair in zip(held_out, scores, strict=True)]
     return attempts
+
+
+class Figure(BaseModel):
+    """An accuracy, beside what chance would give."""
+
+    accuracy: float
+    ci95: tuple[float, float]
+    chance: float
+    questions: int
+
+    @classmethod
+    def of(cls, attempts: Sequence[Attempt]) -> "Figure":
+        share, _, ci95 = accuracy(sum(one.is_right for one in attempts), len(attempts))
+        chance = statistics.fmean(one.chance for one in attempts)
+        return cls(accuracy=share, ci95=ci95, chance=chance, questions=len(attempts))
+
+    def in_words(self) -> str:
+        return "{:.1%} (95% interval {:.1%} to {:.1%})".format(self.accuracy, *self.ci95)

@@ -9,9 +9,8 @@ from typing import Any
 import torch
 from transformers import AutoModelForSequenceClassification, get_linear_schedule_with_warmup
 
-from proctor.choice.adversarial.discriminator import Scorer
 from proctor.choice.adversarial.pretrained import load_model, load_tokenizer
-from proctor.choice.adversarial.reading import Question
+from proctor.choice.adversarial.questions import Question, Scorer
 from proctor.errors import InputError
 
 _QUESTIONS_IN_A_STEP, _PAIRS_SCORED_AT_ONCE = 8, 64
@@ -21,7 +20,7 @@ _Pair = tuple[str, str]  # A context and an ending.
 
 
 class Encoder:
-    folds_to_test = 1
+    is_slow = True
 
     def __init__(self, name: str, epochs: int, learning_rate: float) -> None:
         self._name, self._epochs, self._learning_rate = name, epochs, learning_rate

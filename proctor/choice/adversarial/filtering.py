@@ -8,10 +8,14 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from proctor.choice.adversarial import card
-from proctor.choice.adversarial.chart import accuracy_chart
-from proctor.choice.adversarial.discriminator import Discriminator, Training, held_out_attempts
+from proctor.choice.adversarial.card import accuracy_chart
+from proctor.choice.adversarial.discriminator import (
+    Discriminator,
+    Figure,
+    Training,
+    held_out_attempts,
+)
 from proctor.choice.adversarial.endings import wording
-from proctor.choice.adversarial.figures import Figure
 from proctor.choice.adversarial.folder import (
     CARD,
     CHART,
@@ -23,7 +27,8 @@ from proctor.choice.adversarial.folder import (
     State,
     digest_of,
 )
-from proctor.choice.adversarial.reading import Context, Notify, read_contexts
+from proctor.choice.adversarial.questions import Context, Notify, read_contexts
+from proctor.choice.adversarial.ratings import sheet_lines
 from proctor.choice.adversarial.rounds import (
     FEWEST_CANDIDATES,
     WRONG_ENDINGS,
@@ -33,7 +38,6 @@ from proctor.choice.adversarial.rounds import (
     play_round,
     question_of,
 )
-from proctor.choice.adversarial.sheet import sheet_lines
 from proctor.errors import Conflict, InputError, shown
 from proctor.model.exports import row_lines
 from proctor.wording import counted

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from proctor.benchmarks.fetch import save
-from proctor.choice.adversarial.figures import Figure
+from proctor.choice.adversarial.discriminator import Figure
 from proctor.choice.adversarial.rounds import WRONG_ENDINGS, Assignment, Round
 from proctor.errors import Conflict, InputError
 

@@ -6,7 +6,7 @@ from transformers import AutoModelForCausalLM
 from proctor.choice.adversarial.endings import EndingForm
 from proctor.choice.adversarial.pretrained import load_model, load_tokenizer
 from proctor.errors import InputError
-from proctor.generation.sampling import Sampling
+from proctor.generation.request import Sampling
 
 _TOP_K = 50  # As in transformers' own sampling.
 _MOST_AT_ONCE = 64

@@ -11,8 +11,7 @@ from scipy import sparse
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from proctor.choice.adversarial.discriminator import FOLDS, Scorer
-from proctor.choice.adversarial.reading import Question
+from proctor.choice.adversarial.questions import Question, Scorer
 
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 _TOKEN = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+|\S")
@@ -28,7 +27,7 @@ def ngrams_of(tokens: list[str]) -> list[str]:
 
 
 class Ngrams:
-    folds_to_test = FOLDS
+    is_slow = False
 
     def train(self, questions: Sequence[Question], seed: int) -> Scorer:
         """Learns from the differences between each real ending and each of its wrong ones."""

@@ -6,12 +6,10 @@ from operator import itemgetter
 from pathlib import Path
 
 from proctor.choice.adversarial.endings import EndingForm, wording
-from proctor.choice.adversarial.reading import Context
-from proctor.errors import Conflict, InputError
-from proctor.generation.extras import from_extra
-from proctor.generation.journal import Journal, Row
-from proctor.generation.sampling import Sampling
-from proctor.generation.tally import OnProgress, Tally
+from proctor.choice.adversarial.questions import Context
+from proctor.errors import Conflict, InputError, from_extra
+from proctor.generation.journal import Journal, OnProgress, Row, Tally
+from proctor.generation.request import Sampling
 from proctor.wording import counted
 
 # What is unfinished or repeated is asked for again, in up to this many passes.

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from proctor.choice.adversarial.discriminator import Discriminator, attempt, split_into_folds
-from proctor.choice.adversarial.reading import Context, Question
+from proctor.choice.adversarial.questions import Context, Question
 
 FEWEST_CANDIDATES = 15
 WRONG_ENDINGS = 3

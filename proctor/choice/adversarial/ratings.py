@@ -1,21 +1,108 @@
-"""Rewrites a set by its ratings. Each call starts again from what `filter` left."""
+"""People's ratings: the sheet that they fill in, how far they agree, and the set that results.
 
+The sheet has a row for each ending, with nothing to show which is real.
+"""
+
+import hashlib
+import json
+import random
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from enum import IntEnum
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
-from proctor.choice.adversarial.agreement import Agreement, agreement_on
 from proctor.choice.adversarial.card import card
 from proctor.choice.adversarial.folder import CARD, SET, Folder, Item
-from proctor.choice.adversarial.reading import Notify
+from proctor.choice.adversarial.questions import Notify, read_rows
 from proctor.choice.adversarial.rounds import WRONG_ENDINGS
-from proctor.choice.adversarial.sheet import Rating, Ratings, code_of, read_sheet
-from proctor.errors import InputError
-from proctor.model.exports import row_lines
+from proctor.errors import InputError, shown
+from proctor.model.exports import csv_lines, row_lines
 from proctor.wording import counted
+
+
+class Rating(IntEnum):
+    GIBBERISH = 0
+    UNLIKELY = 1
+    LIKELY = 2
+    BEST = 3
+
+
+# A rating may be given by its first letter.
+_SPELLINGS = {name: one for one in Rating for name in (one.name, one.name[0])}
+
+Ratings = dict[str, Rating]  # One sheet's, by the ending's code.
+
+
+def code_of(item: Item, ending: str) -> str:
+    """Names a row of the sheet, however the rows are sorted and the text is saved."""
+    text = json.dumps([item.id, item.context, ending])
+    # The letter in front keeps a spreadsheet from taking it for a number or a date.
+    return "r" + hashlib.sha256(text.encode()).hexdigest()[:14]
+
+
+def sheet_lines(items: Sequence[Item], chance: random.Random) -> Iterator[str]:
+    table: list[Sequence[object]] = [("code", "question", "context", "ending", "rating")]
+    for number, item in enumerate(chance.sample(items, len(items)), 1):
+        endings = [item.ending, *item.wrong]
+        chance.shuffle(endings)
+        table += [(code_of(item, one), number, item.context, one, "") for one in endings]
+    return csv_lines(table)
+
+
+def read_sheet(path: Path, codes: set[str], notify: Notify) -> Ratings:
+    ratings: Ratings = {}
+
+    def parse(fields: dict[str, Any]) -> None:
+        if "rating" not in fields:
+            raise ValueError("it has no `rating` column. Keep the sheet's headings as they were.")
+        code, said = (str(fields.get(name) or "").strip() for name in ("code", "rating"))
+        if not said:
+            return
+        rating = _SPELLINGS.get(unicodedata.normalize("NFKC", said).upper().rstrip("."))
+        if rating is None:
+            raise ValueError(
+                f"the rating {shown(said)} should be best, likely, unlikely or gibberish."
+            )
+        if code.lower() not in codes:
+            raise ValueError(
+                f"no ending here has the code {shown(code)}. Is the sheet of another folder, "
+                "or from before the last rounds?"
+            )
+        if ratings.setdefault(code.lower(), rating) is not rating:
+            raise ValueError(f"{code} has two ratings. Give each rater a sheet of their own.")
+
+    read_rows(path, ("code",), parse, notify)
+    if not ratings:
+        raise InputError(f"{path} has no ratings. Was it saved after they were entered?")
+    return ratings
+
+
+class Agreement(BaseModel):
+    endings: int  # Those that two raters or more have rated.
+    share: float  # Of pairs of ratings that are the same.
+    # Krippendorff's: 1 is full agreement, 0 is chance's. It has no value if all ratings are alike.
+    alpha: float | None
+
+
+def agreement_on(ratings_by_ending: Iterable[Sequence[Hashable]]) -> Agreement | None:
+    shared = [ratings for ratings in ratings_by_ending if len(ratings) > 1]
+    if not shared:
+        return None
+    everything = [rating for ratings in shared for rating in ratings]
+    observed = sum(len(one) * _share_of_like_pairs(one) for one in shared) / len(everything)
+    expected = _share_of_like_pairs(everything)
+    alpha = None if expected == 1 else (observed - expected) / (1 - expected)
+    return Agreement(endings=len(shared), share=observed, alpha=alpha)
+
+
+def _share_of_like_pairs(ratings: Sequence[Hashable]) -> float:
+    like_pairs = sum(count * (count - 1) for count in Counter(ratings).values())
+    return like_pairs / (len(ratings) * (len(ratings) - 1))
 
 
 class Finished(BaseModel):
@@ -49,7 +136,8 @@ class Finished(BaseModel):
         ]
 
 
-def finish(path: Path, sheet_paths: Sequence[Path], notify: Notify) -> Finished:
+def finish_set(path: Path, sheet_paths: Sequence[Path], notify: Notify) -> Finished:
+    """Rewrites the set. Each call starts again from what `filter` left."""
     folder = Folder(path)
     state = folder.read_state()
     if not (state and state.after):

@@ -6,8 +6,8 @@ from typing import Any
 
 from proctor.benchmarks.loaders.loader import Loader, TaskRow
 from proctor.errors import shown
-from proctor.files.cells import list_in_a_cell
 from proctor.files.names import is_multipl_e_name
+from proctor.files.tables import list_in_a_cell
 from proctor.languages import language_named
 from proctor.languages.commands.brackets import blanked
 from proctor.languages.commands.multipl_e import LANGUAGES, go_tests_with_entry

@@ -1,4 +1,4 @@
-"""Reads contexts, pools and multiple-choice sets, with their text."""
+"""Contexts and questions with their text, and how they are read from pools and sets."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from proctor.benchmarks import choice_sets
 from proctor.errors import InputError, shown
-from proctor.files.cells import list_in_a_cell
 from proctor.files.names import simple
 from proctor.files.records import read_records
 from proctor.files.source import Faults, open_path
+from proctor.files.tables import list_in_a_cell
 from proctor.samples.fields import listed
 
 T = TypeVar("T")
@@ -31,6 +31,10 @@ class Question(NamedTuple):
     context: str
     endings: Sequence[str]
     label: int
+
+
+# For each question, a score for each ending. The higher, the more it looks like the real one.
+Scorer = Callable[[Sequence[Question]], list[list[float]]]
 
 
 def read_rows(
