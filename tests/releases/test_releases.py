@@ -3,80 +3,92 @@
 import hashlib
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 
+import proctor
 from devtools.stack import Stack
 from proctor.benchmarks.selection import load_whole, select
-from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.releases.interface import interface
-from tests.releases.record import FOLDER, SAMPLES, TASK_SETS
+from tests.releases.record import FOLDER, PINNED_SERIES
+from tests.releases.task_sets import BODIES, TASK_SETS
 
 RELEASES = sorted(path.parent.name for path in FOLDER.glob("*/store.sql"))
 
 
-@pytest.fixture(params=RELEASES)
-def recorded(request):
-    return FOLDER / request.param
+def recorded(release, name):
+    return json.loads((FOLDER / release / name).read_text())
 
 
-@pytest.fixture
-def local(recorded, home):
-    home.mkdir()
-    with closing(sqlite3.connect(home / "store.db")) as connection:
-        connection.executescript((recorded / "store.sql").read_text())
-    with Local(Settings.load()) as local:
-        yield local
+@contextmanager
+def serving_the_store_of(release):
+    with Stack(offline=True, sandbox="native") as stack:
+        home = stack.settings["home"]
+        home.mkdir()
+        with closing(sqlite3.connect(home / "store.db")) as connection:
+            connection.executescript((FOLDER / release / "store.sql").read_text())
+        stack.serve()
+        with proctor.Client(stack.url) as client:
+            yield client
 
 
-def stored_runs(recorded):
-    return json.loads((recorded / "runs.json").read_text())
-
-
-def test_every_name_flag_and_route_is_still_there(recorded):
+def test_every_name_flag_and_route_is_still_there():
     with Stack(offline=True) as stack:
         stack.serve()
-        today = interface(stack.url)
-    released = (recorded / "interface.txt").read_text().splitlines()
-    assert len(released) > 500
-    assert sorted(set(released) - set(today)) == []
+        today = set(interface(stack.url))
+    for release in RELEASES:
+        released = (FOLDER / release / "interface.txt").read_text().splitlines()
+        assert len(released) > 500
+        assert sorted(set(released) - today) == [], release
 
 
-def test_its_runs_have_the_same_reports_and_rows(recorded, local):
-    runs = stored_runs(recorded)
-    assert [run.to_dict() for run in local.runs()] == [run["report"] for run in runs]
-    for run in runs:
-        assert list(local.results(run["report"]["id"])) == run["results"]
+@pytest.mark.parametrize("release", RELEASES)
+def test_its_runs_have_the_same_reports_and_rows_and_can_be_finished(release):
+    runs = recorded(release, "runs.json")
+    with serving_the_store_of(release) as client:
+        assert [run.to_dict() for run in client.runs()] == [run["report"] for run in runs]
+        for run in runs:
+            assert list(client.results(run["report"]["id"])) == run["results"]
+
+        unfinished = [client.retry(run.id) for run in client.runs() if run.state == "cancelled"]
+        passed = {run.benchmark: client.wait(run.id).samples.passed for run in unfinished}
+        assert len(passed) >= 3
+        assert passed == dict.fromkeys(passed, 1)
 
 
-def test_a_comparison_says_that_its_runs_have_no_causes(local):
-    name = next(iter(TASK_SETS))
-    (old,) = [run for run in local.runs() if run.name == name]
-    comparison = local.compare(old.id, local.evaluate(SAMPLES, benchmark=name).id)
+def test_a_comparison_says_that_the_first_releases_runs_have_no_causes():
+    with serving_the_store_of("0.1.0") as client:
+        comparison = client.compare("check", client.evaluate(BODIES, benchmark="check").id)
     assert comparison.causes == []
     assert "before proctor kept the causes" in comparison.warnings[-1]
 
 
-def test_its_unfinished_runs_can_be_finished(local):
-    cancelled = [run for run in local.runs() if run.state == "cancelled"]
-    assert [local.retry(run.id).samples.passed for run in cancelled] == [1, 1, 1]
+@pytest.mark.parametrize("release", RELEASES[1:])
+def test_its_series_keeps_its_baseline(release):
+    series = recorded(release, "series.json")
+    assert series["pinned"]
+    with serving_the_store_of(release) as client:
+        assert client.series(PINNED_SERIES).model_dump(mode="json") == series
 
 
-@pytest.mark.parametrize("name", TASK_SETS)
-def test_its_benchmarks_have_the_same_digests_and_verdicts(recorded, local, name):
-    (old,) = [run for run in stored_runs(recorded) if run["report"]["name"] == name]
-    local.add_benchmark(name, TASK_SETS[name])  # Other content under that name would be refused.
-    for given in ({"benchmark": name}, {"problems": TASK_SETS[name]}):
-        new = local.evaluate(SAMPLES, **given)
-        assert new.provenance.benchmark_sha256 == old["report"]["provenance"]["benchmark_sha256"]
-        assert [verdict(row) for row in local.results(new.id)] == list(map(verdict, old["results"]))
-
-
-def verdict(row):
-    """All that the first release said of it, but for its time."""
-    return {name: value for name, value in row.items() if name not in ("seconds", "failure")}
+@pytest.mark.parametrize("release", RELEASES)
+def test_its_benchmarks_have_the_same_digests_and_verdicts(release):
+    named = {run["report"]["name"]: run for run in recorded(release, "runs.json")}
+    del named[None]
+    with serving_the_store_of(release) as client:
+        for name, old in named.items():
+            tasks, samples, options = TASK_SETS[name]
+            client.add_benchmark(name, tasks)  # Other content under that name would be refused.
+            is_code = "completion" in samples[0]
+            for given in [{"benchmark": name}, *([{"problems": tasks}] if is_code else [])]:
+                new = client.evaluate(samples, **given, **options or {})
+                digest = old["report"]["provenance"]["benchmark_sha256"]
+                assert new.provenance.benchmark_sha256 == digest, name
+                for row, stored in zip(client.results(new.id), old["results"], strict=True):
+                    # A later release may add fields.
+                    assert (stored | {"seconds": 0}).items() <= (row | {"seconds": 0}).items(), name
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
 apiVersion: v2
 name: proctor
 description: A sandboxed, shared grader for model-written code.
-version: 0.2.0
-appVersion: 0.2.0
+version: 0.3.0
+appVersion: 0.3.0
