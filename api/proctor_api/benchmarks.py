@@ -15,7 +15,7 @@ from proctor_api import uploads
 from proctor_api.guard import TheWorkspace
 from proctor_api.responses import problems, reply
 from proctor_api.schemas import FILE, ScoreRequest, upload_documentation
-from proctor_api.submitting import IdempotencyKey, limiter_for, take_in
+from proctor_api.uploads import IdempotencyKey, limiter_for, take_in
 
 router = APIRouter(prefix="/v1", tags=["benchmarks"], responses=problems(401, 403, 422, 503))
 

@@ -7,10 +7,8 @@ from pydantic import BaseModel, Field
 
 from proctor.model.comparison import Comparison, Series
 from proctor_api.guard import TheWorkspace
-from proctor_api.queries import KnownQueryOnly
+from proctor_api.requests import WAYS_TO_NAME_A_RUN, KnownQueryOnly, SmallBodyRoute
 from proctor_api.responses import problems, reply
-from proctor_api.run_names import WAYS_TO_NAME_A_RUN
-from proctor_api.small_bodies import SmallBodyRoute
 
 router = APIRouter(
     prefix="/v1",

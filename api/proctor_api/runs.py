@@ -14,11 +14,9 @@ from proctor.model import ROWS_HEADER, Status, exports
 from proctor.model.options import RunOptions
 from proctor.model.report import Report
 from proctor.sizes import batches
-from proctor_api.connected import while_connected
 from proctor_api.guard import TheWorkspace
-from proctor_api.queries import KnownQueryOnly
+from proctor_api.requests import RUNS_PATH, KnownQueryOnly, RunName, SmallBodyRoute, while_connected
 from proctor_api.responses import Download, problems, reply
-from proctor_api.run_names import RUNS_PATH, RunName
 from proctor_api.schemas import (
     ResultRow,
     RunPage,
@@ -26,8 +24,7 @@ from proctor_api.schemas import (
     inline,
     upload_documentation,
 )
-from proctor_api.small_bodies import SmallBodyRoute
-from proctor_api.submitting import IdempotencyKey, take_in
+from proctor_api.uploads import IdempotencyKey, take_in
 from proctor_api.watching import Watcher
 
 router = APIRouter(

@@ -10,9 +10,6 @@ from proctor.model.report import Report
 
 FILE = {"type": "string", "format": "binary"}
 
-# Bytes, for a body that holds no samples.
-SMALL_BODY = 1 << 17
-
 
 class SampleRow(BaseModel):
     """Other fields are kept, and come back in the sample's result row."""
@@ -120,6 +117,23 @@ class GradedRow(ResultRow):
 class GradeReply(BaseModel):
     judge: Literal["strict", "standard", "mixed"]
     results: list[GradedRow] = Field(description="In the order of the samples.")
+
+
+class StepResult(BaseModel):
+    status: Literal["Finished", "TimeLimitExceeded", "Error"]
+    execution_time: float
+    return_code: int | None
+    stdout: str
+    stderr: str
+
+
+class RunCodeReply(BaseModel):
+    status: Literal["Success", "Failed"]
+    message: str
+    compile_result: StepResult | None
+    run_result: StepResult | None
+    executor_pod_name: None
+    files: dict[str, str]
 
 
 class RunPage(BaseModel):

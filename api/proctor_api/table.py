@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from proctor.model.options import RunOptions
 from proctor.model.score_table import ScoreTable
 from proctor_api.guard import TheWorkspace
-from proctor_api.queries import KnownQueryOnly
+from proctor_api.requests import KnownQueryOnly
 from proctor_api.responses import problems, reply
 
 router = APIRouter(tags=["history"], responses=problems(401, 403, 404, 409, 422, 503))

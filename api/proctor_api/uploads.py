@@ -1,27 +1,38 @@
-"""A request's samples, tasks and options, however they were sent."""
+"""A request's samples, tasks and options, however they were sent, and the run made of them."""
 
 import hashlib
 import json
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO, Annotated, Any
 
-from fastapi import Request
+import anyio
+from fastapi import Header, Request
+from fastapi.concurrency import run_in_threadpool
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from proctor import disks
-from proctor.errors import InputError, TooLarge, shown
+from proctor.benchmarks.choice_sets import HELLASWAG
+from proctor.errors import InputError, shown
 from proctor.files import source
 from proctor.files.limits import OF_SAMPLES, OF_TASKS, FileLimits, in_words
 from proctor.files.records import is_json, read_records
 from proctor.files.source import Faults, Source
 from proctor.model.options import RunOptions
+from proctor.model.report import Report
+from proctor.service.workspace import Repeatable, Workspace
+from proctor_api.requests import limited
 
 _MOST_OPTIONS_BYTES = 1 << 20
 # Of each body or part, of which thousands may be arriving at once. The rest goes to disk.
 _BYTES_IN_MEMORY = 32 << 10
+_SMALL_UPLOAD_BYTES = 4 << 20
+
+IdempotencyKey = Annotated[
+    str | None, Header(max_length=255, description="Repeating a request makes no second run.")
+]
 
 
 @dataclass
@@ -89,12 +100,12 @@ async def receive(
     """Spools the body to disk. Its content decides its format, not its Content-Type."""
     async with AsyncExitStack() as stack:
         options = _options(request.query_params.multi_items()) if of_a_run else {}
-        upload, most_bytes = Upload(stack, options, limits=limits), limits.file_bytes
+        upload = Upload(stack, options, limits=limits)
         if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
             stack.enter_context(disks.spooling())
-            await _receive_parts(request, _bounded(request, most_bytes), upload)
+            await _receive_parts(request, upload)
         else:
-            spool = await stack.enter_async_context(spooled_body(request, most_bytes))
+            spool = await stack.enter_async_context(spooled_body(request, limits.file_bytes))
             upload.sources.append(Source("the body", spool, limits))
         yield upload
 
@@ -109,21 +120,14 @@ async def spooled_body(request: Request, most_bytes: int) -> AsyncIterator[IO[by
         yield spool
 
 
-async def _bounded(request: Request, most_bytes: int) -> AsyncIterator[bytes]:
-    too_large = TooLarge(f"The body is larger than {in_words(most_bytes)}. Split it.")
-    length = request.headers.get("content-length", "")
-    if length.isdecimal() and int(length) > most_bytes:
-        raise too_large
-    size = 0
-    async for piece in request.stream():
-        size += len(piece)
-        if size > most_bytes:
-            raise too_large
-        yield piece
+def _bounded(request: Request, most_bytes: int) -> AsyncGenerator[bytes, None]:
+    fault = f"The body is larger than {in_words(most_bytes)}. Split it."
+    return limited(request, most_bytes, fault).stream()
 
 
-async def _receive_parts(request: Request, body: AsyncIterator[bytes], upload: Upload) -> None:
-    parser = MultiPartParser(request.headers, body, max_fields=100)  # type: ignore[arg-type]
+async def _receive_parts(request: Request, upload: Upload) -> None:
+    body = _bounded(request, upload.limits.file_bytes)
+    parser = MultiPartParser(request.headers, body, max_fields=100)
     parser.spool_max_size = _BYTES_IN_MEMORY
     try:
         form = await parser.parse()
@@ -168,3 +172,33 @@ def _options(pairs: list[tuple[str, str]]) -> dict[str, Any]:
         elif options.setdefault(name, value) != value:
             raise InputError(f"The option {shown(name)} is given twice.")
     return options
+
+
+async def take_in(
+    request: Request, workspace: Workspace, key: str | None, *, choices: bool = False
+) -> Report:
+    """With `choices` the upload must be multiple-choice predictions."""
+    async with receive(request) as upload:
+        limiter = await limiter_for(request, upload)
+        return await anyio.to_thread.run_sync(
+            _queue, workspace, upload, key, choices, limiter=limiter
+        )
+
+
+async def limiter_for(request: Request, upload: Upload) -> anyio.CapacityLimiter:
+    """Large uploads take turns among themselves, which bounds memory and holds up no small one."""
+    is_small = await run_in_threadpool(upload.size) <= _SMALL_UPLOAD_BYTES
+    state = request.app.state
+    limiter: anyio.CapacityLimiter = state.small_uploads if is_small else state.large_uploads
+    return limiter
+
+
+def _queue(workspace: Workspace, upload: Upload, key: str | None, choices: bool) -> Report:
+    upload.open_envelope()
+    if choices:
+        upload.options["benchmark"] = upload.options.get("benchmark") or HELLASWAG
+    options = RunOptions.parse(upload.options)
+    repeatable = Repeatable(key, upload.digest(options)) if key else None
+    return workspace.queue(
+        upload.sources, upload.problems, options, repeatable, must_be_choices=choices
+    )

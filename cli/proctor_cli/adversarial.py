@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 
 from proctor_cli import flags
 from proctor_cli.generate import Concurrency, Retries
+from proctor_cli.progress import counting, generating
 from proctor_cli.terminal import COULD_NOT_GRADE, GATE_FAILED, print_table, printable, say
 
 if TYPE_CHECKING:
@@ -18,9 +19,9 @@ app = Typer(help="Make a hard multiple-choice set, or test one.", no_args_is_hel
 Discriminator = Annotated[
     str, Option(metavar="ngrams|MODEL", help="Word n-grams, or a Hugging Face encoder.")
 ]
-Epochs = Annotated[int, Option(min=1, help="Of each training of an encoder.")]
+Epochs = Annotated[int, Option(min=1, metavar="N", help="Of each training of an encoder.")]
 LearningRate = Annotated[float, Option(min=1e-9, max=1, help="Of an encoder.")]
-Seed = Annotated[int, Option(help="The same seed and input give the same result.")]
+Seed = Annotated[int, Option(metavar="N", help="The same seed and input give the same result.")]
 
 
 @app.command()
@@ -33,11 +34,17 @@ def generate(
     base_url: Annotated[
         str | None, Option(metavar="URL", help="The server. Without it, the model runs here.")
     ] = None,
-    n: Annotated[int, Option("--n", "-n", min=1, help="Candidates for each context.")] = 48,
-    limit: Annotated[int | None, Option(min=1, help="Only the first N contexts.")] = None,
+    n: Annotated[
+        int, Option("--n", "-n", min=1, metavar="N", help="Candidates for each context.")
+    ] = 48,
+    limit: Annotated[
+        int | None, Option(min=1, metavar="N", help="Only the first N contexts.")
+    ] = None,
     temperature: Annotated[float, Option(metavar="T")] = 1.0,
-    max_tokens: Annotated[int, Option(min=1, help="A longer ending is left out.")] = 32,
-    seed: Annotated[int, Option(help="Each context's seed is derived from it.")] = 0,
+    max_tokens: Annotated[
+        int, Option(min=1, metavar="N", help="A longer ending is left out.")
+    ] = 32,
+    seed: Annotated[int, Option(metavar="N", help="Each context's seed is derived from it.")] = 0,
     concurrency: Concurrency = 16,
     retries: Retries = 8,
 ) -> None:
@@ -49,7 +56,6 @@ def generate(
     from proctor.choice.adversarial.questions import read_contexts
     from proctor.choice.adversarial.rounds import FEWEST_CANDIDATES
     from proctor.generation.request import Sampling, checked
-    from proctor_cli.counting import generating
 
     asked = {"model": model, "temperature": temperature, "max_tokens": max_tokens, "seed": seed}
     sampling, chosen = checked(Sampling, asked), read_contexts(contexts, say)[:limit]
@@ -77,7 +83,9 @@ def filter_(
     pool: Annotated[Path, Argument(metavar="POOL")],
     out: Annotated[Path, Option(metavar="DIR", help="For the set, the sheet and the chart.")],
     discriminator: Discriminator = "ngrams",
-    rounds: Annotated[int, Option(min=1, help="In all, with any that DIR has had.")] = 100,
+    rounds: Annotated[
+        int, Option(min=1, metavar="N", help="In all, with any that DIR has had.")
+    ] = 100,
     seed: Seed = 0,
     epochs: Epochs = 3,
     learning_rate: LearningRate = 2e-5,
@@ -93,7 +101,6 @@ def filter_(
     from proctor.choice.adversarial.folder import CHART, SET, SHEET
     from proctor.choice.adversarial.rounds import FEWEST_CANDIDATES
     from proctor.wording import counted
-    from proctor_cli.counting import counting
 
     with counting("rounds") as advance:
         result = filter_pool(
@@ -128,7 +135,7 @@ def finish(
     ratings: Annotated[
         list[Path], Option(metavar="SHEET", help="A rated copy of review.csv. More may follow.")
     ],
-    more: Annotated[list[Path] | None, Argument(metavar="[SHEET]...")] = None,
+    more: Annotated[list[Path] | None, Argument(metavar="SHEET")] = None,
     as_json: flags.Json = False,
 ) -> None:
     """Replace endings and drop questions by people's ratings, one sheet for each rater."""

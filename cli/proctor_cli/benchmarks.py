@@ -9,7 +9,14 @@ from typer import Argument, Option, Typer
 
 from proctor.errors import InputError
 from proctor_cli import flags
-from proctor_cli.outcome import check_writable, server_or_local, write_rows
+from proctor_cli.outcome import (
+    check_writable,
+    load_settings,
+    local_store,
+    server_or_local,
+    write_rows,
+)
+from proctor_cli.progress import progress
 from proctor_cli.terminal import COULD_NOT_GRADE, GATE_FAILED, print_table, say
 
 app = Typer(help="The benchmarks that proctor knows, and their data.", no_args_is_help=True)
@@ -28,7 +35,7 @@ def list_benchmarks(local: flags.UseLocal = False) -> None:
 
 @app.command()
 def pull(
-    names: Annotated[list[str] | None, Argument(metavar="[NAME]...")] = None,
+    names: Annotated[list[str] | None, Argument(metavar="NAME")] = None,
     everything: Annotated[bool, Option("--all", help="Every benchmark.")] = False,
     to: Annotated[
         Path | None, Option(metavar="DIR", help="Copy them here, to serve as PROCTOR_DATA.")
@@ -38,7 +45,6 @@ def pull(
     from proctor.benchmarks import catalogue, choice_sets
     from proctor.benchmarks.fetch import copy_to, fetch
     from proctor.benchmarks.selection import select
-    from proctor.settings import Settings
 
     names, asked = names or [*catalogue.CATALOGUE, choice_sets.SWAG], names or everything
     wanted = [
@@ -47,7 +53,7 @@ def pull(
     selections = list(filter(None, map(select, wanted)))
     if len(selections) < len(wanted) or not asked:
         raise InputError(f"Name some of {', '.join(catalogue.CATALOGUE)}, swag; or give --all.")
-    settings = Settings.load()
+    settings = load_settings()
     files = [file for selection in selections for file in selection.files.values()]
     for file in [*files, choice_sets.SWAG_FILE] if choice_sets.SWAG in names else files:
         path = fetch(file, settings, say)
@@ -104,11 +110,9 @@ def prompts(
     from proctor.benchmarks.benchmark import within
     from proctor.model.options import RunOptions
     from proctor.samples.from_tasks import prompt_row
-    from proctor.service.local import Local
-    from proctor.settings import Settings
 
     check_writable(out)
-    with Local(Settings.load(), say) as local:
+    with local_store() as local:
         window = RunOptions.parse({"since": since, "until": until})
         benchmark = within(local.whole_benchmark(name), window.since, window.until)
         write_rows((prompt_row(task, benchmark.name) for task in benchmark.tasks), out)
@@ -123,11 +127,8 @@ def verify(
 ) -> None:
     """Run the canonical solutions and an empty body; list tasks that nobody or anybody passes."""
     from proctor.samples.from_tasks import verifying_rows
-    from proctor.service.local import Local
-    from proctor.settings import Settings
-    from proctor_cli.progress import progress
 
-    with Local(Settings.load(sandbox=sandbox, workers=workers), say) as local:
+    with local_store(sandbox=sandbox, workers=workers) as local:
         tasks = local.whole_benchmark(name).tasks
         rows = (row for task in tasks for row in verifying_rows(task))
         with progress() as advance:

@@ -8,6 +8,7 @@ import typer
 
 from proctor.errors import ProctorError, Unavailable
 from proctor.model import Limits, SandboxChoice
+from proctor_cli.outcome import load_settings
 from proctor_cli.terminal import COULD_NOT_GRADE, printable
 
 if TYPE_CHECKING:
@@ -17,9 +18,8 @@ if TYPE_CHECKING:
 def doctor() -> None:
     """Show what works on this host, what does not, and the fix."""
     from proctor.environments.backends import candidates_for
-    from proctor.settings import Settings
 
-    settings = Settings.load()
+    settings = load_settings()
     sandboxes = {
         choice: _check(f"{choice} sandbox", lambda choice=choice: _sandbox(choice, settings))  # type: ignore[misc]
         for choice in (SandboxChoice.NATIVE, SandboxChoice.DOCKER, SandboxChoice.BUBBLEWRAP)

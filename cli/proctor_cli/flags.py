@@ -12,7 +12,7 @@ from proctor.model import Extraction, Judge, SandboxChoice
 
 Files = Annotated[
     list[str],
-    Argument(metavar="FILE...", help="Samples; several are shards of one run, - is stdin."),
+    Argument(metavar="FILE", help="Samples; several are shards of one run, - is stdin."),
 ]
 Problems = Annotated[
     Path | None, Option(metavar="FILE", help="Your own tasks, in place of --benchmark.")

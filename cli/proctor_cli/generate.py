@@ -10,12 +10,14 @@ from typer import Argument, Option
 
 from proctor.errors import InputError
 from proctor_cli import flags
-from proctor_cli.outcome import conclude, server_or_local
+from proctor_cli.outcome import conclude, local_store, server_or_local
+from proctor_cli.progress import generating, progress
 from proctor_cli.terminal import COULD_NOT_GRADE, say
 
-Concurrency = Annotated[int, Option(min=1, max=1000, help="Requests in flight.")]
+Concurrency = Annotated[int, Option(min=1, max=1000, metavar="N", help="Requests in flight.")]
 Retries = Annotated[
-    int, Option(min=0, help="For a request that meets 429, 5xx or a broken connection.")
+    int,
+    Option(min=0, metavar="N", help="For a request that meets 429, 5xx or a broken connection."),
 ]
 
 
@@ -23,12 +25,12 @@ def generate(
     model: Annotated[str, Option(metavar="NAME", help="As the server knows it.")],
     base_url: Annotated[str, Option(metavar="URL", help="Such as http://127.0.0.1:8000/v1.")],
     out: Annotated[Path, Option(metavar="FILE", help="The samples, as JSON Lines.")],
-    benchmark: Annotated[str | None, Argument(metavar="[BENCHMARK]")] = None,
+    benchmark: Annotated[str | None, Argument(metavar="BENCHMARK")] = None,
     problems: Annotated[
         Path | None, Option(metavar="FILE", help="Your own tasks, in place of BENCHMARK.")
     ] = None,
-    n: Annotated[int, Option("--n", "-n", min=1, help="Samples for each task.")] = 1,
-    limit: Annotated[int | None, Option(min=1, help="Only the first N tasks.")] = None,
+    n: Annotated[int, Option("--n", "-n", min=1, metavar="N", help="Samples for each task.")] = 1,
+    limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the first N tasks.")] = None,
     since: flags.Since = None,
     until: flags.Until = None,
     chat: Annotated[bool, Option("--chat", help="Ask in a chat, not for a completion.")] = False,
@@ -36,10 +38,13 @@ def generate(
         float | None, Option(metavar="T", help="Default: 0 for one sample a task, else 0.8.")
     ] = None,
     max_tokens: Annotated[
-        int | None, Option(min=1, help="Thoughts included. Default: none in a chat, else 1,024.")
+        int | None,
+        Option(min=1, metavar="N", help="Thoughts included. Default: none in a chat, else 1,024."),
     ] = None,
     top_p: Annotated[float | None, Option(metavar="P", help="Default: the server's.")] = None,
-    seed: Annotated[int | None, Option(help="Each request's seed is derived from it.")] = None,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="Each request's seed is derived from it.")
+    ] = None,
     extra_body: Annotated[
         str | None, Option(metavar="JSON", help="More parameters for each request.")
     ] = None,
@@ -57,9 +62,6 @@ def generate(
     from proctor.generation.request import Request, checked
     from proctor.generation.samples import benchmark_to_prompt, write_samples
     from proctor.model.options import RunOptions
-    from proctor.service.local import Local
-    from proctor.settings import Settings
-    from proctor_cli.counting import generating
 
     if as_json and not grade:
         raise InputError("--json prints the report, so it needs --grade.")
@@ -69,7 +71,7 @@ def generate(
     asked |= {"extra_body": _parsed(extra_body), "concurrency": concurrency, "retries": retries}
     request = checked(Request, asked)
     chosen = {"benchmark": benchmark, "since": since, "until": until}
-    with Local(Settings.load(), say) as here:
+    with local_store() as here:
         tasks = benchmark_to_prompt(RunOptions.parse(chosen), problems, here.whole_benchmark)
     with generating("samples") as show:
         tally = write_samples(tasks, request, out, show, say)
@@ -97,12 +99,8 @@ def _parsed(extra_body: str | None) -> Any:
 
 
 def _grade(samples: Path, options: dict[str, Any], as_json: bool, local: bool) -> None:
-    from proctor.client import Client
-    from proctor.service.local import Local
-    from proctor_cli.progress import progress
 
     with server_or_local(local) as runs:
-        assert isinstance(runs, Client | Local)
         with progress() as advance:
             report = runs.evaluate(samples, on_progress=advance, **options)
         conclude(runs, report, None, as_json)

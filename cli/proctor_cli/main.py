@@ -16,46 +16,44 @@ from proctor.version import __version__
 from proctor_cli import (
     adversarial,
     benchmarks,
+    compare,
     doctor,
     environments,
+    evaluate,
     generate,
-    grade,
     history,
-    images,
-    runs,
     service,
+    stored_runs,
     table,
     teams,
 )
-from proctor_cli.help import PlainHelpGroup
 from proctor_cli.terminal import BAD_INPUT, COULD_NOT_GRADE, say
 
 app = typer.Typer(
     help="Grades model-written code in a sandbox, and gives pass@k.",
     no_args_is_help=True,
-    cls=PlainHelpGroup,
-    rich_markup_mode=None,
+    rich_markup_mode=None,  # Rich's boxes break words to fit.
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("eval")(grade.evaluate)
-app.command("submit")(grade.submit)
-app.command("human-eval")(grade.human_eval)
+app.command("eval")(evaluate.evaluate)
+app.command("submit")(evaluate.submit)
+app.command("human-eval")(evaluate.human_eval)
 app.command("generate")(generate.generate)
-app.command("compare")(history.compare)
+app.command("compare")(compare.compare)
 app.command("table")(table.table)
 app.command("nightly")(history.nightly)
 app.command("serve")(service.serve)
 app.command("worker")(service.worker)
 app.command("doctor")(doctor.doctor)
-app.add_typer(runs.app, name="runs")
+app.add_typer(stored_runs.app, name="runs")
 app.add_typer(history.series_app, name="series")
 app.add_typer(history.webhooks_app, name="webhooks")
 app.add_typer(benchmarks.app, name="benchmarks")
-app.add_typer(environments.app, name="environments")
+app.add_typer(environments.environments_app, name="environments")
 app.add_typer(adversarial.app, name="adversarial")
-app.add_typer(images.app, name="images")
+app.add_typer(environments.images_app, name="images")
 app.add_typer(teams.teams_app, name="teams")
 app.add_typer(teams.keys_app, name="keys")
 

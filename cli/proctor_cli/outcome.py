@@ -12,25 +12,39 @@ from proctor.errors import InputError
 from proctor_cli.terminal import COULD_NOT_GRADE, say
 
 if TYPE_CHECKING:
+    from proctor.client import Client
     from proctor.client.protocol import AnyClient
     from proctor.model.report import Report
-
-
-def server_or_local(local: bool, **local_settings: object) -> "AnyClient":
+    from proctor.service.local import Local
     from proctor.settings import Settings
 
-    settings = Settings.load(**local_settings)
-    if settings.url and not local:
-        from proctor.client import Client
 
-        if given := [name for name, value in local_settings.items() if value is not None]:
-            raise InputError(
-                f"--{given[0]} is for grading here, and PROCTOR_URL names a server. Add --local."
-            )
-        return Client(notify=say)
+def load_settings(**flags: object) -> "Settings":
+    from proctor.settings import Settings
+
+    return Settings.load(**flags)
+
+
+def local_store(**flags: object) -> "Local":
     from proctor.service.local import Local
 
-    return Local(settings, say)
+    return Local(load_settings(**flags), say)
+
+
+def server() -> "Client":
+    from proctor.client import Client
+
+    return Client(notify=say)
+
+
+def server_or_local(local: bool, **flags: object) -> "Client | Local":
+    if local or not load_settings(**flags).url:
+        return local_store(**flags)
+    if given := [name for name, value in flags.items() if value is not None]:
+        raise InputError(
+            f"--{given[0]} is for grading here, and PROCTOR_URL names a server. Add --local."
+        )
+    return server()
 
 
 def check_writable(out: Path | None, inputs: Iterable[str | Path | None] = ()) -> None:

@@ -13,7 +13,7 @@ from proctor_cli.terminal import one_line, print_table, printable, say
 
 def table(
     runs: Annotated[
-        list[str] | None, Argument(metavar="[RUN...]", help="Only these runs. Default: all.")
+        list[str] | None, Argument(metavar="RUN", help="Only these runs. Default: all.")
     ] = None,
     by: Annotated[
         list[str] | None,

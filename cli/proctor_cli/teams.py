@@ -1,12 +1,12 @@
 """`proctor teams` and `proctor keys`. They work on the store itself, so run them on the server."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
+from proctor_cli.outcome import load_settings
 from proctor_cli.terminal import print_table, say
 
 if TYPE_CHECKING:
@@ -20,13 +20,10 @@ Weight = Annotated[float | None, Option(help="Its share when teams compete. Defa
 Quota = Annotated[int | None, Option(metavar="N", help="Most samples waiting; 0 for no limit.")]
 
 
-@contextmanager
-def _admin() -> Iterator["Admin"]:
+def _admin() -> "closing[Admin]":
     from proctor.service.admin import Admin
-    from proctor.settings import Settings
 
-    with closing(Admin.open(Settings.load(), say)) as admin:
-        yield admin
+    return closing(Admin.open(load_settings(), say))
 
 
 @teams_app.command("add")

@@ -149,7 +149,7 @@ def test_a_tasks_page_shows_the_prompt_the_reply_the_graded_code_and_the_failure
 
 def test_each_sample_has_a_link_of_its_own_even_if_it_repeats_another(page, site):
     run = f"/ui/runs/{site.runs['many-wrong']}"
-    page.goto(f"{run}?task=0")
+    page.goto(f"{run}/tasks/0")
     follow(page, "Sample 1")
     follow(page.locator("#twins"), "13")
     expect(page).to_have_url(f"{run}/samples/13")

@@ -26,7 +26,7 @@ from proctor.settings import Settings
 from proctor.store import clearing, registry, runs
 from proctor.store import webhooks as stored_webhooks
 from proctor.store.opening import open_store
-from proctor_api.app import create_app
+from proctor_api.server import create_app
 from tests.conftest import need_postgres
 from tests.service.conftest import body
 from tests.store.conftest import store_run

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from proctor_api.schemas import SMALL_BODY
+from proctor_api.requests import SMALL_BODY
 
 
 @pytest.mark.parametrize("declares_its_length", [True, False])

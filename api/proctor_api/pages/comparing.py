@@ -13,10 +13,9 @@ from proctor.scoring.paired import ALPHA
 from proctor.service.workspace import Workspace
 from proctor_api.guard import TheWorkspace
 from proctor_api.pages.highlighting import changed_lines
-from proctor_api.pages.paging import Here, Paged, PageNumber, ThisPage
+from proctor_api.pages.paging import Here, Paged, PageNumber, Search, TheSearch, ThisPage
 from proctor_api.pages.render import page
-from proctor_api.pages.runs import CAUSES_A_PAGE, is_of_code
-from proctor_api.pages.search import Search, TheSearch
+from proctor_api.pages.run_pages import CAUSES_A_PAGE, is_of_code
 
 router = APIRouter()
 

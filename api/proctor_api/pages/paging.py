@@ -1,10 +1,13 @@
-"""One page of a long list, and the links to the others."""
+"""The part of a long list that a page shows, and the links to the other parts."""
 
 from collections.abc import Sequence
-from typing import Annotated, Generic, TypeVar
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, TypeVar
 from urllib.parse import urlencode
 
 from fastapi import Depends, Query, Request
+
+from proctor.model.options import RunOptions
 
 T = TypeVar("T")
 
@@ -42,3 +45,27 @@ class Here:
 
 
 ThisPage = Annotated[Here, Depends()]
+
+
+@dataclass
+class Search:
+    """The form above a list of runs."""
+
+    q: Annotated[str, Query(max_length=1000)] = ""
+    label: Annotated[list[str] | None, Query()] = None
+    before: Position = None
+
+    @property
+    def labels(self) -> list[str]:
+        """Each as KEY=VALUE."""
+        return self.label or []
+
+    @property
+    def is_narrowed(self) -> bool:
+        return bool(self.q or self.label or self.before)
+
+    def filters(self) -> dict[str, Any]:
+        return {"search": self.q, "labels": RunOptions.parse({"labels": self.label}).labels}
+
+
+TheSearch = Annotated[Search, Depends()]

@@ -10,14 +10,14 @@ from fastapi.responses import FileResponse, RedirectResponse
 
 from proctor.errors import Refused
 from proctor_api.guard import KEY_COOKIE, SIGN_IN_PATH, TheCaller, TheService
-from proctor_api.pages import comparing, runs, series
+from proctor_api.pages import comparing, run_pages, series_pages
 from proctor_api.pages.render import page
+from proctor_api.requests import limited
 from proctor_api.responses import is_page
-from proctor_api.small_bodies import limited
 
 router = APIRouter(include_in_schema=False)
-router.include_router(runs.router)
-router.include_router(series.router)
+router.include_router(run_pages.router)
+router.include_router(series_pages.router)
 router.include_router(comparing.router)
 
 

@@ -12,9 +12,8 @@ from proctor.runs.reporting import TaskCount
 from proctor.scoring.estimates import mean_with_interval, pass_at_k
 from proctor_api.guard import TheWorkspace
 from proctor_api.pages.charts import Chart, Point, line_chart
-from proctor_api.pages.paging import Paged, PageNumber, Position, ThisPage, link
+from proctor_api.pages.paging import Paged, PageNumber, Position, TheSearch, ThisPage, link
 from proctor_api.pages.render import page
-from proctor_api.pages.search import TheSearch
 from proctor_api.runs import results as results_route
 
 router = APIRouter()
@@ -37,13 +36,10 @@ def run_page(
     workspace: TheWorkspace,
     here: ThisPage,
     run_id: str,
-    task: Position = None,
     tasks_page: PageNumber = 1,
     causes_page: PageNumber = 1,
 ) -> Response:
     report = workspace.report(run_id)
-    if task is not None:  # A task's link, as the first release wrote it.
-        return RedirectResponse(f"/ui/runs/{report.id}/tasks/{task}", 303)
     counts, failures = [], []
     if is_of_code(report):
         run = workspace.browse(report.id)

@@ -10,13 +10,15 @@ from typer import Argument, Option, Typer
 from proctor.model import Status
 from proctor_cli import flags
 from proctor_cli.outcome import check_writable, conclude, server_or_local, show, write_rows
+from proctor_cli.progress import progress
 from proctor_cli.terminal import print_table, printable, say
 
 if TYPE_CHECKING:
     from proctor.model.report import Report
 
 app = Typer(
-    help="Runs, on the server at PROCTOR_URL or else in the local store.", no_args_is_help=True
+    help="Stored runs. On the server at PROCTOR_URL, or else in the local store.",
+    no_args_is_help=True,
 )
 
 Format = Annotated[Literal["json", "csv"] | None, Option("--format")]
@@ -93,7 +95,9 @@ def show_run(
 @app.command()
 def results(
     run: RunId,
-    status: Annotated[Status | None, Option(help="Only samples with this status.")] = None,
+    status: Annotated[
+        Status | None, Option(metavar="NAME", help=f"Only one of: {', '.join(Status)}.")
+    ] = None,
     task: Annotated[str | None, Option("--task", "--task-id", metavar="ID")] = None,
     cause: Annotated[str | None, Option(help="Only failures with this cause.")] = None,
     out: flags.Out = None,
@@ -118,9 +122,7 @@ def cancel(run: RunId, local: flags.UseLocal = False) -> None:
 @app.command()
 def retry(run: RunId, as_json: flags.Json = False, local: flags.UseLocal = False) -> None:
     """Grade what a failed, cancelled or killed run left ungraded."""
-    from proctor.client import Client
     from proctor.service.local import Local
-    from proctor_cli.progress import progress
 
     with server_or_local(local) as runs:
         with progress() as advance:
@@ -128,7 +130,6 @@ def retry(run: RunId, as_json: flags.Json = False, local: flags.UseLocal = False
             if isinstance(runs, Local):
                 report = runs.retry(run, advance)
             else:
-                assert isinstance(runs, Client)
                 report = runs.wait(runs.retry(run).id, on_progress=advance)
         conclude(runs, report, None, as_json)
 

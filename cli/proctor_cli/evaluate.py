@@ -1,7 +1,9 @@
 """The commands that grade a file."""
 
+import gc
 import sys
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,8 +11,8 @@ from typer import Argument, Option
 
 from proctor.errors import InputError
 from proctor_cli import flags
-from proctor_cli.memory import without_collecting
-from proctor_cli.outcome import check_writable, conclude, show
+from proctor_cli.outcome import check_writable, conclude, load_settings, server, show
+from proctor_cli.progress import progress
 from proctor_cli.terminal import say
 
 
@@ -29,16 +31,14 @@ def evaluate(
     workers: flags.Workers = None,
 ) -> None:
     """Grade samples here, with no server."""
-    with without_collecting():
+    with _without_collecting():
         from proctor.environments.backends import head_start
-        from proctor.settings import Settings
 
     check_writable(out, [*files, problems])
-    settings = Settings.load(sandbox=sandbox, workers=workers)
+    settings = load_settings(sandbox=sandbox, workers=workers)
     with closing(head_start(settings)) as pool, ExitStack() as stack:
-        with without_collecting():
+        with _without_collecting():
             from proctor.service.local import Local
-            from proctor_cli.progress import progress
 
         local = stack.enter_context(Local(settings, say))
         try:
@@ -62,13 +62,10 @@ def submit(
     wait: Annotated[bool, Option(help="Follow the run to its end, or only print its id.")] = True,
 ) -> None:
     """Grade samples through the server at PROCTOR_URL."""
-    from proctor.client import Client
-    from proctor_cli.progress import progress
-
     if out and not wait:
         raise InputError("--out needs the run to end. With --no-wait, use `proctor runs results`.")
     check_writable(out, [*files, problems])
-    with Client(notify=say) as client:
+    with server() as client:
         report = client.submit(_inputs(files), problems=problems, **options)
         say(f"Submitted {report.samples.total:,} samples of {report.benchmark} as run {report.id}.")
         if not wait:
@@ -92,7 +89,6 @@ def human_eval(
     """A drop-in for human-eval's evaluate_functional_correctness."""
     from proctor.human_eval import evaluate_functional_correctness
     from proctor.model.options import RunOptions
-    from proctor_cli.progress import progress
 
     ks = RunOptions.parse({"k": k.strip("\"'[]()")}).k or []
     with progress() as advance:
@@ -100,3 +96,14 @@ def human_eval(
             sample_file, ks, n_workers, timeout, problem_file, on_progress=advance
         )
     print(scores)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """For imports. What they make stays, so looking through it for garbage is time lost."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
