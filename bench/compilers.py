@@ -9,7 +9,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -20,12 +19,12 @@ from typing import Any
 
 import proctor
 from bench.languages import samples_of
+from bench.timing import TODAY, checkout_of
 from devtools.reference import DATA, Rows
-from devtools.stack import PROCTOR, Stack
+from devtools.stack import Stack
 from proctor.sandbox.docker import engine, images, orphans
 
 BASELINE = "ea2940b"
-_TODAY = Path(__file__).parents[1]
 # As many as take about a minute.
 _SAMPLES = {"java": 80, "typescript": 120, "csharp": 60, "kotlin": 14, "scala": 14}
 # What differs from one run of a program to the next: a default `toString`.
@@ -66,24 +65,15 @@ class Side:
         return [(row["status"], _ADDRESS.sub("@", row.get("detail") or "")) for row in self.rows]
 
 
-def export_baseline(folder: Path) -> None:
-    archive = subprocess.check_output(["git", "archive", BASELINE], cwd=_TODAY)
-    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-    # Its script for downloads often crashes, and is no part of an image.
-    extra = "sandbox-images/extra"
-    shutil.copytree(_TODAY / extra, folder / extra, dirs_exist_ok=True)
-
-
 @contextmanager
 def serving(checkout: Path, language: str) -> Iterator[Side]:
-    path = ":".join(str(checkout / part) for part in ("", "cli", "api", "worker"))
-    in_checkout = ("env", "-C", str(checkout), f"PYTHONPATH={path}")
-    name_image = f"from {images.__name__} import name_of; print(name_of({language!r}, None))"
-    image = subprocess.check_output([*in_checkout, sys.executable, "-c", name_image], text=True)
-    if not images.find(engine.connect(), image.strip()):
-        subprocess.run([*in_checkout, *PROCTOR, "images", "build", language], check=True)
-    with Stack(data=DATA / "benchmarks", workers=1) as stack:
-        server = stack.serve(before=in_checkout)
+    with Stack(checkout=checkout, data=DATA / "benchmarks", workers=1) as stack:
+        name_image = f"from {images.__name__} import name_of; print(name_of({language!r}, None))"
+        command = [sys.executable, "-c", name_image]
+        image = subprocess.check_output(command, env=stack.environment, text=True)
+        if not images.find(engine.connect(), image.strip()):
+            stack.proctor("images", "build", language, check=True, capture_output=False)
+        server = stack.serve()
         with proctor.Client(stack.url) as client:
             yield Side(client, language, server.process.pid)
 
@@ -98,7 +88,7 @@ def evenly_spaced(rows: Rows, count: int) -> Rows:
 def compare(baseline: Path, language: str, count: int) -> bool:
     """True if all the verdicts agree."""
     samples = evenly_spaced(samples_of(language), count)
-    with serving(baseline, language) as old, serving(_TODAY, language) as new:
+    with serving(baseline, language) as old, serving(TODAY, language) as new:
         for side in (old, new):  # This starts the sandbox and loads the benchmark.
             side.grade(samples[0] | {"completion": ")"})
         old_start, new_start = old.cpu_seconds(), new.cpu_seconds()
@@ -132,10 +122,12 @@ def main() -> None:
         parser.error(f"{', '.join(unknown)} has no warm compiler. Use {', '.join(_SAMPLES)}.")
     if asked.samples is not None and asked.samples < 1:
         parser.error("--samples must be at least 1.")
-    with tempfile.TemporaryDirectory() as folder:
-        export_baseline(Path(folder))
+    with checkout_of(BASELINE) as baseline:
+        # Its script for downloads often crashes, and is no part of an image.
+        extra = "sandbox-images/extra"
+        shutil.copytree(TODAY / extra, baseline / extra, dirs_exist_ok=True)
         agreed = [
-            compare(Path(folder), language, asked.samples or _SAMPLES[language])
+            compare(baseline, language, asked.samples or _SAMPLES[language])
             for language in asked.languages or _SAMPLES
         ]
     sys.exit(0 if all(agreed) else 1)

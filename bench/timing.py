@@ -2,11 +2,27 @@
 
 import json
 import subprocess
+import sys
+import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from devtools.reference import Rows, disagreements, read_rows
 from devtools.stack import Stack
+
+TODAY = Path(__file__).parents[1]
+
+
+@contextmanager
+def checkout_of(commit: str) -> Iterator[Path]:
+    archive = subprocess.run(["git", "archive", commit], cwd=TODAY, capture_output=True)
+    if archive.returncode:
+        sys.exit(f"git cannot export {commit}: {archive.stderr.decode().strip()}")
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+        yield Path(folder)
 
 
 def time_eval(stack: Stack, samples: Path, *flags: object) -> tuple[float, Rows]:

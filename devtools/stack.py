@@ -95,9 +95,13 @@ def postgres_programs() -> Path | None:
 
 
 class Stack:
-    """Stops all that it started, and removes its folder, on leaving the `with`."""
+    """Stops all that it started, and removes its folder, on leaving the `with`.
 
-    def __init__(self, **settings: object) -> None:
+    It runs the installed proctor, or else the one whose source is in `checkout`.
+    """
+
+    def __init__(self, *, checkout: Path | None = None, **settings: object) -> None:
+        self._checkout = checkout
         self.folder = Path(tempfile.mkdtemp(prefix="proctor-stack-"))
         self.settings: dict[str, object] = {"home": self.folder / "home", **settings}
         self._processes: list[Process] = []
@@ -112,7 +116,12 @@ class Stack:
 
     @property
     def environment(self) -> dict[str, str]:
-        return clean_environment(**self.settings)
+        environment = clean_environment(**self.settings)
+        if self._checkout:
+            roots = (str(self._checkout / part) for part in ("", "cli", "api", "worker"))
+            # The current folder would otherwise come first, and may be another checkout.
+            environment |= {"PYTHONPATH": ":".join(roots), "PYTHONSAFEPATH": "1"}
+        return environment
 
     @property
     def url(self) -> str:

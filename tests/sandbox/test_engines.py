@@ -12,7 +12,7 @@ from proctor.sandbox.docker import engine
 from proctor.sandbox.docker.backend import DockerBackend
 from proctor.settings import Settings
 from tests.sandbox.conftest import Box
-from tests.sandbox.test_blame import own_containers
+from tests.sandbox.test_deaths import own_containers
 
 ROOTLESS = {"SecurityOptions": ["name=rootless"], "CgroupVersion": "2", "CgroupDriver": "systemd"}
 PODMAN = {"Components": [{"Name": "Podman Engine"}]}
