@@ -67,7 +67,7 @@ class Side:
 
 @contextmanager
 def serving(checkout: Path, language: str) -> Iterator[Side]:
-    with Stack(checkout=checkout, data=DATA / "benchmarks", workers=1) as stack:
+    with Stack(checkout, data=DATA / "benchmarks", workers=1) as stack:
         name_image = f"from {images.__name__} import name_of; print(name_of({language!r}, None))"
         command = [sys.executable, "-c", name_image]
         image = subprocess.check_output(command, env=stack.environment, text=True)

@@ -106,8 +106,8 @@ def beside_commit(rows: Rows, data: Path, commit: str, rounds: int) -> None:
     """They take turns, so that a change in the machine's speed falls on both."""
     with (
         checkout_of(commit) as checkout,
-        Stack(checkout=checkout, data=data) as earlier,
-        Stack(checkout=TODAY, data=data) as today,
+        Stack(checkout, data=data) as earlier,
+        Stack(TODAY, data=data) as today,
     ):
         samples = write_rows(today.folder / "samples.jsonl", rows)
         for stack in (earlier, today):  # This makes the store, and compiles the source.

@@ -100,7 +100,7 @@ class Stack:
     It runs the installed proctor, or else the one whose source is in `checkout`.
     """
 
-    def __init__(self, *, checkout: Path | None = None, **settings: object) -> None:
+    def __init__(self, checkout: Path | None = None, /, **settings: object) -> None:
         self._checkout = checkout
         self.folder = Path(tempfile.mkdtemp(prefix="proctor-stack-"))
         self.settings: dict[str, object] = {"home": self.folder / "home", **settings}

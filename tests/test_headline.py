@@ -101,5 +101,5 @@ def test_a_checkouts_own_source_is_what_runs(tmp_path):
         package.mkdir(parents=True)
         (package / "__init__.py").touch()
     (tmp_path / "cli/proctor_cli/__main__.py").write_text("import proctor; print(proctor.__file__)")
-    with Stack(checkout=tmp_path) as stack:
+    with Stack(tmp_path) as stack:
         assert stack.proctor(cwd=TODAY).stdout == f"{tmp_path}/proctor/__init__.py\n"
