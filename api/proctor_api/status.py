@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from proctor.errors import Unavailable
 from proctor.service.admin import Admin
@@ -23,7 +23,7 @@ class Health(BaseModel):
 class WorkerInfo(BaseModel):
     name: str
     slots: int
-    languages: list[str]
+    languages: list[str] = Field(description="The environments that it grades.")
     sandbox: str
 
 
@@ -56,7 +56,12 @@ def ready(service: TheService) -> Health:
 def list_workers(_: TheCaller, service: TheService) -> WorkerList:
     """The live workers, and how many samples of all teams wait for them."""
     return WorkerList(
-        workers=[WorkerInfo(**worker._asdict()) for worker in service.admin.live_workers()],
+        workers=[
+            WorkerInfo(
+                name=one.name, slots=one.slots, languages=one.environments, sandbox=one.sandbox
+            )
+            for one in service.admin.live_workers()
+        ],
         waiting_samples=sum(team.samples for team in service.admin.backlog().values()),
     )
 

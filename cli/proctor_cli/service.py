@@ -103,7 +103,7 @@ def worker(
     with Service(admin.db, settings, log.info, RedisPublisher(app), names, queues) as service:
         assert service.worker
         info = service.worker.info
-        sandboxes = f"{info.slots} {info.sandbox} sandboxes for {', '.join(info.languages)}"
+        sandboxes = f"{info.slots} {info.sandbox} sandboxes for {', '.join(info.environments)}"
         log.info("Worker %s is ready, with %s.", info.name, sandboxes)
         _keep_memory_flat()
         consume(app, service)

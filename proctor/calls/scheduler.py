@@ -251,7 +251,7 @@ class CallScheduler:
         asked_at = time.monotonic()
         slots: Counter[str] = Counter()
         for worker in workers.alive(self._db):
-            slots.update(dict.fromkeys(worker.languages, call_slots_beside(worker.slots)))
+            slots.update(dict.fromkeys(worker.environments, call_slots_beside(worker.slots)))
         weights = {team.id: team.weight for team in teams.all_teams(self._db)}
         with self._lock:
             if asked_at < self._workers_seen_at:  # Another thread has newer news.

@@ -81,7 +81,10 @@ class Scored:
     ) -> Run:
         predictions, questions = self._predictions, self._key.questions
         passed = sum(self._right["acc"])
-        statuses = {Status.PASSED: passed, Status.WRONG_ANSWER: len(predictions) - passed}
+        statuses: dict[str, int] = {
+            Status.PASSED: passed,
+            Status.WRONG_ANSWER: len(predictions) - passed,
+        }
         members = defaultdict(list)
         for position, prediction in enumerate(predictions):
             for name in questions[prediction.row].slices:
@@ -103,7 +106,7 @@ class Scored:
         }
         content = json.dumps(rows, default=plain, check_circular=False)
         return choices.record(
-            db, team, self.plan.model_dump(), statuses, summary, content, request, embedded=embedded
+            db, team, self.plan, statuses, summary, content, request, embedded=embedded
         )
 
     def _slice(self, positions: Sequence[int], size: int) -> dict[str, Any]:

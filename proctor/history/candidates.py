@@ -27,11 +27,14 @@ def comparable(db: Database, candidates: Iterable[Run], other: Run | None) -> It
 
 
 def _kin(run: Run) -> tuple[str, str]:
-    return run.plan["kind"], family(run.plan["benchmark"])
+    return run.plan.kind, family(run.plan.benchmark)
 
 
 def _must_overlap(one: Run, other: Run) -> bool:
     """This spares reading the tasks of most runs."""
-    same_set = all(one.plan[name] == other.plan[name] for name in ("benchmark", "benchmark_sha256"))
-    attempted: int = one.plan["tasks_attempted"] + other.plan["tasks_attempted"]
-    return same_set and attempted > one.plan["tasks_total"]
+    same_set = (one.plan.benchmark, one.plan.benchmark_sha256) == (
+        other.plan.benchmark,
+        other.plan.benchmark_sha256,
+    )
+    attempted = one.plan.tasks_attempted + other.plan.tasks_attempted
+    return same_set and attempted > one.plan.tasks_total

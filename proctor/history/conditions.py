@@ -31,7 +31,7 @@ class Conditions(NamedTuple):
     @classmethod
     def of(cls, db: Database, run: Run, report: Report) -> "Conditions":
         source, tasks = report.provenance, report.tasks
-        environment = run.plan["options"].get("environment")
+        environment = run.plan.options.environment
         days = {"since": source.since, "until": source.until}
         return cls(
             benchmark=_with_its_part(report),

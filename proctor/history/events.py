@@ -84,7 +84,7 @@ def _own_event(db: Database, run: Run) -> str:
 
 def _due_for_comparing(db: Database, ended: Run) -> Iterator[Run]:
     """A run waits for the earlier steps that were graded beside it, as one may be its baseline."""
-    name = ended.plan["options"]["series"]
+    name = ended.plan.options.series
     if not name:
         return
     # A run that is graded with no server announces nothing, so no other can wait for it.

@@ -48,7 +48,7 @@ def _at_step(db: Database, team: int, name: str) -> Iterator[Run]:
 
 
 def _step_of(run: Run) -> str:
-    return str(run.plan["options"]["labels"].get("step", ""))
+    return run.plan.options.labels.get("step", "")
 
 
 def _is_at(run: Run, step: str) -> bool:
@@ -83,7 +83,7 @@ def _ambiguous(name: str, candidates: list[Run]) -> Conflict:
 
 def _described(run: Run) -> str:
     started = datetime.fromtimestamp(run.created_at, UTC)
-    facts = [run.public_id, f"{started:%Y-%m-%d %H:%M} UTC", run.plan["benchmark"], run.state]
-    if name := run.plan["options"]["name"]:
+    facts = [run.public_id, f"{started:%Y-%m-%d %H:%M} UTC", run.plan.benchmark, run.state]
+    if name := run.plan.options.name:
         facts.append(shown(name))
     return "  ".join(facts)

@@ -72,7 +72,7 @@ def compare(
         if before[names[0]].by_task[task] != after[names[0]].by_task[task]
     ]
     first.sort(key=lambda one: -abs(one.new - one.base))
-    if (base.plan["private"] or new.plan["private"]) and not has_the_store:
+    if (base.plan.private or new.plan.private) and not has_the_store:
         first = []  # Which rows were right would tell their labels.
 
     old_counts, old_causes = _count_samples(db, base, before, set(shared))
@@ -80,7 +80,7 @@ def compare(
     totals = tuple(sum(counts[status] for status in Status) for counts in (old_counts, new_counts))
     warnings = list(_differences(reports[0], reports[1], len(shared)))
     unexplained = [one.id for one in reports if one.causes is None]
-    if unexplained and base.plan["kind"] == "code":
+    if unexplained and base.plan.kind == "code":
         old_causes = new_causes = {}
         warnings.append(
             f"Run {unexplained[0]} was graded before proctor kept the causes of failures. "
@@ -121,14 +121,14 @@ def change_in(db: Database, base: Run, new: Run, metric: str) -> Change | None:
 
 def task_names(db: Database, run: Run) -> list[str]:
     """Those that a completed run has samples of."""
-    if run.plan["kind"] == "choice":
+    if run.plan.kind == "choice":
         return list(_scores(db, run)["acc"].by_task)
     return [one.name for one in task_counts(db, run)]
 
 
 def _scores(db: Database, run: Run) -> dict[str, _Scores]:
     """By metric."""
-    if run.plan["kind"] == "choice":
+    if run.plan.kind == "choice":
         stored = json.loads(runs.details_of(db, run.id))
         rows = list(map(str, stored["row"]))
         return {
@@ -137,7 +137,7 @@ def _scores(db: Database, run: Run) -> dict[str, _Scores]:
         }
     counts = task_counts(db, run)
     fewest = min(one.samples for one in counts)
-    ks = sorted({1, *(k for k, reason in run.plan["ks"] if not reason)})
+    ks = sorted({1, *(k for k, reason in run.plan.ks if not reason)})
     return {
         f"pass@{k}": _Scores(
             {one.name: pass_at_k(one.samples, one.passed, k) for one in counts}, k / fewest
@@ -150,7 +150,7 @@ def _count_samples(
     db: Database, run: Run, scores: dict[str, _Scores], tasks: Collection[str]
 ) -> tuple[Counter[str], causes.ByCause]:
     """Of these tasks: the samples with each status, `extracted` and `cut_off`; and by cause."""
-    if run.plan["kind"] == "choice":
+    if run.plan.kind == "choice":
         right = scores["acc"].by_task
         return Counter(Status.PASSED if right[task] else Status.WRONG_ANSWER for task in tasks), {}
     names = {one.number: one.name for one in task_counts(db, run) if one.name in tasks}
@@ -198,7 +198,7 @@ def _packages(report: Report) -> set[str]:
 
 
 def _samples(db: Database, run: Run, name: str) -> list[ShownSample]:
-    if run.plan["kind"] == "choice":
+    if run.plan.kind == "choice":
         raise InputError("A multiple-choice run has no code to show. See its results instead.")
     task = tasks_named(run, results.tasks_of(db, run.id), name)[0]
     return [

@@ -34,8 +34,8 @@ def newest(
 
 def fits(run: Run, benchmarks: Collection[str], labels: Mapping[str, str]) -> bool:
     """Whether it has all of the labels, and is of one of the benchmarks if any are given."""
-    name = run.plan["benchmark"]
-    has_labels = labels.items() <= run.plan["options"]["labels"].items()
+    name = run.plan.benchmark
+    has_labels = labels.items() <= run.plan.options.labels.items()
     return has_labels and (not benchmarks or name in benchmarks or family(name) in benchmarks)
 
 
@@ -43,10 +43,10 @@ def _mentions(run: Run, words: list[str]) -> bool:
     """Whether each word starts its id, or is in its name, benchmark, series, state or labels."""
     if not words:
         return True
-    options = run.plan["options"]
+    options = run.plan.options
     # A short word would turn up by chance in the digests that nightly runs have as labels.
-    labels = (f"{k}={v}" for k, v in options["labels"].items() if k not in DIGEST_LABELS)
-    about = (options["name"], run.plan["benchmark"], options["series"], run.state, *labels)
+    labels = (f"{k}={v}" for k, v in options.labels.items() if k not in DIGEST_LABELS)
+    about = (options.name, run.plan.benchmark, options.series, run.state, *labels)
     text = " ".join(filter(None, about)).casefold()
     return all(word in text or run.public_id.startswith(word) for word in words)
 

@@ -150,7 +150,7 @@ def _short(text: str | None) -> str | None:
 class Runtime:
     """Where a verdict was reached."""
 
-    language: str
+    environment: str
     sandbox: str
     description: str
     image: str | None

@@ -57,7 +57,7 @@ class RunBrowser:
     """For one request, on a run of code."""
 
     def __init__(self, db: Database, run: Run) -> None:
-        if run.plan["kind"] != "code":
+        if run.plan.kind != "code":
             raise NotFound("A multiple-choice run has no code to show. See its results instead.")
         self._db, self._run = db, run
         self._contents = TaskCache(db)
@@ -116,7 +116,7 @@ class RunBrowser:
             task=self.task(stored.task),
             program=stored.program_number,
             copies=stored.copies,
-            reply=_reply_in(fields, self._run.plan["options"].get("field")),
+            reply=_reply_in(fields, self._run.plan.options.field),
             code=(stored.program.fallback or "") if verdict.used_fallback else code,
             result=verdict.row_fields(),
             fields=fields,

@@ -116,7 +116,7 @@ class Intake:
             seconds_per=_time_limits(attempted, options, benchmark.limits),
             own_tasks=benchmark.is_users_own,
             slices=slices,
-            languages=sorted({task.environment(options.environment) for task in attempted}),
+            environments=sorted({task.environment(options.environment) for task in attempted}),
             tasks_attempted=len(counts.by_task),
             tasks_total=len(benchmark.tasks),
             deduplicated=self.total - len(self._copies),
@@ -154,7 +154,7 @@ class Intake:
         size = self._spool.tell() + sum(map(_stored_size, self._attempted_tasks()))
         is_one_batch = self.total <= _BATCH_ROWS and size <= _BATCH_CHARS
         with db.one_write() if is_one_batch else nullcontext():
-            run = runs.begin(db, team, self.plan.model_dump(), self.total, embedded=embedded)
+            run = runs.begin(db, team, self.plan, self.total, embedded=embedded)
             try:
                 self._write(db, run, chunk_size)
             except BaseException:
@@ -171,7 +171,7 @@ class Intake:
             runs.add_tasks(db, run, batch)
         for samples, programs in self._batches():
             runs.add_samples(db, run, samples, [(n, self._copies[n], new) for n, new in programs])
-        for environment in self.plan.languages:
+        for environment in self.plan.environments:
             groups = list(self._chunks(environment, chunk_size))
             for start in range(0, len(groups), _BATCH_ROWS):
                 chunks.add(db, run, environment, groups[start : start + _BATCH_ROWS])

@@ -128,7 +128,7 @@ def _summary(
     broken: dict[str, str],
 ) -> dict[str, Any]:
     """The part of the report that needs every verdict. `tallies` lack the `broken` tasks."""
-    plan = Plan(**run.plan)
+    plan = run.plan
     members = defaultdict(list)
     for tally in tallies:
         for name in slices_of(parts[tally.task]):
@@ -208,8 +208,8 @@ def _scored(tallies: list[results.Tally], plan: Plan, tasks_total: int) -> Slice
 
 
 def report_of(db: Database, run: Run) -> Report:
-    plan, summary = Plan(**run.plan), run.summary or {}
-    counts = Counter(summary.get("statuses") or run.progress["statuses"])
+    plan, summary = run.plan, run.summary or {}
+    counts = Counter(summary.get("statuses") or run.progress.statuses)
     graded = run.graded - counts[Status.UNGRADED]
     if run.state.ended:
         counts[Status.UNGRADED] = run.total - graded
@@ -269,21 +269,21 @@ def _provenance(run: Run, plan: Plan) -> Provenance:
 def _packages(run: Run) -> dict[str, list[str]]:
     """Workers may differ, and then a package is there with each of its versions."""
     found = defaultdict(set)
-    for runtime in run.progress["runtimes"]:
-        found[runtime["language"]].update(runtime.get("packages", "").split())
+    for runtime in run.progress.runtimes:
+        found[runtime.environment].update(runtime.packages.split())
     return {name: sorted(packages) for name, packages in found.items() if packages}
 
 
 def _each(run: Run, aspect: str) -> str | None:
-    values = {runtime[aspect] for runtime in run.progress["runtimes"]} - {None}
+    values = {getattr(runtime, aspect) for runtime in run.progress.runtimes} - {None}
     return "; ".join(sorted(values)) or None
 
 
 def _live_warnings(db: Database, run: Run, plan: Plan) -> Iterator[str]:
-    for language, count in Counter(r["language"] for r in run.progress["runtimes"]).items():
+    for environment, count in Counter(one.environment for one in run.progress.runtimes).items():
         if count > 1:
             yield (
-                f"Its {language} samples were graded on {count} different runtimes, which may "
+                f"Its {environment} samples were graded on {count} different runtimes, which may "
                 "disagree. Give every worker the same version, sandbox and image."
             )
     if run.state is State.FAILED and not run.summary:
@@ -294,9 +294,9 @@ def _live_warnings(db: Database, run: Run, plan: Plan) -> Iterator[str]:
         yield f"Trying again after a fault of ours: {run.fault}"
     if not run.embedded:
         able = [worker for worker in workers.alive(db) if worker.slots]
-        served = {language for worker in able for language in worker.languages}
-        missing = set(plan.languages) - served
-        if missing and (unserved := sorted(missing & chunks.languages_waiting(db, run.id))):
+        served = {environment for worker in able for environment in worker.environments}
+        missing = set(plan.environments) - served
+        if missing and (unserved := sorted(missing & chunks.environments_waiting(db, run.id))):
             commands = " and ".join(f"`{command_that_provides(name)}`" for name in unserved)
             yield (
                 f"No live worker grades {', '.join(unserved)}, so the run is waiting. "

@@ -27,8 +27,8 @@ def result_rows(
 
     Nothing is secret from a caller who `has_the_store`.
     """
-    if run.plan["kind"] == "choice":
-        rows = scores.result_rows(db, run, reveal=has_the_store or not run.plan["private"])
+    if run.plan.kind == "choice":
+        rows = scores.result_rows(db, run, reveal=has_the_store or not run.plan.private)
         return (
             row
             for row in rows
@@ -45,7 +45,7 @@ def result_rows(
     def row(result: results.Result) -> dict[str, Any]:
         verdict = result.verdict or ungraded
         fields: dict[str, Any] = json.loads(result.fields) | verdict.row_fields()
-        if BASE_SLICE in run.plan["slices"]:
+        if BASE_SLICE in run.plan.slices:
             fields["passed_base"] = verdict.passed_base if result.verdict else None
         if verdict.used_fallback:
             fields["graded_code"] = result.program.fallback

@@ -142,7 +142,7 @@ class Sandbox:
         if environment.runs_commands or environment.packages:
             description = f"{environment.name}, {description}"
         self.runtime = Runtime(
-            language=environment.name,
+            environment=environment.name,
             sandbox=self._backend.name,
             description=description,
             image=self._link.image,

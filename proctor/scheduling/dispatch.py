@@ -13,7 +13,7 @@ from proctor.store.database import Database
 class Publisher(Protocol):
     """Carries a chunk's id to a slot. It may lose or repeat one; the store is the truth."""
 
-    def publish(self, chunk: int, language: str) -> None:
+    def publish(self, chunk: int, environment: str) -> None:
         """Raises Unavailable, and does not hang."""
 
     def check(self) -> None:
@@ -44,22 +44,22 @@ class Dispatcher:
             return
         depths: Counter[str] = Counter()
         most = 0
-        for languages, slots in (self._slots or self._live_slots()).items():
+        for environments, slots in (self._slots or self._live_slots()).items():
             depth = queue_depth(slots)
-            depths.update(dict.fromkeys(languages, depth))
+            depths.update(dict.fromkeys(environments, depth))
             most += depth
         patience = self._settings.lease_seconds / 2
         sent = chunks.send(self._db, depths, patience, self.embedded, most)
-        for position, (chunk, language) in enumerate(sent):
+        for position, (chunk, environment) in enumerate(sent):
             try:
-                self.publisher.publish(chunk, language)
+                self.publisher.publish(chunk, environment)
             except Unavailable:
                 chunks.unsend(self._db, [chunk for chunk, _ in sent[position:]])
                 raise
 
     def _live_slots(self) -> Mapping[tuple[str, ...], int]:
-        """By the languages that they grade."""
+        """By the environments that they grade."""
         slots: Counter[tuple[str, ...]] = Counter()
         for worker in workers.alive(self._db):
-            slots[tuple(worker.languages)] += worker.slots
+            slots[tuple(worker.environments)] += worker.slots
         return +slots

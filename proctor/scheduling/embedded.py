@@ -26,7 +26,7 @@ def pool_for(
 ) -> Pool:
     return open_pool(
         settings,
-        plan.languages,
+        plan.environments,
         notify,
         team=team,
         limits=plan.limits,
@@ -43,7 +43,7 @@ def grade_here(
     on_progress: Callable[[Report], None] | None,
 ) -> Report:
     """Any exception, Ctrl-C too, cancels the run. The pool is closed either way."""
-    environments = run.plan["languages"]
+    environments = run.plan.environments
     slots, woken = Slots(), threading.Event()
     dispatcher = Dispatcher(db, settings, slots, run.id, {tuple(environments): settings.workers})
     worker = Worker(db, settings, pool, dispatcher, environments, woken.set)

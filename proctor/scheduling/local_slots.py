@@ -13,7 +13,7 @@ class Slots:
         self._threads: list[threading.Thread] = []
         self._stopping = False
 
-    def publish(self, chunk: int, language: str) -> None:
+    def publish(self, chunk: int, environment: str) -> None:
         self._queue.put(chunk)
 
     def check(self) -> None:

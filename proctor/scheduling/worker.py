@@ -1,6 +1,5 @@
 """What a slot does with a chunk, in a Celery worker and in a process that grades by itself."""
 
-import json
 import logging
 import os
 import secrets
@@ -35,6 +34,7 @@ REST_SECONDS = 2.0
 _MOST_TASK_CHARS, _MOST_PACK_BYTES = 128 << 20, 64 << 20
 # A chunk that is claimed this often with no result may be what kills its workers.
 _MOST_CLAIMS = 12
+_plan_in = lru_cache(maxsize=64)(Plan.from_json)
 
 
 class Worker:
@@ -44,15 +44,15 @@ class Worker:
         settings: Settings,
         pool: Pool,
         dispatcher: Dispatcher,
-        languages: Sequence[str],
+        environments: Sequence[str],
         on_run_graded: Callable[[], None] = lambda: None,
     ) -> None:
         self._db, self._settings, self._dispatcher = db, settings, dispatcher
         self.pool = pool
         self._on_run_graded = on_run_graded
         name = f"{host_name()}-{os.getpid()}-{secrets.token_hex(2)}"
-        sandbox = pool.backends[languages[0]].name
-        self.info = workers.WorkerInfo(name, settings.workers, list(languages), sandbox)
+        sandbox = pool.backends[environments[0]].name
+        self.info = workers.WorkerInfo(name, settings.workers, list(environments), sandbox)
         self._leases: dict[int, Lease] = {}
         self._tasks = TaskCache(db, _MOST_TASK_CHARS)
         self.packs = PackCache(db, _MOST_PACK_BYTES)
@@ -102,7 +102,7 @@ class Worker:
                 grader = Grader(
                     self.pool,
                     config,
-                    lease.language,
+                    lease.environment,
                     pack_content=self.packs.content_of,
                     may_spread=True,
                 )
@@ -120,7 +120,7 @@ class Worker:
 
     def _by_config(self, lease: Lease) -> dict[GradingConfig, tuple[list[Assigned], list[Work]]]:
         """The chunk's programs. Their tasks may have different limits."""
-        plan, programs = _parsed(lease.plan), chunks.assigned(self._db, lease)
+        plan, programs = _plan_in(lease.plan), chunks.assigned(self._db, lease)
         tasks = self._tasks.get({one.task_digest for one in programs})
         groups: dict[GradingConfig, tuple[list[Assigned], list[Work]]] = {}
         group_of_task = {}
@@ -141,7 +141,7 @@ class Worker:
     def announce(self) -> None:
         """A worker that cannot grade just now offers no slots, so that nobody counts on it."""
         try:
-            self.pool.backends[self.info.languages[0]].check()
+            self.pool.backends[self.info.environments[0]].check()
             able = not self._draining.is_set()
         except Unavailable:
             able = False
@@ -177,8 +177,3 @@ def fault_in(error: Exception) -> str:
 
 def host_name() -> str:
     return socket.gethostname()[:100]
-
-
-@lru_cache(maxsize=64)
-def _parsed(plan: str) -> Plan:
-    return Plan(**json.loads(plan))

@@ -20,7 +20,6 @@ from proctor.service.workspace import Workspace
 from proctor.settings import Settings
 from proctor.store import runs
 from proctor.store.opening import open_store
-from proctor.store.plan import Plan
 from proctor.store.registry import EVERY_TEAM
 
 log = logging.getLogger("proctor")
@@ -80,7 +79,7 @@ class Local(Workspace):
         run = self._find(run_id)
         if run.state is State.COMPLETED:
             raise Conflict(f"Run {run.public_id} is completed, so there is nothing to retry.")
-        pool = pool_for(Plan(**run.plan), run.team_id, self.settings, self._notify)
+        pool = pool_for(run.plan, run.team_id, self.settings, self._notify)
         try:
             if run.state.ended or not run.embedded:
                 runs.reopen(self.db, run.id, embedded=True)

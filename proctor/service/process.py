@@ -29,7 +29,7 @@ _HANG_UP_SECONDS = 0.2
 
 
 class Service:
-    """With no `publisher` it grades by itself. With one, it grades only if given `languages`.
+    """With no `publisher` it grades by itself. With one, it grades only if given `environments`.
 
     To be given none, as an empty list, is to grade all that this host has images for.
     """
@@ -40,7 +40,7 @@ class Service:
         settings: Settings,
         notify: Notify,
         publisher: Publisher | None = None,
-        languages: Sequence[str] | None = None,
+        environments: Sequence[str] | None = None,
         queues: CallQueues | None = None,
     ) -> None:
         self.db, self.settings, self.admin = db, settings, Admin(db)
@@ -51,9 +51,9 @@ class Service:
         queues = queues or LocalCallQueues()
         self.calls = CallScheduler(db, queues)
         self._call_slots: CallSlots | None = None
-        if languages is not None or self._grades_alone:
-            wanted = languages or environments_at_hand(settings)
-            further = [] if languages else added.names(settings)
+        if environments is not None or self._grades_alone:
+            wanted = environments or environments_at_hand(settings)
+            further = [] if environments else added.names(settings)
             pool = open_pool(
                 settings, wanted, notify, prefer_docker=not self._grades_alone, if_they_work=further
             )

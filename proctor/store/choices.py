@@ -4,9 +4,10 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from proctor.model import State, Status
+from proctor.model import State
 from proctor.store import runs
 from proctor.store.database import Database
+from proctor.store.plan import Plan
 from proctor.store.runs import RequestKey, Run
 from proctor.store.tables import details
 
@@ -14,8 +15,8 @@ from proctor.store.tables import details
 def record(
     db: Database,
     team: int,
-    plan: dict[str, Any],
-    statuses: Mapping[Status, int],
+    plan: Plan,
+    statuses: Mapping[str, int],
     summary: dict[str, Any],
     content: str,
     request: RequestKey | None,
@@ -31,7 +32,7 @@ def record(
             runs.new_run(db, team, plan, total)
             .values(state=State.COMPLETED.value, graded=total, ended_at=db.now)
             .values(embedded=embedded, to_announce=not embedded)
-            .values(progress=json.dumps({"statuses": statuses, "runtimes": []}))
+            .values(progress=runs.Progress(statuses).to_json())
             .values(summary=json.dumps(summary), request_key=key, request_digest=digest)
         ).one()
         connection.execute(details.insert().values(run_id=row.id, number=0, content=content))

@@ -7,7 +7,6 @@ lease has run out changes nothing.
 import json
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -17,6 +16,7 @@ from proctor.store import runs as run_queries
 from proctor.store import tables
 from proctor.store.database import Database, as_bytes
 from proctor.store.results import by_number
+from proctor.store.runs import Progress
 from proctor.store.tables import chunks, programs, run_tasks, runs, teams
 
 WAITING, SENT, LEASED = "waiting", "sent", "leased"
@@ -31,7 +31,7 @@ class Lease(NamedTuple):
     run: int
     public_id: str
     team: int
-    language: str
+    environment: str
     programs: list[int]
     plan: str
 
@@ -55,16 +55,22 @@ class Graded(NamedTuple):
     hopeless: bool = False  # Trying again cannot mend the fault.
 
 
-def add(db: Database, run: int, language: str, groups: Sequence[Sequence[int]]) -> None:
+def add(db: Database, run: int, environment: str, groups: Sequence[Sequence[int]]) -> None:
     with db.write() as connection:
-        _add(connection, run, language, groups, 0.0)
+        _add(connection, run, environment, groups, 0.0)
 
 
 def _add(
-    connection: sa.Connection, run: int, language: str, groups: Sequence[Sequence[int]], due: Any
+    connection: sa.Connection, run: int, environment: str, groups: Sequence[Sequence[int]], due: Any
 ) -> None:
     if rows := [{"programs": json.dumps(list(group))} for group in groups if group]:
-        values = {"run_id": run, "language": language, "state": WAITING, "epoch": 0, "due_at": due}
+        values = {
+            "run_id": run,
+            "environment": environment,
+            "state": WAITING,
+            "epoch": 0,
+            "due_at": due,
+        }
         connection.execute(chunks.insert().values(**values), rows)
 
 
@@ -83,17 +89,17 @@ def send(
     only: int | None = None,
     most: int | None = None,
 ) -> list[tuple[int, str]]:
-    """Top up each language's sent and leased chunks to its depth, and all of them to `most`.
+    """Top up each environment's sent and leased chunks to its depth, and all of them to `most`.
 
     The least served team goes first, and within it the least served run. `only` is an embedded run.
-    Returns each chunk's id and language.
+    Returns each chunk's id and environment.
     """
     scope = ~runs.c.embedded if only is None else runs.c.id == only
     in_flight = (
-        sa.select(chunks.c.language, sa.func.count())
+        sa.select(chunks.c.environment, sa.func.count())
         .join(runs, runs.c.id == chunks.c.run_id)
         .where(chunks.c.state.in_([SENT, LEASED]), scope)
-        .group_by(chunks.c.language)
+        .group_by(chunks.c.environment)
     )
     sent: list[tuple[int, str]] = []
     # If this is undone, the chunks are waiting again, and `claim` ignores their messages.
@@ -103,32 +109,32 @@ def send(
             turn = connection.execute(_next_turn(db, list(room)).where(scope)).first()
             if turn is None:
                 break
-            language = connection.scalar(
+            environment = connection.scalar(
                 chunks.update()
                 .where(chunks.c.id == turn.chunk)
                 .values(state=SENT, due_at=db.now + patience)
-                .returning(chunks.c.language)
+                .returning(chunks.c.environment)
             )
             if only is None:
                 _charge_run(connection, turn.id, _TURN_SECONDS)
                 _charge_team(connection, turn.team_id, _TURN_SECONDS)
-            out[language] += 1
-            sent.append((turn.chunk, language))
+            out[environment] += 1
+            sent.append((turn.chunk, environment))
     return sent
 
 
-def _next_turn(db: Database, languages: list[str]) -> sa.Select[Any]:
-    is_wanted: sa.ColumnElement[bool] = chunks.c.language.in_(languages)
-    if len(languages) == 1:
+def _next_turn(db: Database, environments: list[str]) -> sa.Select[Any]:
+    is_wanted: sa.ColumnElement[bool] = chunks.c.environment.in_(environments)
+    if len(environments) == 1:
         # Given an equality, PostgreSQL goes through every run's chunks in the order of their ids.
-        is_wanted = chunks.c.language.between(languages[0], languages[0])
+        is_wanted = chunks.c.environment.between(environments[0], environments[0])
     first_ready = (
         sa.select(chunks.c.id)
         .where(chunks.c.run_id == runs.c.id, chunks.c.state == WAITING)
         # Adding 0 keeps the planner off the index by time, which has no order by id.
         .where(is_wanted, chunks.c.due_at + 0 <= db.now)
-        # One language after another, so that the warm sandboxes stay in use.
-        .order_by(chunks.c.language, chunks.c.id)
+        # One environment after another, so that the warm sandboxes stay in use.
+        .order_by(chunks.c.environment, chunks.c.id)
         .limit(1)
         .scalar_subquery()
     )
@@ -178,7 +184,7 @@ _LEAST_SERVED_OTHER = (
     .scalar_subquery()
 )
 _SENT_CHUNK = (
-    sa.select(chunks.c.language, runs.c.embedded, runs.c.team_id, teams.c.served)
+    sa.select(chunks.c.environment, runs.c.embedded, runs.c.team_id, teams.c.served)
     .add_columns((teams.c.served - _TURN_SECONDS > _LEAST_SERVED_OTHER).label("may_yield"))
     .join_from(chunks, runs, runs.c.id == chunks.c.run_id)
     .join(teams, teams.c.id == runs.c.team_id)
@@ -198,7 +204,7 @@ def claim(db: Database, chunk: int, lease_seconds: float) -> Lease | None:
         if sent is None:
             return None
         if sent.may_yield and not sent.embedded:
-            sooner = _next_turn(db, [sent.language]).where(
+            sooner = _next_turn(db, [sent.environment]).where(
                 ~runs.c.embedded, teams.c.id != sent.team_id
             )
             if turn := connection.execute(
@@ -212,7 +218,7 @@ def claim(db: Database, chunk: int, lease_seconds: float) -> Lease | None:
             chunks.update()
             .where(chunks.c.id == chunk)
             .values(state=LEASED, epoch=chunks.c.epoch + 1, due_at=db.now + lease_seconds)
-            .returning(chunks.c.epoch, chunks.c.run_id, chunks.c.language, chunks.c.programs)
+            .returning(chunks.c.epoch, chunks.c.run_id, chunks.c.environment, chunks.c.programs)
         ).one()
         run = connection.execute(
             runs.update()
@@ -222,7 +228,7 @@ def claim(db: Database, chunk: int, lease_seconds: float) -> Lease | None:
         ).one()
     numbers = json.loads(row.programs)
     return Lease(
-        chunk, row.epoch, row.run_id, run.public_id, run.team_id, row.language, numbers, run.plan
+        chunk, row.epoch, row.run_id, run.public_id, run.team_id, row.environment, numbers, run.plan
     )
 
 
@@ -309,10 +315,10 @@ def finish(db: Database, lease: Lease, graded: Graded, patience: float) -> bool 
             sa.select(*columns, db.now.label("now")).where(runs.c.id == lease.run)
         ).one()
         if graded.fault:
-            _add(connection, lease.run, lease.language, [rest], run.now + _RETRY_SECONDS)
+            _add(connection, lease.run, lease.environment, [rest], run.now + _RETRY_SECONDS)
         else:
             # In two, so that another slot can share a stretch of slow samples.
-            _add(connection, lease.run, lease.language, [rest[::2], rest[1::2]], 0.0)
+            _add(connection, lease.run, lease.environment, [rest[::2], rest[1::2]], 0.0)
 
         stuck_since = None if done else run.stuck_since or (run.now if graded.fault else None)
         _charge_team(
@@ -323,7 +329,7 @@ def finish(db: Database, lease: Lease, graded: Graded, patience: float) -> bool 
             lease.run,
             graded.seconds,
             graded=run.graded + counts.total(),
-            progress=_progress(run.progress, counts, graded.runtimes),
+            progress=Progress.from_json(run.progress).plus(counts, graded.runtimes).to_json(),
             stuck_since=stuck_since,
             **({"fault": graded.fault} if graded.fault or done else {}),
         )
@@ -339,16 +345,7 @@ def verdict_values(verdict: Verdict) -> tuple[Any, ...]:
     return (status.value, *(as_bytes(one) if type(one) is str else one for one in values))
 
 
-def _progress(stored: str, counts: Counter[str], runtimes: Collection[Runtime]) -> str:
-    progress = json.loads(stored)
-    progress["statuses"] = counts + Counter(progress["statuses"])
-    progress["runtimes"] += [
-        new for new in map(asdict, runtimes) if new not in progress["runtimes"]
-    ]
-    return json.dumps(progress)
-
-
-def languages_waiting(db: Database, run: int) -> set[str]:
-    query = sa.select(chunks.c.language).where(chunks.c.run_id == run).distinct()
+def environments_waiting(db: Database, run: int) -> set[str]:
+    query = sa.select(chunks.c.environment).where(chunks.c.run_id == run).distinct()
     with db.read() as connection:
         return set(connection.scalars(query))

@@ -23,7 +23,7 @@ def with_name(db: Database, team: int, name: str) -> Iterator[Run]:
     # label called "name", and SQLite ignores case.
     mentions_it = runs.c.plan.contains(f'"name": {json.dumps(name)}', autoescape=True)
     found = _newest_first(db, visible(team).where(mentions_it))
-    return (run for run in found if run.plan["options"]["name"] == name)
+    return (run for run in found if run.plan.options.name == name)
 
 
 def _newest_first(db: Database, query: sa.Select[Any]) -> Iterator[Run]:

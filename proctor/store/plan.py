@@ -1,14 +1,17 @@
 """What was settled when a run was taken in. Stored with the run, as JSON."""
 
+import json
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 from proctor.model import SEED, GradingConfig, Limits
 from proctor.model.options import RunOptions
 
 
 class Plan(BaseModel):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     kind: Literal["code", "choice"] = "code"
     benchmark: str
     benchmark_sha256: str
@@ -26,13 +29,17 @@ class Plan(BaseModel):
     seconds_per: dict[str, tuple[float, float]] | None = None  # As in the report's provenance.
     seed: int = SEED
     own_tasks: bool = False
-    languages: list[str] = []  # The names of its tasks' environments.
+    environments: list[str] = Field([], alias="languages")  # Those of its tasks.
     deduplicated: int = 0
     # Each k to report, and why it cannot be computed, if it cannot.
     ks: list[tuple[int, str | None]] = []
     # Each slice, and how many tasks the benchmark has in it.
     slices: dict[str, int] = {}
     generation: dict[str, Any] | None = None
+
+    @classmethod
+    def from_json(cls, text: str) -> "Plan":
+        return cls(**json.loads(text))
 
     @property
     def shared_limits(self) -> Limits | None:

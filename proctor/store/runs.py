@@ -2,16 +2,19 @@
 
 import json
 import secrets
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from proctor.errors import Conflict, NotFound, OverQuota, Unavailable, shown
-from proctor.model import MAX_LABELS, Program, State, Task
+from proctor.model import MAX_LABELS, Program, Runtime, State, Task
 from proctor.store import packs, tables
 from proctor.store.database import Database, as_bytes
+from proctor.store.plan import Plan
 from proctor.store.tables import chunks, runs, teams
 
 HIDDEN = "hidden"
@@ -35,6 +38,29 @@ class RequestKey(NamedTuple):
     digest: str
 
 
+class Progress(NamedTuple):
+    """What a run's verdicts so far add up to. Stored, a runtime's environment is its `language`."""
+
+    statuses: Mapping[str, int]
+    runtimes: Sequence[Runtime] = ()
+
+    @classmethod
+    def from_json(cls, text: str) -> "Progress":
+        stored = json.loads(text)
+        runtimes = [Runtime(one.pop("language"), **one) for one in stored["runtimes"]]
+        return cls(stored["statuses"], runtimes)
+
+    def to_json(self) -> str:
+        runtimes = [
+            {"language": one.pop("environment")} | one for one in map(asdict, self.runtimes)
+        ]
+        return json.dumps({"statuses": self.statuses, "runtimes": runtimes})
+
+    def plus(self, statuses: Counter[str], runtimes: Collection[Runtime]) -> "Progress":
+        distinct = dict.fromkeys([*self.runtimes, *runtimes])
+        return Progress(statuses + Counter(self.statuses), list(distinct))
+
+
 @dataclass(frozen=True)
 class Run:
     id: int
@@ -42,10 +68,10 @@ class Run:
     team_id: int
     state: State
     embedded: bool
-    plan: dict[str, Any]
+    stored_plan: str
     total: int
     graded: int
-    progress: dict[str, Any]
+    progress: Progress
     fault: str | None
     summary: dict[str, Any] | None
     created_at: float
@@ -53,11 +79,18 @@ class Run:
 
     @classmethod
     def of(cls, row: sa.Row[Any]) -> "Run":
-        values = {name: getattr(row, name) for name in cls.__dataclass_fields__}
-        for name in ("plan", "progress", "summary"):
-            values[name] = json.loads(values[name] or "null")
-        values["state"] = State(row.state)
-        return cls(**values)
+        values: dict[str, Any] = row._asdict() | {
+            "state": State(row.state),
+            "stored_plan": row.plan,
+            "progress": Progress.from_json(row.progress),
+            "summary": json.loads(row.summary or "null"),
+        }
+        return cls(**{name: values[name] for name in cls.__dataclass_fields__})
+
+    @cached_property
+    def plan(self) -> Plan:
+        """Read on first use, so that one which cannot be read holds up no other run."""
+        return Plan.from_json(self.stored_plan)
 
 
 class NewProgram(NamedTuple):
@@ -66,20 +99,20 @@ class NewProgram(NamedTuple):
     signs: int
 
 
-def new_run(db: Database, team: int, plan: dict[str, Any], total: int) -> Any:
+def new_run(db: Database, team: int, plan: Plan, total: int) -> Any:
     """The statement that makes a hidden run, and returns its row."""
     return (
         runs.insert()
         .values(public_id=secrets.token_hex(6), team_id=team, state=HIDDEN, embedded=False)
-        .values(plan=json.dumps(plan), series=plan["options"].get("series"))
-        .values(total=total, graded=0, served=0, progress='{"statuses": {}, "runtimes": []}')
+        .values(plan=json.dumps(plan.model_dump()), series=plan.options.series)
+        .values(total=total, graded=0, served=0, progress=Progress({}).to_json())
         .values(created_at=db.now, expires_at=db.now + ABANDONED_AFTER)
         .values(pinned=False, to_announce=False)
         .returning(runs)
     )
 
 
-def begin(db: Database, team: int, plan: dict[str, Any], total: int, *, embedded: bool) -> int:
+def begin(db: Database, team: int, plan: Plan, total: int, *, embedded: bool) -> int:
     with db.write() as connection:
         statement = new_run(db, team, plan, total).values(embedded=embedded)
         return int(connection.execute(statement).one().id)
@@ -208,10 +241,6 @@ def earlier_answer(connection: sa.Connection, team: int, request: RequestKey) ->
     return Run.of(row) if row else None
 
 
-def _get(connection: sa.Connection, run: int) -> Run:
-    return Run.of(_row_of(connection, run))
-
-
 def _row_of(connection: sa.Connection, run: int) -> sa.Row[Any]:
     row = connection.execute(visible(None).where(runs.c.id == run)).first()
     if row is None:
@@ -304,7 +333,7 @@ def _stored_detail(db: Database, run: int, number: int) -> str | None:
 
 def add_labels(db: Database, run: int, labels: Mapping[str, str]) -> None:
     with db.schedule() as connection:
-        plan = _get(connection, run).plan
+        plan = json.loads(_row_of(connection, run).plan)
         plan["options"]["labels"] |= labels
         if len(plan["options"]["labels"]) > MAX_LABELS:
             raise Conflict(f"A run may have {MAX_LABELS} labels.")

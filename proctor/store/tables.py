@@ -1,4 +1,4 @@
-"""The tables. A change here needs a migration."""
+"""The tables. A change here needs a migration. A column with a `key` goes by that in code."""
 
 from typing import Any
 
@@ -227,13 +227,13 @@ chunks = sa.Table(
     metadata,
     sa.Column("id", Id, primary_key=True),
     _column("run_id", Id),
-    _column("language", sa.String(20)),
+    _column("language", sa.String(20), key="environment"),
     _column("state", sa.String(20)),
     _column("epoch", sa.Integer),
     # When a waiting chunk may go, or a sent or leased one is given up on.
     _column("due_at", sa.Double),
     _column("programs", sa.Text),
-    sa.Index("chunks_by_run", "run_id", "state", "language", "id"),
+    sa.Index("chunks_by_run", "run_id", "state", "environment", "id"),
     sa.Index("chunks_by_state", "state", "due_at"),
     sqlite_autoincrement=True,
 )
@@ -252,7 +252,7 @@ workers = sa.Table(
     metadata,
     _key("name", sa.String(200)),
     _column("slots", sa.Integer),
-    _column("languages", sa.Text),
+    _column("languages", sa.Text, key="environments"),
     _column("sandbox", sa.String(20)),
     _column("expires_at", sa.Double),
 )

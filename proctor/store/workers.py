@@ -16,7 +16,7 @@ from proctor.store.tables import chunks, runs, teams, workers
 class WorkerInfo(NamedTuple):
     name: str
     slots: int
-    languages: list[str]
+    environments: list[str]
     sandbox: str
 
 
@@ -29,7 +29,7 @@ class Backlog(NamedTuple):
 
 def announce(db: Database, worker: WorkerInfo, alive_seconds: float) -> None:
     values = worker._asdict() | {
-        "languages": json.dumps(worker.languages),
+        "environments": json.dumps(worker.environments),
         "expires_at": db.now + alive_seconds,
     }
     with db.write() as connection:
@@ -47,7 +47,7 @@ def alive(db: Database) -> list[WorkerInfo]:
     query = workers.select().where(workers.c.expires_at > db.now).order_by(workers.c.name)
     with db.read() as connection:
         return [
-            WorkerInfo(row.name, row.slots, json.loads(row.languages), row.sandbox)
+            WorkerInfo(row.name, row.slots, json.loads(row.environments), row.sandbox)
             for row in connection.execute(query)
         ]
 

@@ -13,8 +13,8 @@ TASK = "proctor.grade"
 SOCKET_SECONDS = 3
 
 
-def queue_for(language: str) -> str:
-    return f"proctor.{language}"
+def queue_for(environment: str) -> str:
+    return f"proctor.{environment}"
 
 
 def checked_url(redis_url: str) -> str:
@@ -81,12 +81,12 @@ class RedisPublisher:
     def __init__(self, app: Celery) -> None:
         self._app = app
 
-    def publish(self, chunk: int, language: str) -> None:
+    def publish(self, chunk: int, environment: str) -> None:
         try:
             with self._app.producer_or_acquire() as producer:
                 # By itself kombu would go on trying to connect for ever.
                 producer.connection.ensure_connection(max_retries=0)
-                self._app.send_task(TASK, (chunk,), queue=queue_for(language), producer=producer)
+                self._app.send_task(TASK, (chunk,), queue=queue_for(environment), producer=producer)
         except (KombuError, RedisError, OSError) as error:
             raise redis_unavailable(error) from None
 

@@ -14,10 +14,10 @@ def consume(app: Celery, service: Service) -> None:
     worker = service.worker
     assert worker
 
-    languages = {queue_for(environment): environment for environment in worker.info.languages}
+    by_queue = {queue_for(environment): environment for environment in worker.info.environments}
 
     def grade(task: Any, chunk: int) -> None:
-        environment = languages[task.request.delivery_info["routing_key"]]
+        environment = by_queue[task.request.delivery_info["routing_key"]]
         service.work(chunk, lambda: service.dispatcher.publisher.publish(chunk, environment))
 
     def shutting_down(sig: str, **_: object) -> None:
@@ -35,7 +35,7 @@ def consume(app: Celery, service: Service) -> None:
         hostname=worker.info.name,
         pool="threads",
         concurrency=service.settings.workers,
-        queues=list(languages),
+        queues=list(by_queue),
         quiet=True,
         without_gossip=True,
         without_mingle=True,
