@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from proctor.history.trends import trends_of
+from proctor.history.series import trends_of
 from proctor.languages import LANGUAGES
 from proctor.model.comparison import Change, Series
 from proctor.model.report import Report

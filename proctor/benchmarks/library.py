@@ -26,7 +26,7 @@ from proctor.files.records import read_records
 from proctor.files.source import MAX_DOCUMENT_BYTES, Faults, Source
 from proctor.model import Task
 from proctor.settings import Settings
-from proctor.store import packs, registry
+from proctor.store import registry, task_contents
 from proctor.store.database import Database
 from proctor.version import __version__
 
@@ -182,7 +182,7 @@ def parse_mapping(pairs: list[str]) -> dict[str, str]:
 
 
 def store_of(db: Database) -> Store:
-    return partial(packs.add, db)
+    return partial(task_contents.add_packs, db)
 
 
 def _save(db: Database, entry: registry.Registered, found: TaskSet, *, replace: bool) -> bool:

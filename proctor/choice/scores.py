@@ -16,10 +16,11 @@ from proctor.model.options import RunOptions
 from proctor.model.report import Metric, SampleCounts, Slice, TaskCounts
 from proctor.samples.fields import Named
 from proctor.scoring.estimates import accuracy
-from proctor.store import choices, runs
+from proctor.store import lifecycle, lookup
 from proctor.store.database import Database
+from proctor.store.lifecycle import RequestKey
+from proctor.store.lookup import Run
 from proctor.store.plan import Plan
-from proctor.store.runs import RequestKey, Run
 from proctor.version import __version__
 from proctor.wording import counted
 
@@ -105,7 +106,7 @@ class Scored:
             "right": {name: list(right) for name, right in self._right.items()},
         }
         content = json.dumps(rows, default=plain, check_circular=False)
-        return choices.record(
+        return lifecycle.record_choices(
             db, team, self.plan, statuses, summary, content, request, embedded=embedded
         )
 
@@ -255,7 +256,7 @@ def _warnings(predictions: list[Prediction], key: ChoiceSet, passed: int) -> Ite
 
 def result_rows(db: Database, run: Run, *, reveal: bool) -> Iterator[dict[str, Any]]:
     """Only if asked to `reveal` it does a row say whether it was right: that tells its label."""
-    stored = json.loads(runs.details_of(db, run.id))
+    stored = json.loads(lookup.details_of(db, run.id))
     for n, (row, choice) in enumerate(zip(stored["row"], stored["choice"], strict=True)):
         result = {"row": row, "choice": choice} | stored["fields"][n] | {"chosen": choice}
         if not reveal:

@@ -10,15 +10,16 @@ from datetime import UTC, datetime
 from typing import Any
 
 from proctor.errors import InputError, Unavailable
+from proctor.history.finding import newest
 from proctor.history.pairs import compare
-from proctor.history.series import newest, series_named
+from proctor.history.series import series_named
 from proctor.model import State
 from proctor.model.comparison import in_order
 from proctor.runs.reporting import report_of
 from proctor.scoring.paired import is_regression
-from proctor.store import clearing, runs, series, webhooks
+from proctor.store import clearing, lifecycle, lookup, webhooks
 from proctor.store.database import Database
-from proctor.store.runs import Run
+from proctor.store.lookup import Run
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ def announce_ended_runs(db: Database) -> None:
 
 def announce_and_delete(db: Database, run: Run) -> None:
     """A later step of its series may be waiting for this run to end before it is compared."""
-    cancelled_here = runs.cancel(db, run.id)
+    cancelled_here = lifecycle.cancel(db, run.id)
     for ended in webhooks.unannounced(db, only=run.id):
         _announce(db, ended, with_own_event=not cancelled_here)
     clearing.delete(db, run.id)
@@ -111,10 +112,10 @@ def _regression(db: Database, run: Run) -> Iterator[str]:
     found = series_named(db, run.team_id, report.series or "")
     if metric is None or (baseline := found.baseline_for(report, None, metric)[0]) is None:
         return
-    comparison = compare(db, runs.find(db, run.team_id, baseline.id), run)
+    comparison = compare(db, lookup.find(db, run.team_id, baseline.id), run)
     change = comparison.metrics[metric]
     # Each of the team's series may get a run tonight, and together they may cry wolf 1 night in 20.
-    if is_regression(change.difference, change.p_value * len(series.sizes(db, run.team_id))):
+    if is_regression(change.difference, change.p_value * len(lookup.series_sizes(db, run.team_id))):
         text = (
             f"Series {found.name} regressed: {metric} fell from {change.base:.1%} to "
             f"{change.new:.1%} (p = {change.p_value:.2g}) in run {report.id}."

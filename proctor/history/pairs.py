@@ -1,8 +1,8 @@
-"""Compares two runs, task by task."""
+"""Which runs can be compared, and their comparison, task by task."""
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from proctor.errors import Conflict, InputError
@@ -18,13 +18,13 @@ from proctor.model.comparison import (
 )
 from proctor.model.report import Report
 from proctor.runs import causes
+from proctor.runs.browsing import tasks_named
 from proctor.runs.reporting import report_of, tallies_of, task_counts
-from proctor.runs.task_names import tasks_named
 from proctor.scoring.estimates import pass_at_k
 from proctor.scoring.paired import difference_with_interval, p_value
-from proctor.store import results, runs
+from proctor.store import lookup, results
 from proctor.store.database import Database
-from proctor.store.runs import Run
+from proctor.store.lookup import Run
 from proctor.wording import first_few
 
 MOST_LISTED = 1000
@@ -119,6 +119,37 @@ def change_in(db: Database, base: Run, new: Run, metric: str) -> Change | None:
     return _change(before, after, shared) if shared else None
 
 
+def comparable(db: Database, candidates: Iterable[Run], other: Run | None) -> Iterator[Run]:
+    """Those that have completed, and share a benchmark and a task with `other` if it is given."""
+    completed = (run for run in candidates if run.state is State.COMPLETED)
+    if other is None:
+        yield from completed
+        return
+    if other.state is not State.COMPLETED:
+        return
+    its_tasks = set(task_names(db, other))
+    for run in completed:
+        is_related = run.id != other.id and _kin(run) == _kin(other)
+        if is_related and (
+            _must_overlap(run, other) or its_tasks.intersection(task_names(db, run))
+        ):
+            yield run
+
+
+def _kin(run: Run) -> tuple[str, str]:
+    return run.plan.kind, family(run.plan.benchmark)
+
+
+def _must_overlap(one: Run, other: Run) -> bool:
+    """This spares reading the tasks of most runs."""
+    same_set = (one.plan.benchmark, one.plan.benchmark_sha256) == (
+        other.plan.benchmark,
+        other.plan.benchmark_sha256,
+    )
+    attempted = one.plan.tasks_attempted + other.plan.tasks_attempted
+    return same_set and attempted > one.plan.tasks_total
+
+
 def task_names(db: Database, run: Run) -> list[str]:
     """Those that a completed run has samples of."""
     if run.plan.kind == "choice":
@@ -129,7 +160,7 @@ def task_names(db: Database, run: Run) -> list[str]:
 def _scores(db: Database, run: Run) -> dict[str, _Scores]:
     """By metric."""
     if run.plan.kind == "choice":
-        stored = json.loads(runs.details_of(db, run.id))
+        stored = json.loads(lookup.details_of(db, run.id))
         rows = list(map(str, stored["row"]))
         return {
             name: _Scores(dict(zip(rows, right, strict=True)), 1)

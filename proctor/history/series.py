@@ -1,67 +1,31 @@
-"""Runs over time: lists of them, and series."""
+"""A series of runs: its pin, and a trend for each benchmark, judged against baselines."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
 
 from proctor.errors import Conflict, NotFound, shown
-from proctor.model import DIGEST_LABELS, State
-from proctor.model.comparison import Series, family, in_order
+from proctor.history.finding import runs_of_series
+from proctor.model import GATE_LABEL, SETUP_LABEL, State
+from proctor.model.comparison import Change, Series, in_order
+from proctor.model.report import Metric, Report
 from proctor.runs.reporting import report_of
-from proctor.store import runs, series
+from proctor.scoring.paired import is_regression
+from proctor.store import lifecycle, lookup
 from proctor.store.database import Database
-from proctor.store.runs import Run
 
-_PAGE = 100
+# Gives the change in a metric from one run to another, or None if they have no task in common.
+Measure = Callable[[Report, Report, str], Change | None]
 
-
-def newest(
-    db: Database,
-    team: int | None,
-    before: int | None = None,
-    *,
-    series: str | None = None,
-    benchmark: str | None = None,
-    labels: Mapping[str, str] | None = None,
-    search: str = "",
-) -> Iterator[Run]:
-    benchmarks = [] if benchmark is None else [benchmark]
-    words = search.casefold().split()
-    while page := runs.newest(db, team, _PAGE, before, series):
-        yield from (
-            run for run in page if fits(run, benchmarks, labels or {}) and _mentions(run, words)
-        )
-        before = page[-1].id
-
-
-def fits(run: Run, benchmarks: Collection[str], labels: Mapping[str, str]) -> bool:
-    """Whether it has all of the labels, and is of one of the benchmarks if any are given."""
-    name = run.plan.benchmark
-    has_labels = labels.items() <= run.plan.options.labels.items()
-    return has_labels and (not benchmarks or name in benchmarks or family(name) in benchmarks)
-
-
-def _mentions(run: Run, words: list[str]) -> bool:
-    """Whether each word starts its id, or is in its name, benchmark, series, state or labels."""
-    if not words:
-        return True
-    options = run.plan.options
-    # A short word would turn up by chance in the digests that nightly runs have as labels.
-    labels = (f"{k}={v}" for k, v in options.labels.items() if k not in DIGEST_LABELS)
-    about = (options.name, run.plan.benchmark, options.series, run.state, *labels)
-    text = " ".join(filter(None, about)).casefold()
-    return all(word in text or run.public_id.startswith(word) for word in words)
-
-
-def runs_of_series(db: Database, team: int, name: str) -> list[Run]:
-    """Newest first."""
-    found = list(newest(db, team, series=name))
-    if not found:
-        raise NotFound(f"There is no series {shown(name)}. A run joins one with --series.")
-    return found
+# How far back a baseline is looked for, so that a long series takes no longer for each step.
+_MOST_STEPS_BACK = 25
 
 
 def series_named(db: Database, team: int, name: str) -> Series:
     reports = [report_of(db, run) for run in runs_of_series(db, team, name)]
-    return Series(name=name, pinned=series.pinned(db, team, name), runs=in_order(reversed(reports)))
+    return Series(
+        name=name, pinned=lookup.pinned_in(db, team, name), runs=in_order(reversed(reports))
+    )
 
 
 def pin_baseline(db: Database, team: int, name: str, run_id: str | None) -> Series:
@@ -72,5 +36,81 @@ def pin_baseline(db: Database, team: int, name: str, run_id: str | None) -> Seri
         raise NotFound(f"The series {shown(name)} has no run {shown(run_id)}.")
     if report and (report.state is not State.COMPLETED or found.lacks_tasks(report)):
         raise Conflict(f"Run {run_id} is incomplete, and so cannot be a baseline.")
-    series.pin(db, team, name, run_id)
-    return found.model_copy(update={"pinned": run_id})
+    lifecycle.pin(db, team, name, run_id)
+    return Series(name=name, pinned=run_id, runs=found.runs)
+
+
+class Step(NamedTuple):
+    run: Report
+    baseline: Report | None = None
+    difference: float | None = None
+    regressed: bool = False
+    p_value: float | None = None  # Only where the run was tested here.
+
+
+class Trend:
+    """The runs of a series that have the same tasks, in the series' order."""
+
+    def __init__(self, series: Series, runs: list[Report]) -> None:
+        self.runs = runs
+        scored = (name for run in runs[::-1] for name in run.metrics if score_of(run, name))
+        self.metric = next(scored, next(iter(runs[-1].metrics)))
+        self._pin = series.pinned_among(runs)
+
+    @property
+    def pinned(self) -> Report | None:
+        return None if self._pin is None else self.runs[self._pin]
+
+    def baseline_of(self, index: int) -> Report | None:
+        """The pinned run, for those that come after it. For the others, the previous step."""
+        run = self.runs[index]
+        if not score_of(run, self.metric):
+            return None
+        if self._pin is not None and self._pin < index:
+            return self.pinned if score_of(self.runs[self._pin], self.metric) else None
+        recent = self.runs[max(0, index - _MOST_STEPS_BACK) : index + 1]
+        series = Series(name="", pinned=None, runs=recent)
+        return series.baseline_for(run, "previous", self.metric)[0]
+
+    def baseline(self) -> Report | None:
+        """The pinned run, or else the baseline of the last run that has a score."""
+        scored = [n for n, run in enumerate(self.runs) if score_of(run, self.metric)]
+        return self.pinned or (self.baseline_of(scored[-1]) if scored else None)
+
+    def step(self, index: int, measure: Measure) -> Step:
+        run, baseline = self.runs[index], self.baseline_of(index)
+        # A nightly gate knew the team's own threshold, and how many runs were tested that night.
+        gate = run.labels.get(GATE_LABEL)
+        regressed = gate == "regressed"
+        if baseline is None:
+            return Step(run, regressed=regressed)
+        before, after = (one.metrics[self.metric].value or 0.0 for one in (baseline, run))
+        are_whole = run.complete and baseline.complete
+        if are_whole and (after >= before or gate in ("regressed", "steady")):
+            return Step(run, baseline, after - before, regressed)
+        if (change := measure(baseline, run, self.metric)) is None:
+            return Step(run, regressed=regressed)
+        if gate not in ("regressed", "steady"):
+            regressed = is_regression(change.difference, change.p_value)
+        return Step(run, baseline, change.difference, regressed, change.p_value)
+
+
+def score_of(run: Report, metric: str) -> Metric | None:
+    """None if the run has no value for it."""
+    score = run.metrics.get(metric)
+    return score if score and score.value is not None else None
+
+
+def trends_of(series: Series) -> list[Trend]:
+    """Nightly entries that grade the same tasks with different options get a trend each."""
+    by_tasks = defaultdict(list)
+    for run in series.runs:
+        by_tasks[run.benchmark, run.provenance.benchmark_sha256].append(run)
+    groups = []
+    for runs in by_tasks.values():
+        by_setup = defaultdict(list)
+        for run in runs:
+            by_setup[run.labels.get(SETUP_LABEL)].append(run)
+        has_several_setups = len(by_setup.keys() - {None}) > 1
+        groups += list(by_setup.values()) if has_several_setups else [runs]
+    return [Trend(series, runs) for runs in groups]

@@ -126,8 +126,14 @@ class Series(BaseModel):
 
     def is_pinned(self, run: Report) -> bool:
         """Whether it is the pinned run, or another grading of the pinned run's file."""
-        pinned = self._pinned_run()
-        return pinned is not None and _of_one_file(pinned, run)
+        return self.pinned_among([run]) is not None
+
+    def pinned_among(self, runs: list[Report]) -> int | None:
+        """The position of the pinned run, or else of the first other grading of its file."""
+        if (pinned := self._pinned_run()) is None:
+            return None
+        found = [n for n, run in enumerate(runs) if _of_one_file(pinned, run)]
+        return min(found, key=lambda n: runs[n].id != pinned.id, default=None)
 
     def _pinned_run(self) -> Report | None:
         return next((one for one in self.runs if one.id == self.pinned), None)

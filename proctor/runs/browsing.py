@@ -1,24 +1,27 @@
-"""A run's tasks and samples as a person reads them. A task's tests and solution are left out."""
+"""A run's samples, as result rows and as a person reads them. No task's tests are shown."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from proctor.errors import BadRow, InputError, NotFound
+from proctor.benchmarks.benchmark import loose
+from proctor.choice import scores
+from proctor.errors import BadRow, InputError, NotFound, shown
 from proctor.files.source import Record
 from proctor.model import AnswerForm, State, Status, Task, Verdict
 from proctor.runs.reporting import TaskCount, task_counts
-from proctor.runs.task_names import task_name, tasks_named
 from proctor.samples.fields import Named
 from proctor.samples.shapes import BadShape, read_row
-from proctor.store import browsing, results
-from proctor.store.browsing import ProgramOutcome
+from proctor.store import results
 from proctor.store.database import Database
-from proctor.store.runs import Run
-from proctor.store.task_cache import TaskCache
+from proctor.store.lookup import Run
+from proctor.store.plan import BASE_SLICE
+from proctor.store.results import ProgramOutcome, RunTask
+from proctor.store.task_contents import TaskCache
 
 __all__ = ["ProgramOutcome", "RunBrowser", "SampleView", "TaskView"]
+_LONGEST_LOOSE_NAME = 300
 
 
 class TaskView(NamedTuple):
@@ -79,7 +82,7 @@ class RunBrowser:
         task = self._content_of(number)
         return TaskView(
             number=number,
-            name=task_name(self._tasks[number]),
+            name=self._tasks[number].name,
             language=task.language,
             prompt=task.prompt,
             prompt_is_code=task.form is not AnswerForm.PROGRAM,
@@ -91,23 +94,23 @@ class RunBrowser:
         return self._contents.get([digest])[digest]
 
     def outcomes_of_task(self, task: int) -> list[ProgramOutcome]:
-        return browsing.outcomes_of_task(self._db, self._run, task)
+        return results.outcomes_of_task(self._db, self._run, task)
 
     def outcomes_from(
         self, start: int, limit: int, status: Status | None = None, cause: str | None = None
     ) -> list[ProgramOutcome]:
         """With no `status`, those of the programs that failed."""
-        return browsing.outcomes_from(self._db, self._run, start, limit, status, cause)
+        return results.outcomes_from(self._db, self._run, start, limit, status, cause)
 
     def first_samples(self, outcomes: Sequence[ProgramOutcome]) -> Iterator[SampleView]:
         """One sample for each program, read only when it is reached, since it may be large."""
-        first = browsing.first_samples(self._db, self._run, (one.number for one in outcomes))
+        first = results.first_samples(self._db, self._run, (one.number for one in outcomes))
         return (self.sample(first[one.number] + 1) for one in outcomes)
 
     def sample(self, position: int) -> SampleView:
         if not 1 <= position <= self._run.total:
             raise NotFound(f"The run's samples are numbered from 1 to {self._run.total:,}.")
-        stored = browsing.sample(self._db, self._run.id, position - 1)
+        (stored,) = results.samples_numbered(self._db, self._run.id, [position - 1])
         verdict = stored.verdict or Verdict(Status.UNGRADED, f"The run is {self._run.state}.")
         code = stored.program.source(self._content_of(stored.task))
         fields = json.loads(stored.fields)
@@ -130,8 +133,65 @@ class RunBrowser:
             start, limit = 0, sample.copies
         else:
             start = sample.position
-        numbers = browsing.samples_of_program(self._db, self._run, sample.program, start, limit)
+        numbers = results.samples_of_program(self._db, self._run, sample.program, start, limit)
         return [number + 1 for number in numbers if number + 1 != sample.position]
+
+
+def result_rows(
+    db: Database,
+    run: Run,
+    status: Status | None = None,
+    task_id: str | None = None,
+    *,
+    cause: str | None = None,
+    has_the_store: bool = False,
+) -> Iterator[dict[str, Any]]:
+    """In input order. Raises NotFound at once, not at the first row, for an unknown task.
+
+    Nothing is secret from a caller who `has_the_store`.
+    """
+    if run.plan.kind == "choice":
+        rows = scores.result_rows(db, run, reveal=has_the_store or not run.plan.private)
+        return (
+            row
+            for row in rows
+            if status in (None, row.get("status"))
+            and task_id in (None, str(row["row"]))
+            and cause is None
+        )
+    tasks = results.tasks_of(db, run.id)
+    wanted = None if task_id is None else tasks_named(run, tasks, task_id)
+    why = run.fault if run.state is State.FAILED else f"The run is {run.state}."
+    ungraded = Verdict(Status.UNGRADED, why or "")
+    contents = TaskCache(db)
+
+    def row(result: results.StoredSample) -> dict[str, Any]:
+        verdict = result.verdict or ungraded
+        fields: dict[str, Any] = json.loads(result.fields) | verdict.row_fields()
+        if BASE_SLICE in run.plan.slices:
+            fields["passed_base"] = verdict.passed_base if result.verdict else None
+        if verdict.used_fallback:
+            fields["graded_code"] = result.program.fallback
+        elif result.program.extracted:
+            digest = tasks[result.task].digest
+            fields["graded_code"] = result.program.source(contents.get([digest])[digest])
+        return fields
+
+    found = results.in_order(db, run.id, status, wanted)
+    return (row(one) for one in found if cause in (None, one.verdict and one.verdict.cause))
+
+
+def tasks_named(run: Run, tasks: Mapping[int, RunTask], name: str) -> list[int]:
+    """Their numbers, by name or id, or else by a loose spelling of either. Raises NotFound."""
+    names = {number: (task.name, task.task_id) for number, task in tasks.items()}
+    spelling = loose(name[:_LONGEST_LOOSE_NAME])
+    found = [number for number, known in names.items() if name in known] or [
+        number for number, known in names.items() if spelling in map(loose, known)
+    ]
+    if not found:
+        raise NotFound(f"Run {run.public_id} has no samples of a task {shown(name)}.")
+    # Several parts may have one id. The task that is shown by that name comes first.
+    return sorted(found, key=lambda number: names[number][0] != name)
 
 
 def _reply_in(fields: dict[str, Any], field: str | None) -> str | None:

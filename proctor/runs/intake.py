@@ -21,10 +21,11 @@ from proctor.model.options import RunOptions
 from proctor.runs import checks
 from proctor.samples.reader import SampleReader
 from proctor.sizes import batches
-from proctor.store import chunks, clearing, runs
+from proctor.store import chunks, clearing, lifecycle, task_contents
 from proctor.store.database import Database
+from proctor.store.lifecycle import NewProgram, RequestKey
+from proctor.store.lookup import Run
 from proctor.store.plan import BASE_SLICE, Plan, slices_of
-from proctor.store.runs import NewProgram, RequestKey, Run
 from proctor.version import __version__
 
 _BATCH_ROWS, _BATCH_CHARS = 2000, 4 << 20
@@ -139,11 +140,11 @@ class Intake:
         `slots` is how many will grade it, or 0 if that is not known.
         """
         if not embedded:
-            runs.check_quota(db, team, self.total)
+            lifecycle.check_quota(db, team, self.total)
         run = self._write_hidden(db, team, embedded, _chunk_size(len(self._copies), slots))
         published = None
         try:
-            published = runs.publish(db, run, request)
+            published = lifecycle.publish(db, run, request)
             return published
         finally:
             if published is None or published.id != run:
@@ -154,7 +155,7 @@ class Intake:
         size = self._spool.tell() + sum(map(_stored_size, self._attempted_tasks()))
         is_one_batch = self.total <= _BATCH_ROWS and size <= _BATCH_CHARS
         with db.one_write() if is_one_batch else nullcontext():
-            run = runs.begin(db, team, self.plan, self.total, embedded=embedded)
+            run = lifecycle.begin(db, team, self.plan, self.total, embedded=embedded)
             try:
                 self._write(db, run, chunk_size)
             except BaseException:
@@ -168,9 +169,11 @@ class Intake:
 
     def _write(self, db: Database, run: int, chunk_size: int) -> None:
         for batch in batches(self._attempted_tasks(), _stored_size, _BATCH_CHARS):
-            runs.add_tasks(db, run, batch)
+            task_contents.add_tasks(db, run, batch)
         for samples, programs in self._batches():
-            runs.add_samples(db, run, samples, [(n, self._copies[n], new) for n, new in programs])
+            lifecycle.add_samples(
+                db, run, samples, [(n, self._copies[n], new) for n, new in programs]
+            )
         for environment in self.plan.environments:
             groups = list(self._chunks(environment, chunk_size))
             for start in range(0, len(groups), _BATCH_ROWS):

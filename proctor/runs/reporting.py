@@ -1,4 +1,4 @@
-"""A run's report and result rows."""
+"""A run's report."""
 
 import json
 import logging
@@ -16,12 +16,11 @@ from proctor.model import Extraction, State, Status, Verdict
 from proctor.model.report import Metric, Provenance, Report, SampleCounts, Slice, TaskCounts
 from proctor.model.verdict import CANONICAL_FAILS
 from proctor.runs import causes, checks
-from proctor.runs.task_names import task_name
 from proctor.scoring.estimates import mean_with_interval, pass_at_k
-from proctor.store import chunks, results, runs, workers
+from proctor.store import chunks, lifecycle, lookup, results, workers
 from proctor.store.database import Database
+from proctor.store.lookup import Run
 from proctor.store.plan import BASE_SLICE, Plan, slices_of
-from proctor.store.runs import Run
 from proctor.wording import counted, first_few
 
 log = logging.getLogger(__name__)
@@ -37,19 +36,19 @@ _NO_METRICS = {
 
 class TaskCount(NamedTuple):
     number: int
-    name: str  # Its id, after its part where the id alone is not unique.
+    name: str
     samples: int
     passed: int
 
 
 def task_counts(db: Database, run: Run) -> list[TaskCount]:
     """Of a completed run of code."""
-    return [TaskCount(*values) for values in json.loads(runs.details_of(db, run.id))]
+    return [TaskCount(*values) for values in json.loads(lookup.details_of(db, run.id))]
 
 
 def tallies_of(db: Database, run: Run) -> list[results.Tally]:
     """Of a completed run of code. They are stored, since counting a large run takes seconds."""
-    stored = runs.tallies_of(db, run.id)
+    stored = lookup.tallies_of(db, run.id)
     if stored is None:
         return results.tally(db, run.id)
     rows = json.loads(stored)
@@ -57,7 +56,7 @@ def tallies_of(db: Database, run: Run) -> list[results.Tally]:
 
 
 def complete_graded_runs(db: Database, only: int | None = None) -> None:
-    for run in runs.fully_graded(db, only):
+    for run in lookup.fully_graded(db, only):
         try:
             _complete(db, run)
         except NotFound:
@@ -66,7 +65,7 @@ def complete_graded_runs(db: Database, only: int | None = None) -> None:
             raise
         except Exception as error:  # Or it would be tried for ever, ahead of every other run.
             log.exception("unexpected error", extra={"run": run.public_id})
-            runs.fail(db, run.id, f"proctor could not make the report: {error!r:.300}")
+            lifecycle.fail(db, run.id, f"proctor could not make the report: {error!r:.300}")
 
 
 def _complete(db: Database, run: Run) -> None:
@@ -78,20 +77,20 @@ def _complete(db: Database, run: Run) -> None:
     statuses: Counter[str] = Counter()
     for tally in tallies:
         statuses[tally.status] += tally.samples
-    broken = {task_name(tasks[number]): fault for number, fault in faults.items()}
+    broken = {tasks[number].name: fault for number, fault in faults.items()}
     tallies = [tally for tally in tallies if tally.task not in faults]
     if not tallies:
         name, fault = next(iter(broken.items()))
         error = f"No task can grade its samples. {name}: {fault}"
-        runs.fail(db, run.id, error, {"statuses": statuses, "broken_tasks": broken})
+        lifecycle.fail(db, run.id, error, {"statuses": statuses, "broken_tasks": broken})
         return
     samples, passed = _by_task(tallies)
-    counts = [TaskCount(n, task_name(tasks[n]), samples[n], passed[n]) for n in sorted(samples)]
+    counts = [TaskCount(n, tasks[n].name, samples[n], passed[n]) for n in sorted(samples)]
     summary = _summary(db, run, tallies, {n: task.part for n, task in tasks.items()}, broken)
     by_cause = causes.by_cause(tallies, {one.number: one.name for one in counts})
     summary["causes"] = [cause.model_dump() for cause in causes.largest(by_cause)]
     summary |= {"statuses": statuses, "tasks_scored": len(counts)}
-    if runs.complete(db, run.id, summary, json.dumps(counts), json.dumps(tallies)):
+    if lifecycle.complete(db, run.id, summary, json.dumps(counts), json.dumps(tallies)):
         log.info("run completed", extra={"run": run.public_id, "samples": run.total})
 
 

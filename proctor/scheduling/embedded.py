@@ -13,10 +13,10 @@ from proctor.scheduling.local_slots import Slots
 from proctor.scheduling.upkeep import Upkeep
 from proctor.scheduling.worker import Worker
 from proctor.settings import Settings
-from proctor.store import runs
+from proctor.store import lifecycle, lookup
 from proctor.store.database import Database
+from proctor.store.lookup import Run
 from proctor.store.plan import Plan
-from proctor.store.runs import Run
 
 _PROGRESS_SECONDS = 0.25
 
@@ -68,10 +68,10 @@ def grade_here(
             woken.clear()
             if errors:
                 raise errors[0]
-            run = runs.find(db, None, run.public_id)
+            run = lookup.find(db, None, run.public_id)
         return report_of(db, run)
     finally:
         slots.stop(worker.stop)
         upkeep.stop()
         if not run.state.ended:
-            runs.cancel(db, run.id)
+            lifecycle.cancel(db, run.id)

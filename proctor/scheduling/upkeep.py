@@ -9,7 +9,7 @@ from proctor.runs.reporting import complete_graded_runs
 from proctor.scheduling.dispatch import Dispatcher
 from proctor.scheduling.worker import Worker
 from proctor.settings import Settings
-from proctor.store import cache, chunks, clearing, packs, runs, workers
+from proctor.store import cache, chunks, clearing, lifecycle, task_contents, workers
 from proctor.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ class Upkeep:
         if self._dispatcher.embedded is None:
             self._worker.announce()
         else:
-            runs.keep_alive(self._db, self._dispatcher.embedded)
+            lifecycle.keep_alive(self._db, self._dispatcher.embedded)
 
     def _reconcile(self) -> None:
         if released := chunks.release_expired(self._db):
@@ -80,12 +80,12 @@ def tidy_store(db: Database, settings: Settings) -> None:
     """Clear away what dead processes have left, and what is past its time."""
     half_written, unattended = clearing.abandoned(db)
     for run in unattended:
-        runs.cancel(db, run)
+        lifecycle.cancel(db, run)
     days = settings.keep_runs_days
     for run in (*half_written, *(clearing.ended_before(db, days * _DAY, 100) if days else ())):
         clearing.delete(db, run)
-    clearing.forget_unused_tasks(db)
-    packs.forget_unused(db)
+    task_contents.forget_unused_tasks(db)
+    task_contents.forget_unused_packs(db)
     cache.forget_older_than(db, settings.keep_cache_days * _DAY)
 
 

@@ -21,9 +21,8 @@ from proctor.settings import Settings
 from proctor.store import chunks, workers
 from proctor.store.chunks import Assigned, Graded, Lease
 from proctor.store.database import Database, StoreUnavailable
-from proctor.store.packs import PackCache
 from proctor.store.plan import Plan
-from proctor.store.task_cache import TaskCache
+from proctor.store.task_contents import PackCache, TaskCache
 
 log = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from proctor.scheduling.embedded import grade_here, pool_for
 from proctor.scheduling.upkeep import tidy_store
 from proctor.service.workspace import Workspace
 from proctor.settings import Settings
-from proctor.store import runs
+from proctor.store import lifecycle
 from proctor.store.opening import open_store
 from proctor.store.registry import EVERY_TEAM
 
@@ -82,7 +82,7 @@ class Local(Workspace):
         pool = pool_for(run.plan, run.team_id, self.settings, self._notify)
         try:
             if run.state.ended or not run.embedded:
-                runs.reopen(self.db, run.id, embedded=True)
+                lifecycle.reopen(self.db, run.id, embedded=True)
             run = self._find(run.public_id)
             return grade_here(self.db, self.settings, pool, run, on_progress)
         finally:

@@ -12,24 +12,23 @@ from proctor.benchmarks.benchmark import Benchmark
 from proctor.errors import InputError
 from proctor.files.source import Source
 from proctor.history import pairs
-from proctor.history.candidates import comparable
 from proctor.history.events import announce_and_delete
-from proctor.history.naming import run_named
-from proctor.history.series import fits, newest, pin_baseline, runs_of_series, series_named
-from proctor.history.tabulating import tabulate
+from proctor.history.finding import fits, newest, run_named, runs_of_series
+from proctor.history.pairs import comparable
+from proctor.history.series import pin_baseline, series_named
+from proctor.history.table import tabulate
 from proctor.model import Status
 from proctor.model.comparison import Change, Comparison, Series
 from proctor.model.options import RunOptions, listed
 from proctor.model.report import Report
 from proctor.model.score_table import ScoreTable
 from proctor.runs import reporting, submission
-from proctor.runs.browsing import RunBrowser
-from proctor.runs.rows import result_rows
+from proctor.runs.browsing import RunBrowser, result_rows
 from proctor.settings import Settings
-from proctor.store import runs, webhooks, workers
-from proctor.store import series as stored_series
+from proctor.store import lifecycle, lookup, webhooks, workers
 from proctor.store.database import Database
-from proctor.store.runs import RequestKey, Run
+from proctor.store.lifecycle import RequestKey
+from proctor.store.lookup import Run
 from proctor.store.webhooks import Webhook
 
 log = logging.getLogger(__name__)
@@ -82,7 +81,7 @@ class Workspace:
         if repeatable:
             key = hashlib.sha256(repeatable.key.encode()).hexdigest()
             request = RequestKey(key, repeatable.content_digest)
-            if earlier := runs.answer_to(self.db, self.team, request):
+            if earlier := lifecycle.answer_to(self.db, self.team, request):
                 return reporting.report_of(self.db, earlier)
         checked = submission.check(self.db, self.team, sources, problems, options, self.settings)
         with closing(checked):
@@ -102,7 +101,7 @@ class Workspace:
         """Queue what a failed or cancelled run left ungraded."""
         run = self._find(run_id)
         if run.state.ended:
-            runs.reopen(self.db, run.id, embedded=False)
+            lifecycle.reopen(self.db, run.id, embedded=False)
             self._on_queued()
         return self.report(run.public_id)
 
@@ -164,12 +163,12 @@ class Workspace:
 
     def add_labels(self, run_id: str, labels: Mapping[str, str]) -> Report:
         run = self._find(run_id)
-        runs.add_labels(self.db, run.id, labels)
+        lifecycle.add_labels(self.db, run.id, labels)
         return self.report(run.public_id)
 
     def cancel(self, run_id: str) -> Report:
         run = self._find(run_id)
-        runs.cancel(self.db, run.id)
+        lifecycle.cancel(self.db, run.id)
         return self.report(run.public_id)
 
     def delete(self, run_id: str) -> None:
@@ -217,7 +216,7 @@ class Workspace:
 
     def all_series(self) -> dict[str, int]:
         """How many runs each series has."""
-        return stored_series.sizes(self.db, self.team)
+        return lookup.series_sizes(self.db, self.team)
 
     def series(self, name: str) -> Series:
         return series_named(self.db, self.team, name)

@@ -16,11 +16,10 @@ def look_up(db: Database, keys: Collection[bytes]) -> dict[bytes, Verdict]:
     query = sa.select(cache.c.key, *(cache.c[name] for name in _FIELDS)).where(
         cache.c.key.in_(keys)
     )
-    with db.read() as connection:
-        return {
-            bytes(key): Verdict(Status(status), *rest, True)  # type: ignore[call-arg]
-            for key, status, *rest in connection.execute(query)
-        }
+    return {
+        bytes(key): Verdict(Status(status), *rest, True)  # type: ignore[call-arg]
+        for key, status, *rest in db.rows(query)
+    }
 
 
 def remember(db: Database, verdicts: Mapping[bytes, Verdict]) -> None:
@@ -36,6 +35,5 @@ def forget_older_than(db: Database, age_seconds: float) -> None:
     batch = sa.select(cache.c.key).where(cache.c.created_at < db.now - age_seconds)
     removed = _PRUNE_BATCH
     while removed == _PRUNE_BATCH:
-        with db.write() as connection:
-            statement = cache.delete().where(cache.c.key.in_(batch.limit(_PRUNE_BATCH)))
-            removed = connection.execute(statement).rowcount
+        statement = cache.delete().where(cache.c.key.in_(batch.limit(_PRUNE_BATCH)))
+        removed = db.change(statement)

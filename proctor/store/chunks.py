@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from proctor.model import Program, Runtime, State, Task, Verdict
-from proctor.store import runs as run_queries
-from proctor.store import tables
+from proctor.model import Program, Runtime, State, Verdict
+from proctor.store import lifecycle, tables
 from proctor.store.database import Database, as_bytes
+from proctor.store.lookup import IS_ACTIVE, Progress
 from proctor.store.results import by_number
-from proctor.store.runs import Progress
 from proctor.store.tables import chunks, programs, run_tasks, runs, teams
 
 WAITING, SENT, LEASED = "waiting", "sent", "leased"
@@ -78,8 +77,7 @@ _ANY_WAITING = sa.select(sa.exists().where(chunks.c.state == WAITING))
 
 
 def any_waiting(db: Database) -> bool:
-    with db.read() as connection:
-        return bool(connection.scalar(_ANY_WAITING))
+    return bool(db.scalar(_ANY_WAITING))
 
 
 def send(
@@ -141,7 +139,7 @@ def _next_turn(db: Database, environments: list[str]) -> sa.Select[Any]:
     return (
         sa.select(runs.c.id, runs.c.team_id, first_ready.label("chunk"))
         .join(teams, teams.c.id == runs.c.team_id)
-        .where(run_queries.IS_ACTIVE, first_ready.is_not(None))
+        .where(IS_ACTIVE, first_ready.is_not(None))
         .order_by(teams.c.served, runs.c.served, runs.c.total - runs.c.graded)
         .limit(1)
     )
@@ -249,36 +247,23 @@ def renew(db: Database, leases: Collection[Lease], lease_seconds: float) -> None
 def release_expired(db: Database) -> int:
     """Chunks whose message was lost or whose worker died go back to waiting, at no cost to them."""
     expired = sa.and_(chunks.c.state.in_([SENT, LEASED]), chunks.c.due_at < db.now)
-    with db.read() as connection:
-        if not connection.scalar(sa.select(sa.exists().where(expired))):
-            return 0
+    if not db.scalar(sa.select(sa.exists().where(expired))):
+        return 0
     with db.schedule() as connection:
         return connection.execute(chunks.update().where(expired).values(state=WAITING)).rowcount
 
 
 def assigned(db: Database, lease: Lease) -> list[Assigned]:
-    names = ("number", "task", "copies", "signs", *Program._fields)
+    names = ("task", "copies", "signs", *Program._fields)
     with db.read() as connection:
         rows = by_number(connection, programs, lease.run, lease.programs, names)
-        digests = by_number(
-            connection,
-            run_tasks,
-            lease.run,
-            {row[1] for row in rows.values()},
-            ("number", "digest"),
-        )
+        wanted = {row.task for row in rows.values()}
+        tasks = by_number(connection, run_tasks, lease.run, wanted, ("digest",))
     return [
-        Assigned(row[0], row[1], row[2], row[3], digests[row[1]][1], Program(*row[4:]))
-        for _, row in sorted(rows.items())
-        if row[1] in digests  # Else the run is being deleted.
+        Assigned(number, task, copies, signs, tasks[task].digest, Program(*parts))
+        for _, (number, task, copies, signs, *parts) in sorted(rows.items())
+        if task in tasks  # Else the run is being deleted.
     ]
-
-
-def tasks_by_digest(db: Database, digests: Collection[str]) -> dict[str, Task]:
-    query = sa.select(tables.tasks.c.digest, tables.tasks.c.content)
-    with db.read() as connection:
-        rows = connection.execute(query.where(tables.tasks.c.digest.in_(digests)))
-        return {digest: Task.from_json(content) for digest, content in rows}
 
 
 def finish(db: Database, lease: Lease, graded: Graded, patience: float) -> bool | None:
@@ -335,7 +320,7 @@ def finish(db: Database, lease: Lease, graded: Graded, patience: float) -> bool 
         )
         out_of_patience = graded.fault and stuck_since and run.now - stuck_since >= patience
         if graded.hopeless or out_of_patience:
-            return run_queries.end(db, connection, lease.run, State.FAILED)
+            return lifecycle.end(db, connection, lease.run, State.FAILED)
         return bool(run.graded + counts.total() == run.total)
 
 

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from proctor.store import tables
 from proctor.store.database import Database
-from proctor.store.runs import HIDDEN, IS_ACTIVE, KEEP_TASKS_SECONDS
+from proctor.store.lookup import HIDDEN, IS_ACTIVE
 from proctor.store.tables import chunks, runs
 
 _DELETE_BATCH = 5000
@@ -30,11 +30,9 @@ def delete(db: Database, run: int) -> None:
         batch = sa.select(table.c.number).where(of_run).limit(_DELETE_BATCH)
         removed = _DELETE_BATCH
         while removed == _DELETE_BATCH:
-            with db.write() as connection:
-                statement = table.delete().where(of_run, table.c.number.in_(batch))
-                removed = connection.execute(statement).rowcount
-    with db.write() as connection:
-        connection.execute(runs.delete().where(runs.c.id == run))
+            statement = table.delete().where(of_run, table.c.number.in_(batch))
+            removed = db.change(statement)
+    db.change(runs.delete().where(runs.c.id == run))
 
 
 def abandoned(db: Database) -> tuple[list[int], list[int]]:
@@ -53,12 +51,3 @@ def ended_before(db: Database, age_seconds: float, limit: int) -> list[int]:
     )
     with db.read() as connection:
         return list(connection.scalars(query))
-
-
-def forget_unused_tasks(db: Database, age_seconds: float = KEEP_TASKS_SECONDS) -> None:
-    """The age keeps a task that a run is just about to refer to."""
-    in_use = sa.exists().where(tables.run_tasks.c.digest == tables.tasks.c.digest)
-    stale = tables.tasks.c.used_at < db.now - age_seconds
-    batch = sa.select(tables.tasks.c.digest).where(stale, ~in_use).limit(_DELETE_BATCH)
-    with db.write() as connection:
-        connection.execute(tables.tasks.delete().where(stale, tables.tasks.c.digest.in_(batch)))

@@ -63,6 +63,18 @@ class Database:
         except sa.exc.TimeoutError as error:
             raise StoreUnavailable(f"The store at {self.name} has no free connection.") from error
 
+    def rows(self, query: sa.Executable) -> Sequence[Any]:
+        with self.read() as connection:
+            return connection.execute(query).all()
+
+    def first(self, query: sa.Executable) -> Any:
+        """The first row, or None."""
+        return next(iter(self.rows(query)), None)
+
+    def scalar(self, query: sa.Executable) -> Any:
+        with self.read() as connection:
+            return connection.scalar(query)
+
     def _cause_of(self, error: DBAPIError) -> str:
         # On a full disk SQLite may say only "disk I/O error" or "unable to open database file".
         if self.is_sqlite and disks.is_full(Path(self.name).parent):
@@ -78,6 +90,11 @@ class Database:
         if joined := self._one_write.get():
             return nullcontext(joined)
         return self._transaction(takes_turn=False, may_be_lost=may_be_lost)
+
+    def change(self, statement: sa.Executable) -> int:
+        """A `write` of one statement. Returns how many rows it updated or deleted."""
+        with self.write() as connection:
+            return connection.execute(statement).rowcount
 
     def schedule(self, *, may_be_lost: bool = False) -> AbstractContextManager[sa.Connection]:
         """A transaction that changes the state of a run or a chunk.

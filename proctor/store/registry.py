@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from proctor.errors import Unavailable
-from proctor.store import packs
+from proctor.store import task_contents
 from proctor.store.database import Database
 from proctor.store.tables import benchmarks
 
@@ -40,7 +40,7 @@ def register(
     else:
         insert = insert.on_conflict_do_nothing()
     with db.write() as connection:
-        packs.note_uses(db, connection, ((digest, entry.sha256) for digest in pack_digests))
+        task_contents.note_uses(db, connection, ((digest, entry.sha256) for digest in pack_digests))
         return connection.execute(insert.returning(benchmarks.c.name)).first() is not None
 
 
@@ -51,14 +51,12 @@ def visible_to(db: Database, team: int) -> dict[str, Registered]:
         .where(benchmarks.c.team_id.in_([EVERY_TEAM, team]))
         .order_by(benchmarks.c.team_id, benchmarks.c.name)
     )
-    with db.read() as connection:
-        return {row.name: Registered(*row) for row in connection.execute(query)}
+    return {row.name: Registered(*row) for row in db.rows(query)}
 
 
 def find(db: Database, team: int, name: str) -> Registered | None:
     query = sa.select(*(benchmarks.c[field] for field in Registered._fields))
-    with db.read() as connection:
-        row = connection.execute(query.filter_by(team_id=team, name=name)).first()
+    row = db.first(query.filter_by(team_id=team, name=name))
     return Registered(*row) if row else None
 
 
@@ -66,8 +64,7 @@ def content_of(db: Database, entry: Registered) -> str:
     query = sa.select(benchmarks.c.content).filter_by(
         team_id=entry.team_id, name=entry.name, sha256=entry.sha256
     )
-    with db.read() as connection:
-        content: str | None = connection.scalar(query)
+    content: str | None = db.scalar(query)
     if content is None:
         raise Unavailable(f"The benchmark {entry.name} has just been replaced. Try again.")
     return content

@@ -2,9 +2,12 @@
 
 None of them joins two of a run's tables. A new run is not in PostgreSQL's statistics, so its
 planner takes it for one row, and picks a join whose time grows with the square of the run.
+
+An index on a sample's task or program would slow the writing of every run. So a search for the few
+samples that a person asks to see passes over a run's rows at most once, and stops when it has them.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -12,16 +15,22 @@ import sqlalchemy as sa
 from proctor.model import Program, Status, Verdict
 from proctor.sizes import batches
 from proctor.store.database import Database
-from proctor.store.runs import check_not_deleted
+from proctor.store.lookup import Run, check_not_deleted
 from proctor.store.tables import programs, run_tasks, samples, verdicts
 
 _PAGE_ROWS, _PAGE_CHARS = 500, 1 << 20
+_FIRST_RANGE = 500
 
 
 class RunTask(NamedTuple):
     task_id: str
     part: str
     digest: str
+
+    @property
+    def name(self) -> str:
+        """Its id, after its part where the id alone is not unique."""
+        return f"{self.part} {self.task_id}" if ":" in self.part else self.task_id
 
 
 class Tally(NamedTuple):
@@ -37,9 +46,11 @@ class Tally(NamedTuple):
     samples: int
 
 
-class Result(NamedTuple):
+class StoredSample(NamedTuple):
     task: int
     fields: str
+    program_number: int
+    copies: int
     program: Program
     verdict: Verdict | None
 
@@ -59,9 +70,9 @@ def by_number(
     numbers: Collection[int],
     columns: Sequence[str],
 ) -> dict[int, Any]:
-    """Some rows of a run. The first of the columns is `number`."""
-    query = sa.select(*(table.c[name] for name in columns)).where(_numbered(table, run, numbers))
-    return {row[0]: row for row in connection.execute(query)}
+    """Some rows of a run. Each has its `number`, and then the `columns`."""
+    query = sa.select(table.c.number, *(table.c[name] for name in columns))
+    return {row[0]: row for row in connection.execute(query.where(_numbered(table, run, numbers)))}
 
 
 def _numbered(table: sa.Table, run: int, numbers: Collection[int]) -> sa.ColumnElement[bool]:
@@ -95,8 +106,7 @@ def commonest_messages(db: Database, run: int, error: str, limit: int) -> list[t
         .order_by(count.desc(), verdicts.c.message)
         .limit(limit)
     )
-    with db.read() as connection:
-        return [(message, int(samples)) for message, samples in connection.execute(query)]
+    return [(message, int(samples)) for message, samples in db.rows(query)]
 
 
 def verdicts_on(db: Database, run: int, tasks: Collection[int]) -> dict[int, dict[int, Verdict]]:
@@ -104,9 +114,8 @@ def verdicts_on(db: Database, run: int, tasks: Collection[int]) -> dict[int, dic
     columns = (verdicts.c[name] for name in ("task", "number", *Verdict._fields))
     query = sa.select(*columns).where(verdicts.c.run_id == run, verdicts.c.task.in_(tasks))
     found: dict[int, dict[int, Verdict]] = {}
-    with db.read() as connection:
-        for task, number, status, *rest in connection.execute(query.order_by("number")):
-            found.setdefault(task, {})[number] = Verdict(Status(status), *rest)
+    for task, number, status, *rest in db.rows(query.order_by("number")):
+        found.setdefault(task, {})[number] = Verdict(Status(status), *rest)
     return found
 
 
@@ -123,25 +132,21 @@ def replace_verdicts(db: Database, run: int, by_program: Mapping[int, Verdict]) 
 
 def in_order(
     db: Database, run: int, status: Status | None = None, tasks: Collection[int] | None = None
-) -> Iterator[Result]:
+) -> Iterator[StoredSample]:
     """Raises NotFound if the run is deleted meanwhile, and never ends early.
 
     It reads a page at a time, so that a slow reader holds no transaction open.
     """
-    with db.read() as connection:
-        last = connection.scalar(
-            sa.select(sa.func.max(samples.c.number)).where(samples.c.run_id == run)
-        )
+    last = db.scalar(sa.select(sa.func.max(samples.c.number)).where(samples.c.run_id == run))
     for start in range(0, (last or 0) + 1, _PAGE_ROWS):
         for page in batches(_sizes(db, run, start, tasks), lambda one: one.chars, _PAGE_CHARS):
-            for result in _results(db, run, page):
+            for result in samples_numbered(db, run, [one.number for one in page]):
                 if status in (None, result.verdict.status if result.verdict else Status.UNGRADED):
                     yield result
 
 
 class _SampleSize(NamedTuple):
     number: int
-    program: int
     chars: int
 
 
@@ -164,21 +169,22 @@ def _sizes(db: Database, run: int, start: int, tasks: Collection[int] | None) ->
         )
         by_program = dict(code_sizes.all())
         check_not_deleted(connection, run)
-    return [_SampleSize(n, program, chars + by_program[program]) for n, program, chars in rows]
+    return [_SampleSize(n, chars + by_program[program]) for n, program, chars in rows]
 
 
-def _results(db: Database, run: int, page: list[_SampleSize]) -> Iterator[Result]:
-    sample_numbers, numbers = [one.number for one in page], {one.program for one in page}
+def samples_numbered(db: Database, run: int, numbers: Sequence[int]) -> Iterator[StoredSample]:
     with db.read() as connection:
-        given = by_number(connection, samples, run, sample_numbers, ("number", "task", "fields"))
-        found = by_number(connection, verdicts, run, numbers, ("number", *Verdict._fields))
-        code = by_number(connection, programs, run, numbers, ("number", *Program._fields))
+        given = by_number(connection, samples, run, numbers, ("task", "program", "fields"))
+        wanted = {row.program for row in given.values()}
+        code = by_number(connection, programs, run, wanted, ("copies", *Program._fields))
+        graded = by_number(connection, verdicts, run, wanted, Verdict._fields)
         check_not_deleted(connection, run)
-    for sample in page:
-        _, task, fields = given[sample.number]
-        row = found.get(sample.program)
+    for number in numbers:
+        _, task, program, fields = given[number]
+        _, copies, *parts = code[program]
+        row = graded.get(program)
         verdict = row and Verdict(Status(row[1]), *row[2:])
-        yield Result(task, fields, Program(*code[sample.program][1:]), verdict)
+        yield StoredSample(task, fields, program, copies, Program(*parts), verdict)
 
 
 class GradedProgram(NamedTuple):
@@ -201,10 +207,75 @@ def programs_of(db: Database, run: int, task: int, limit: int) -> list[GradedPro
     with db.read() as connection:
         rows = connection.execute(query).all()
         code = by_number(
-            connection, programs, run, [row.number for row in rows], ("number", "code", "fallback")
+            connection, programs, run, [row.number for row in rows], ("code", "fallback")
         )
     return [
         GradedProgram._make((*row[:-1], code[row.number][2 if row.used_fallback else 1]))
         for row in rows
         if row.number in code
     ]
+
+
+class ProgramOutcome(NamedTuple):
+    number: int
+    copies: int
+    status: str
+    cause: str | None
+
+
+def outcomes_of_task(db: Database, run: Run, task: int) -> list[ProgramOutcome]:
+    """Of each of its programs that has been graded."""
+    query = _outcomes(run).where(verdicts.c.task == task).order_by(verdicts.c.number)
+    return list(map(ProgramOutcome._make, db.rows(query)))
+
+
+def outcomes_from(
+    db: Database, run: Run, start: int, limit: int, status: Status | None, cause: str | None
+) -> list[ProgramOutcome]:
+    """Of the programs from number `start` on that fit. With no `status`, only failures fit."""
+    if status:
+        query = _outcomes(run).where(verdicts.c.status == status.value)
+    else:
+        query = _outcomes(run).where(verdicts.c.status != Status.PASSED.value)
+    if cause is not None:
+        query = query.where(verdicts.c.cause == cause)
+    return list(map(ProgramOutcome._make, _first_rows(db, run, query, start, limit)))
+
+
+def _outcomes(run: Run) -> sa.Select[Any]:
+    columns = (verdicts.c[name] for name in ProgramOutcome._fields)
+    return sa.select(*columns).where(verdicts.c.run_id == run.id)
+
+
+def samples_of_program(db: Database, run: Run, program: int, start: int, limit: int) -> list[int]:
+    """The numbers of its samples, from `start` on."""
+    query = sa.select(samples.c.number).filter_by(run_id=run.id, program=program)
+    # Programs are numbered as they first appear, so none has a sample before its own number.
+    return [row.number for row in _first_rows(db, run, query, max(start, program), limit)]
+
+
+def _first_rows(db: Database, run: Run, query: sa.Select[Any], start: int, limit: int) -> list[Any]:
+    """In the order of their `number`, from `start` on.
+
+    It asks for ever longer ranges of numbers. Given only a limit, PostgreSQL may read all of the
+    run and sort what it found, where it could have stopped at the first row.
+    """
+    number = query.selected_columns.number
+    rows: list[Any] = []
+    length = _FIRST_RANGE
+    with db.read() as connection:
+        while start < run.total and len(rows) < limit:
+            in_range = query.where(number >= start, number < start + length).order_by(number)
+            rows += connection.execute(in_range.limit(limit - len(rows)))
+            start, length = start + length, length * 4
+        check_not_deleted(connection, run.id)
+    return rows
+
+
+def first_samples(db: Database, run: Run, program_numbers: Iterable[int]) -> dict[int, int]:
+    """By program. Each search starts where the last one ended."""
+    found, start = {}, 0
+    for program in sorted(program_numbers):
+        (start,) = samples_of_program(db, run, program, start, 1)
+        found[program] = start
+    return found

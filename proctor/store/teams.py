@@ -36,22 +36,17 @@ _KEYS = sa.select(
 
 def add_team(db: Database, name: str, weight: float, quota: int | None) -> None:
     try:
-        with db.write() as connection:
-            connection.execute(
-                teams.insert().values(name=name, weight=weight, quota=quota, served=0)
-            )
+        db.change(teams.insert().values(name=name, weight=weight, quota=quota, served=0))
     except IntegrityError:
         raise Conflict(f"There is a team {name} already. `proctor teams set` changes it.") from None
 
 
 def change_team(db: Database, team: int, **values: Any) -> None:
-    with db.write() as connection:
-        connection.execute(teams.update().where(teams.c.id == team).values(**values))
+    db.change(teams.update().where(teams.c.id == team).values(**values))
 
 
 def all_teams(db: Database) -> list[Team]:
-    with db.read() as connection:
-        return [Team(*row) for row in connection.execute(_TEAMS.order_by(teams.c.name))]
+    return [Team(*row) for row in db.rows(_TEAMS.order_by(teams.c.name))]
 
 
 def team_named(db: Database, name: str) -> Team:
@@ -62,32 +57,27 @@ def team_named(db: Database, name: str) -> Team:
 
 
 def add_key(db: Database, key_id: str, team: int, digest: str, admin: bool) -> None:
-    with db.write() as connection:
-        values = {"id": key_id, "team_id": team, "digest": digest, "admin": admin}
-        connection.execute(keys.insert().values(created_at=db.now, **values))
+    values = {"id": key_id, "team_id": team, "digest": digest, "admin": admin}
+    db.change(keys.insert().values(created_at=db.now, **values))
 
 
 def revoke_key(db: Database, key_id: str) -> None:
     when = sa.func.coalesce(keys.c.revoked_at, db.now)
-    with db.write() as connection:
-        revoke = keys.update().where(keys.c.id == key_id).values(revoked_at=when)
-        if not (key_id.isascii() and key_id.isalnum() and connection.execute(revoke).rowcount):
-            raise NotFound("There is no such key. `proctor keys list` shows the ids.")
+    revoke = keys.update().where(keys.c.id == key_id).values(revoked_at=when)
+    if not (key_id.isascii() and key_id.isalnum() and db.change(revoke)):
+        raise NotFound("There is no such key. `proctor keys list` shows the ids.")
 
 
 def all_keys(db: Database) -> list[Key]:
-    with db.read() as connection:
-        return [Key(*row) for row in connection.execute(_KEYS.order_by(keys.c.created_at))]
+    return [Key(*row) for row in db.rows(_KEYS.order_by(keys.c.created_at))]
 
 
 def valid_key(db: Database, digest: str) -> Key | None:
     query = _KEYS.where(keys.c.digest == digest, keys.c.revoked_at.is_(None))
-    with db.read() as connection:
-        row = connection.execute(query).first()
+    row = db.first(query)
     return Key(*row) if row else None
 
 
 def any_key_was_made(db: Database) -> bool:
     """Revoked ones count: revoking the last key must not open the server."""
-    with db.read() as connection:
-        return connection.scalar(sa.select(keys.c.id).limit(1)) is not None
+    return db.scalar(sa.select(keys.c.id).limit(1)) is not None

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from proctor.errors import NotFound
 from proctor.store.database import Database
-from proctor.store.runs import HIDDEN, Run
+from proctor.store.lookup import HIDDEN, Run
 from proctor.store.tables import deliveries, runs, webhooks
 
 
@@ -28,14 +28,12 @@ class Delivery(NamedTuple):
 
 
 def add(db: Database, webhook: Webhook) -> None:
-    with db.write() as connection:
-        connection.execute(webhooks.insert().values(**webhook._asdict()))
+    db.change(webhooks.insert().values(**webhook._asdict()))
 
 
 def of_team(db: Database, team: int) -> list[Webhook]:
-    with db.read() as connection:
-        rows = connection.execute(webhooks.select().where(webhooks.c.team_id == team))
-        return [Webhook(*row) for row in rows]
+    rows = db.rows(webhooks.select().where(webhooks.c.team_id == team))
+    return [Webhook(*row) for row in rows]
 
 
 def remove(db: Database, team: int, webhook_id: str) -> None:
@@ -49,8 +47,7 @@ def remove(db: Database, team: int, webhook_id: str) -> None:
 def unannounced(db: Database, only: int | None = None) -> list[Run]:
     query = runs.select().where(runs.c.to_announce == sa.true(), runs.c.state != HIDDEN).limit(200)
     query = query if only is None else query.where(runs.c.id == only)
-    with db.read() as connection:
-        return [Run.of(row) for row in connection.execute(query)]
+    return [Run.of(row) for row in db.rows(query)]
 
 
 def announce(db: Database, run: int, messages: Sequence[tuple[Webhook, str]]) -> None:
@@ -80,9 +77,8 @@ def take_due(db: Database, hold_seconds: float, limit: int) -> list[Delivery]:
         .order_by(deliveries.c.due_at)
         .limit(limit)
     )
-    with db.read() as connection:
-        if connection.execute(query).first() is None:
-            return []
+    if db.first(query) is None:
+        return []
     with db.schedule() as connection:
         due = [Delivery(*row) for row in connection.execute(query)]
         taken = deliveries.update().where(deliveries.c.id.in_([one.id for one in due]))

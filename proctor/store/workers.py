@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from proctor.model import State
 from proctor.store.chunks import LEASED
 from proctor.store.database import Database
-from proctor.store.runs import IS_ACTIVE
+from proctor.store.lookup import IS_ACTIVE
 from proctor.store.tables import chunks, runs, teams, workers
 
 
@@ -32,34 +32,28 @@ def announce(db: Database, worker: WorkerInfo, alive_seconds: float) -> None:
         "environments": json.dumps(worker.environments),
         "expires_at": db.now + alive_seconds,
     }
-    with db.write() as connection:
-        insert = db.insert(workers).values(**values)
-        connection.execute(insert.on_conflict_do_update(index_elements=["name"], set_=values))
+    insert = db.insert(workers).values(**values)
+    db.change(insert.on_conflict_do_update(index_elements=["name"], set_=values))
 
 
 def retire(db: Database, name: str) -> None:
-    with db.write() as connection:
-        long_dead = workers.c.expires_at < db.now - 3600
-        connection.execute(workers.delete().where(sa.or_(workers.c.name == name, long_dead)))
+    long_dead = workers.c.expires_at < db.now - 3600
+    db.change(workers.delete().where(sa.or_(workers.c.name == name, long_dead)))
 
 
 def alive(db: Database) -> list[WorkerInfo]:
     query = workers.select().where(workers.c.expires_at > db.now).order_by(workers.c.name)
-    with db.read() as connection:
-        return [
-            WorkerInfo(row.name, row.slots, json.loads(row.environments), row.sandbox)
-            for row in connection.execute(query)
-        ]
+    return [
+        WorkerInfo(row.name, row.slots, json.loads(row.environments), row.sandbox)
+        for row in db.rows(query)
+    ]
 
 
 def slots_for_a_new_run(db: Database) -> int:
     """Its share of the live slots, beside the runs that have not ended. 0 if no slot is live."""
     live = sa.select(sa.func.sum(workers.c.slots)).where(workers.c.expires_at > db.now)
     sharing = sa.select(sa.func.count()).where(IS_ACTIVE, ~runs.c.embedded)
-    with db.read() as connection:
-        slots, others = connection.execute(
-            sa.select(live.scalar_subquery(), sharing.scalar_subquery())
-        ).one()
+    slots, others = db.first(sa.select(live.scalar_subquery(), sharing.scalar_subquery()))
     return math.ceil(int(slots or 0) / (int(others) + 1))
 
 
@@ -76,10 +70,7 @@ def backlog(db: Database) -> list[Backlog]:
         .where(IS_ACTIVE, ~runs.c.embedded)
         .group_by(teams.c.name)
     )
-    with db.read() as connection:
-        return [
-            Backlog(name, n, int(left), wait) for name, n, left, wait in connection.execute(query)
-        ]
+    return [Backlog(name, n, int(left), wait) for name, n, left, wait in db.rows(query)]
 
 
 def busy_slots(db: Database) -> int:
@@ -88,5 +79,4 @@ def busy_slots(db: Database) -> int:
         .join_from(chunks, runs, runs.c.id == chunks.c.run_id)
         .where(chunks.c.state == LEASED, ~runs.c.embedded)
     )
-    with db.read() as connection:
-        return connection.scalar(query) or 0
+    return db.scalar(query) or 0

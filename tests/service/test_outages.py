@@ -23,7 +23,7 @@ from proctor.scheduling import worker
 from proctor.service.local import Local
 from proctor.service.process import Service
 from proctor.settings import Settings
-from proctor.store import clearing, registry, runs
+from proctor.store import clearing, lifecycle, lookup, registry
 from proctor.store import webhooks as stored_webhooks
 from proctor.store.opening import open_store
 from proctor_api.server import create_app
@@ -55,7 +55,7 @@ def call_items(service, rows, problems=None, **options):
 
 def ended(db, run):
     def if_ended():
-        found = runs.find(db, None, run.public_id)
+        found = lookup.find(db, None, run.public_id)
         return found if found.state.ended else None
 
     return wait_until(if_ended, 30)
@@ -109,7 +109,7 @@ def test_an_event_that_cannot_be_built_does_not_block_later_ones(monkeypatch):
     with closing(open_store(settings)) as db:
         webhooks.add(db, settings, 1, "http://127.0.0.1:1/")
         for name in ("broken", "sound"):
-            runs.cancel(db, store_run(db, name=name).id)
+            lifecycle.cancel(db, store_run(db, name=name).id)
         dump, announced = proctor.Report.model_dump, []
 
         def fails_on_one(report):
@@ -129,15 +129,15 @@ def test_a_run_that_was_deleted_a_moment_ago_is_not_found(service):
     run = ended(service.db, store_run(service.db, samples(RIGHT)))
     clearing.delete(service.db, run.id)
     with pytest.raises(NotFound):
-        runs.add_labels(service.db, run.id, {"model": "7b"})
+        lifecycle.add_labels(service.db, run.id, {"model": "7b"})
     with pytest.raises(NotFound):
-        runs.reopen(service.db, run.id, embedded=False)
+        lifecycle.reopen(service.db, run.id, embedded=False)
 
 
 def test_waiting_clients_do_not_each_poll_the_store(service, monkeypatch):
     run = store_run(service.db, samples(f"    {SLEEPS}"), timeout=300)
-    lookups, find = [], runs.find
-    monkeypatch.setattr(runs, "find", lambda *at: lookups.append(1) or find(*at))
+    lookups, find = [], lookup.find
+    monkeypatch.setattr(lookup, "find", lambda *at: lookups.append(1) or find(*at))
 
     async def wait_together():
         transport = httpx.ASGITransport(create_app(service))

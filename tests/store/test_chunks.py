@@ -9,14 +9,14 @@ import sqlalchemy as sa
 
 from proctor.errors import Conflict, NotFound, OverQuota, TooLarge
 from proctor.model import Status, Verdict
+from proctor.runs.browsing import result_rows
 from proctor.runs.reporting import complete_graded_runs, report_of
-from proctor.runs.rows import result_rows
 from proctor.scheduling.upkeep import tidy_store
 from proctor.service.admin import Admin
 from proctor.settings import Settings
-from proctor.store import cache, chunks, clearing, runs, tables, teams
+from proctor.store import cache, chunks, clearing, lifecycle, lookup, tables, task_contents, teams
 from proctor.store.chunks import Graded
-from proctor.store.runs import RequestKey
+from proctor.store.lifecycle import RequestKey
 from tests.store.conftest import store_run
 from tests.support import samples
 
@@ -35,7 +35,7 @@ def finish(db, held, verdict=PASS, only=None, seconds=0.1):
 
 def report(db, run):
     complete_graded_runs(db)
-    return report_of(db, runs.find(db, None, run.public_id))
+    return report_of(db, lookup.find(db, None, run.public_id))
 
 
 def drain(db):
@@ -108,15 +108,15 @@ def test_cancelling_drops_late_verdicts_and_a_retry_resumes(db):
     run = store_run(db)
     finish(db, lease(db))
     held = lease(db)
-    runs.cancel(db, run.id)
+    lifecycle.cancel(db, run.id)
     assert (finish(db, held), lease(db)) == (None, None)
     assert report(db, run).statuses == {"passed": 2, "ungraded": 22}
-    runs.reopen(db, run.id, embedded=False)
+    lifecycle.reopen(db, run.id, embedded=False)
     assert finish(db, held) is None
     drain(db)
     assert report(db, run).metrics["pass@1"].value == 1
     with pytest.raises(Conflict):
-        runs.reopen(db, run.id, embedded=False)
+        lifecycle.reopen(db, run.id, embedded=False)
 
 
 def test_faults_fail_a_run_only_when_nothing_else_moves(db):
@@ -207,7 +207,7 @@ def test_users_text_comes_back_unchanged(db):
     finish(db, held, verdict)
     cache.remember(db, {b"key": verdict})
     assert cache.look_up(db, [b"key"]) == {b"key": verdict._replace(cached=True)}
-    (row,) = result_rows(db, runs.find(db, 1, run.public_id))
+    (row,) = result_rows(db, lookup.find(db, 1, run.public_id))
     assert (row["completion"], row[odd], row["detail"]) == (odd, [odd], odd)
     assert (report(db, run).name, report(db, run).to_dict()["labels"]) == (odd, {odd: odd})
 
@@ -229,18 +229,18 @@ def test_tidying_clears_what_is_abandoned_or_old(db, monkeypatch):
     complete_graded_runs(db)
     active = store_run(db)
     cache.remember(db, {b"key": PASS})
-    monkeypatch.setattr(runs, "ABANDONED_AFTER", -1)
+    monkeypatch.setattr(lifecycle, "ABANDONED_AFTER", -1)
     unattended = store_run(db, embedded=True)
-    runs.begin(db, 1, active.plan, 5, embedded=False)
+    lifecycle.begin(db, 1, active.plan, 5, embedded=False)
 
     tidy_store(db, Settings.load())
-    assert [run.state for run in runs.newest(db, 1, 9)] == ["cancelled", "queued", "completed"]
+    assert [run.state for run in lookup.newest(db, 1)] == ["cancelled", "queued", "completed"]
     assert (rows_in(db, "runs"), rows_in(db, "cache")) == (3, 1)
 
     tidy_store(db, Settings.load(keep_runs_days=1e-9, keep_cache_days=1e-9))
-    assert ([run.id for run in runs.newest(db, 1, 9)], rows_in(db, "cache")) == ([active.id], 0)
+    assert ([run.id for run in lookup.newest(db, 1)], rows_in(db, "cache")) == ([active.id], 0)
     for gone in (old, unattended):
         with pytest.raises(NotFound):
-            runs.find(db, 1, gone.public_id)
-    clearing.forget_unused_tasks(db, age_seconds=-1)
+            lookup.find(db, 1, gone.public_id)
+    task_contents.forget_unused_tasks(db, age_seconds=-1)
     assert rows_in(db, "tasks") == 1

@@ -3,7 +3,7 @@
 import pytest
 
 from proctor.errors import Conflict, NotFound
-from proctor.history.naming import run_named
+from proctor.history.finding import run_named
 from proctor.store import clearing, teams
 from tests.store.conftest import store_run
 

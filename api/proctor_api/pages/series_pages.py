@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from fastapi import APIRouter, Response
 
-from proctor.history.trends import Step, Trend, score_of, trends_of
+from proctor.history.series import Step, Trend, score_of, trends_of
 from proctor.model.report import Report
 from proctor.service.workspace import Workspace
 from proctor_api.guard import TheWorkspace

@@ -1,19 +1,21 @@
 """Arranges runs as a table: a row for each model, and a column for each benchmark and metric."""
 
+import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from proctor.errors import InputError
-from proctor.history.conditions import Conditions, worded
-from proctor.model import State
+from proctor.history.pairs import task_names
+from proctor.model import Judge, State
 from proctor.model.comparison import in_order, step_number
 from proctor.model.report import Report
 from proctor.model.score_table import Column, Row, Score, ScoreTable
 from proctor.runs.reporting import report_of
 from proctor.store.database import Database
-from proctor.store.runs import Run
+from proctor.store.lookup import Run
+from proctor.store.plan import BASE_SLICE
 from proctor.wording import counted, first_few
 
 # Each run may need both a row and a column of its own, so the cells could grow as their square.
@@ -21,10 +23,45 @@ _MOST_COLUMNS = 200
 _MOST_KEYS = 5
 
 _RowNames = tuple[str, ...]
+_SHOWN_DIGITS = 8
+
+
+class _Conditions(NamedTuple):
+    """What must be the same for two runs' scores to share a column.
+
+    Each but the first is worded as a heading shows it, and is empty where it does not apply.
+    """
+
+    benchmark: str
+    window: str
+    coverage: str
+    judge: str
+    environment: str
+    timeout: str
+    memory: str
+    version: str  # Of the benchmark's tasks.
+    subset: str
+
+    @classmethod
+    def of(cls, db: Database, run: Run, report: Report) -> "_Conditions":
+        source, tasks = report.provenance, report.tasks
+        environment = run.plan.options.environment
+        days = {"since": source.since, "until": source.until}
+        return cls(
+            benchmark=_with_its_part(report),
+            window=" ".join(f"{word} {day}" for word, day in days.items() if day),
+            coverage="" if report.complete else f"{tasks.attempted:,} of {tasks.total:,} tasks",
+            judge="" if source.judge in (None, Judge.STANDARD) else f"{source.judge} judge",
+            environment=f"environment {environment}" if environment else "",
+            timeout=f"timeout {source.limits['seconds']:g} s" if source.limits else "",
+            memory=f"memory {source.limits['memory_mb']} MiB" if source.limits else "",
+            version=f"version {source.benchmark_sha256[:_SHOWN_DIGITS]}",
+            subset="" if report.complete else f"subset {_digest_of_tasks(db, run)}",
+        )
 
 
 class _ColumnKey(NamedTuple):
-    conditions: Conditions
+    conditions: _Conditions
     metric: str
 
 
@@ -44,7 +81,7 @@ def tabulate(
         if reason := _why_left_out(report, by, metrics):
             left_out[reason].append(report.id)
             continue
-        conditions = Conditions.of(db, by_id[report.id], report)
+        conditions = _Conditions.of(db, by_id[report.id], report)
         row = tuple(_value_of(report, key) for key in by)
         for metric in _metrics_to_show(report, metrics):
             rivals[row, _ColumnKey(conditions, metric)].append(report)
@@ -114,7 +151,7 @@ def _columns(keys: set[_ColumnKey]) -> dict[_ColumnKey, Column]:
             f"The table would have {len(keys):,} columns, and may have {_MOST_COLUMNS}. "
             "Choose fewer runs, by benchmark, series or label."
         )
-    words = worded({key.conditions for key in keys})
+    words = _worded({key.conditions for key in keys})
 
     def order(key: _ColumnKey) -> list[object]:
         conditions = ", ".join(words[key.conditions])
@@ -162,3 +199,38 @@ def _notes_on_steps(rows: Sequence[Row]) -> Iterator[str]:
                 f"The scores of {' '.join(row.names)} are from different steps: "
                 f"{first_few(list(steps.values()))}."
             )
+
+
+def _worded(everything: Collection[_Conditions]) -> dict[_Conditions, list[str]]:
+    """For each, what is unusual about it, and what else it takes to tell it from the others."""
+    words = {
+        one: [text for text in (one.window, one.coverage, one.judge, one.environment) if text]
+        for one in everything
+    }
+    for aspect in ("timeout", "memory", "version", "subset"):
+        lookalikes = defaultdict(list)
+        for one, so_far in words.items():
+            lookalikes[(one.benchmark, *so_far)].append(one)
+        for group in lookalikes.values():
+            texts = {one: getattr(one, aspect) for one in group}
+            if len(set(texts.values())) > 1:
+                for one in filter(texts.get, group):
+                    words[one].append(texts[one])
+    return words
+
+
+def _with_its_part(report: Report) -> str:
+    """A file of Go is of `mbxp:go`, whether or not the user named the language."""
+    family, *aspects = report.benchmark.split(":")
+    parts = (
+        name
+        for name, one in report.slices.items()
+        if name != BASE_SLICE and one.tasks.total == report.tasks.total
+    )
+    part = max(parts, key=len, default=None)
+    return f"{family}:{part}" if part and set(aspects) <= set(part.split(":")) else report.benchmark
+
+
+def _digest_of_tasks(db: Database, run: Run) -> str:
+    names = ascii(sorted(task_names(db, run)))
+    return hashlib.sha256(names.encode()).hexdigest()[:_SHOWN_DIGITS]

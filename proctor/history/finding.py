@@ -1,18 +1,17 @@
-"""Finds the run that a user means: by its id, the start of its id, its name, or SERIES@STEP."""
+"""Finds the runs that a user means: one by its name, or many by a search."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime
 from itertools import islice
 
 from proctor.errors import Conflict, NotFound, shown
-from proctor.history.series import newest
-from proctor.model import is_run_id
-from proctor.model.comparison import step_number
+from proctor.model import DIGEST_LABELS, is_run_id
+from proctor.model.comparison import family, step_number
 from proctor.model.options import MAX_TEXT
-from proctor.store import names, runs
+from proctor.store import lookup
 from proctor.store.database import Database
-from proctor.store.runs import Run
+from proctor.store.lookup import Run
 from proctor.wording import first_few
 
 _START_OF_ID = re.compile("[0-9a-f]{4,11}")
@@ -20,18 +19,19 @@ _MOST_LISTED = 10
 
 
 def run_named(db: Database, team: int, name: str, *, ids_of_every_team: bool = False) -> Run:
-    """A whole id always means that run. Any other name must fit exactly one.
+    """By its id, the start of its id, its name, or SERIES@STEP.
 
+    A whole id always means that run. Any other name must fit exactly one.
     Names and series belong to a team, so they are looked for in `team` alone.
     """
     team_of_ids = None if ids_of_every_team else team
-    if is_run_id(name) and (run := runs.with_id(db, team_of_ids, name)):
+    if is_run_id(name) and (run := lookup.with_id(db, team_of_ids, name)):
         return run
     searches = [_at_step(db, team, name)]
     if len(name) <= MAX_TEXT:
-        searches.append(names.with_name(db, team, name))
+        searches.append(lookup.with_name(db, team, name))
     if _START_OF_ID.fullmatch(name):
-        searches.append(names.with_id_starting(db, team_of_ids, name))
+        searches.append(lookup.with_id_starting(db, team_of_ids, name))
     found = {run.id: run for search in searches for run in islice(search, _MOST_LISTED + 1)}
     candidates = [found[number] for number in sorted(found, reverse=True)]
     if not candidates:
@@ -87,3 +87,46 @@ def _described(run: Run) -> str:
     if name := run.plan.options.name:
         facts.append(shown(name))
     return "  ".join(facts)
+
+
+def newest(
+    db: Database,
+    team: int | None,
+    before: int | None = None,
+    *,
+    series: str | None = None,
+    benchmark: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    search: str = "",
+) -> Iterator[Run]:
+    benchmarks = [] if benchmark is None else [benchmark]
+    words = search.casefold().split()
+    found = lookup.newest(db, team, before, series)
+    return (run for run in found if fits(run, benchmarks, labels or {}) and _mentions(run, words))
+
+
+def fits(run: Run, benchmarks: Collection[str], labels: Mapping[str, str]) -> bool:
+    """Whether it has all of the labels, and is of one of the benchmarks if any are given."""
+    name = run.plan.benchmark
+    has_labels = labels.items() <= run.plan.options.labels.items()
+    return has_labels and (not benchmarks or name in benchmarks or family(name) in benchmarks)
+
+
+def _mentions(run: Run, words: list[str]) -> bool:
+    """Whether each word starts its id, or is in its name, benchmark, series, state or labels."""
+    if not words:
+        return True
+    options = run.plan.options
+    # A short word would turn up by chance in the digests that nightly runs have as labels.
+    labels = (f"{k}={v}" for k, v in options.labels.items() if k not in DIGEST_LABELS)
+    about = (options.name, run.plan.benchmark, options.series, run.state, *labels)
+    text = " ".join(filter(None, about)).casefold()
+    return all(word in text or run.public_id.startswith(word) for word in words)
+
+
+def runs_of_series(db: Database, team: int, name: str) -> list[Run]:
+    """Newest first."""
+    found = list(newest(db, team, series=name))
+    if not found:
+        raise NotFound(f"There is no series {shown(name)}. A run joins one with --series.")
+    return found

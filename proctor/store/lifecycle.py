@@ -2,31 +2,31 @@
 
 import json
 import secrets
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from proctor.errors import Conflict, NotFound, OverQuota, Unavailable, shown
-from proctor.model import MAX_LABELS, Program, Runtime, State, Task
-from proctor.store import packs, tables
+from proctor.errors import Conflict, NotFound, OverQuota, Unavailable
+from proctor.model import MAX_LABELS, Program, State
+from proctor.store import tables
 from proctor.store.database import Database, as_bytes
+from proctor.store.lookup import (
+    DETAILS,
+    HIDDEN,
+    IS_ACTIVE,
+    JUST_DELETED,
+    TALLIES,
+    Progress,
+    Run,
+    visible,
+)
 from proctor.store.plan import Plan
 from proctor.store.tables import chunks, runs, teams
 
-HIDDEN = "hidden"
 PARKED = "parked"  # A chunk of a run that ended early. A retry wakes it.
-IS_ACTIVE = runs.c.state.in_([State.QUEUED.value, State.RUNNING.value])
 # How long a process may be silent before its hidden or embedded run is cleared away.
 ABANDONED_AFTER = 600.0
-JUST_DELETED = "The run has just been deleted."
-_DETAILS, _TALLIES = 0, 1  # The numbers of a run's rows in `details`.
-# A task is kept for a while after its last use. So one that was used lately is safe from being
-# cleared away, and a run need not write it again.
-_LATELY_SECONDS, KEEP_TASKS_SECONDS = 600, 3600
 # Of slot time, for a team that has been idle: enough for a small run to go through in one go.
 _HEAD_START_SECONDS = 3.0
 
@@ -38,68 +38,13 @@ class RequestKey(NamedTuple):
     digest: str
 
 
-class Progress(NamedTuple):
-    """What a run's verdicts so far add up to. Stored, a runtime's environment is its `language`."""
-
-    statuses: Mapping[str, int]
-    runtimes: Sequence[Runtime] = ()
-
-    @classmethod
-    def from_json(cls, text: str) -> "Progress":
-        stored = json.loads(text)
-        runtimes = [Runtime(one.pop("language"), **one) for one in stored["runtimes"]]
-        return cls(stored["statuses"], runtimes)
-
-    def to_json(self) -> str:
-        runtimes = [
-            {"language": one.pop("environment")} | one for one in map(asdict, self.runtimes)
-        ]
-        return json.dumps({"statuses": self.statuses, "runtimes": runtimes})
-
-    def plus(self, statuses: Counter[str], runtimes: Collection[Runtime]) -> "Progress":
-        distinct = dict.fromkeys([*self.runtimes, *runtimes])
-        return Progress(statuses + Counter(self.statuses), list(distinct))
-
-
-@dataclass(frozen=True)
-class Run:
-    id: int
-    public_id: str
-    team_id: int
-    state: State
-    embedded: bool
-    stored_plan: str
-    total: int
-    graded: int
-    progress: Progress
-    fault: str | None
-    summary: dict[str, Any] | None
-    created_at: float
-    ended_at: float | None
-
-    @classmethod
-    def of(cls, row: sa.Row[Any]) -> "Run":
-        values: dict[str, Any] = row._asdict() | {
-            "state": State(row.state),
-            "stored_plan": row.plan,
-            "progress": Progress.from_json(row.progress),
-            "summary": json.loads(row.summary or "null"),
-        }
-        return cls(**{name: values[name] for name in cls.__dataclass_fields__})
-
-    @cached_property
-    def plan(self) -> Plan:
-        """Read on first use, so that one which cannot be read holds up no other run."""
-        return Plan.from_json(self.stored_plan)
-
-
 class NewProgram(NamedTuple):
     task: int
     program: Program
     signs: int
 
 
-def new_run(db: Database, team: int, plan: Plan, total: int) -> Any:
+def _new_run(db: Database, team: int, plan: Plan, total: int) -> Any:
     """The statement that makes a hidden run, and returns its row."""
     return (
         runs.insert()
@@ -114,28 +59,8 @@ def new_run(db: Database, team: int, plan: Plan, total: int) -> Any:
 
 def begin(db: Database, team: int, plan: Plan, total: int, *, embedded: bool) -> int:
     with db.write() as connection:
-        statement = new_run(db, team, plan, total).values(embedded=embedded)
+        statement = _new_run(db, team, plan, total).values(embedded=embedded)
         return int(connection.execute(statement).one().id)
-
-
-def add_tasks(db: Database, run: int, tasks: Sequence[tuple[int, Task]]) -> None:
-    """`tasks` come with their numbers. Their content is shared between runs."""
-    rows = [(run, number, as_bytes(task.task_id), task.part, task.digest) for number, task in tasks]
-    by_digest = {task.digest: task for _, task in tasks}
-    used_lately = sa.select(tables.tasks.c.digest).where(
-        tables.tasks.c.digest.in_(by_digest), tables.tasks.c.used_at > db.now - _LATELY_SECONDS
-    )
-    with db.write() as connection:
-        # In one order, so that two writers cannot deadlock.
-        if digests := sorted(by_digest.keys() - set(connection.scalars(used_lately))):
-            upsert = db.insert(tables.tasks).values(used_at=db.now)
-            connection.execute(
-                upsert.on_conflict_do_update(index_elements=["digest"], set_={"used_at": db.now}),
-                [{"digest": digest, "content": by_digest[digest].as_json} for digest in digests],
-            )
-        db.insert_many(connection, tables.run_tasks, rows)
-        uses = ((pack, task.digest) for _, task in tasks for pack in task.tests.pack_digests)
-        packs.note_uses(db, connection, uses)
 
 
 def add_samples(
@@ -179,7 +104,7 @@ def publish(db: Database, run: int, request: RequestKey | None) -> Run:
         ).first()
         if row is None:
             raise Unavailable("Storing the run took so long that it was cleared away. Try again.")
-        if request and (earlier := earlier_answer(connection, row.team_id, request)):
+        if request and (earlier := _earlier_answer(connection, row.team_id, request)):
             return earlier
         if not row.embedded:
             _check_quota(connection, row.team_id, row.total)
@@ -210,6 +135,36 @@ def _activate(connection: sa.Connection, run: sa.Row[Any], **values: Any) -> Run
     return Run.of(activated.one())
 
 
+def record_choices(
+    db: Database,
+    team: int,
+    plan: Plan,
+    statuses: Mapping[str, int],
+    summary: dict[str, Any],
+    content: str,
+    request: RequestKey | None,
+    *,
+    embedded: bool,
+) -> Run:
+    """A multiple-choice run. Its rows are small and never change, so they are kept in one piece."""
+    total = sum(statuses.values())
+    key, digest = request or (None, None)
+    with db.schedule() as connection:
+        if request and (earlier := _earlier_answer(connection, team, request)):
+            return earlier
+        row = connection.execute(
+            _new_run(db, team, plan, total)
+            .values(state=State.COMPLETED.value, graded=total, ended_at=db.now)
+            .values(embedded=embedded, to_announce=not embedded)
+            .values(progress=Progress(statuses).to_json())
+            .values(summary=json.dumps(summary), request_key=key, request_digest=digest)
+        ).one()
+        connection.execute(
+            tables.details.insert().values(run_id=row.id, number=DETAILS, content=content)
+        )
+    return Run.of(row)
+
+
 def check_quota(db: Database, team: int, samples: int) -> None:
     with db.read() as connection:
         _check_quota(connection, team, samples)
@@ -230,10 +185,10 @@ def _check_quota(connection: sa.Connection, team: int, samples: int) -> None:
 
 def answer_to(db: Database, team: int, request: RequestKey) -> Run | None:
     with db.read() as connection:
-        return earlier_answer(connection, team, request)
+        return _earlier_answer(connection, team, request)
 
 
-def earlier_answer(connection: sa.Connection, team: int, request: RequestKey) -> Run | None:
+def _earlier_answer(connection: sa.Connection, team: int, request: RequestKey) -> Run | None:
     same_key = runs.select().where(runs.c.team_id == team, runs.c.request_key == request.key)
     row = connection.execute(same_key).first()
     if row and row.request_digest != request.digest:
@@ -248,87 +203,13 @@ def _row_of(connection: sa.Connection, run: int) -> sa.Row[Any]:
     return row
 
 
-def check_not_deleted(connection: sa.Connection, run: int) -> None:
-    """Ask after reading a run's rows: it is hidden before any of them is removed."""
-    if not connection.scalar(
-        sa.select(sa.exists().where(runs.c.id == run, runs.c.state != HIDDEN))
-    ):
-        raise NotFound(JUST_DELETED)
-
-
-def progress_of_active(db: Database, public_ids: Collection[str]) -> dict[str, tuple[str, int]]:
-    """The state and the number of graded samples, for those of the runs that have not ended."""
-    query = sa.select(runs.c.public_id, runs.c.state, runs.c.graded).where(
-        runs.c.public_id.in_(public_ids), IS_ACTIVE
-    )
-    with db.read() as connection:
-        return {run: (state, graded) for run, state, graded in connection.execute(query)}
-
-
-def with_id(db: Database, team: int | None, public_id: str) -> Run | None:
-    """`team` is None for a caller who has the store itself, and so every team's runs."""
-    with db.read() as connection:
-        row = connection.execute(visible(team).where(runs.c.public_id == public_id)).first()
-    return Run.of(row) if row else None
-
-
-def find(db: Database, team: int | None, public_id: str) -> Run:
-    """As `with_id`, for an id that came from the store."""
-    run = with_id(db, team, public_id)
-    if run is None:
-        raise NotFound(f"There is no run {shown(public_id)}. `proctor runs list` shows the ids.")
-    return run
-
-
-def newest(
-    db: Database, team: int | None, limit: int, before: int | None = None, series: str | None = None
-) -> list[Run]:
-    query = visible(team).order_by(runs.c.id.desc()).limit(limit)
-    query = query if series is None else query.where(runs.c.series == series)
-    with db.read() as connection:
-        rows = connection.execute(query if before is None else query.where(runs.c.id < before))
-        return [Run.of(row) for row in rows]
-
-
-def visible(team: int | None) -> sa.Select[Any]:
-    query = runs.select().where(runs.c.state != HIDDEN)
-    return query if team is None else query.where(runs.c.team_id == team)
-
-
-def fully_graded(db: Database, only: int | None = None) -> list[Run]:
-    """Runs that have every verdict, and no report yet."""
-    query = runs.select().where(IS_ACTIVE, runs.c.graded == runs.c.total)
-    with db.read() as connection:
-        rows = connection.execute(query if only is None else query.where(runs.c.id == only))
-        return [Run.of(row) for row in rows]
-
-
 def complete(db: Database, run: int, summary: dict[str, Any], details: str, tallies: str) -> bool:
     with db.schedule() as connection:
         ended = end(db, connection, run, State.COMPLETED, summary=json.dumps(summary), fault=None)
         if ended:
-            rows = [(run, _DETAILS, details), (run, _TALLIES, tallies)]
+            rows = [(run, DETAILS, details), (run, TALLIES, tallies)]
             connection.execute(tables.details.insert().values(rows))
         return ended
-
-
-def details_of(db: Database, run: int) -> str:
-    found = _stored_detail(db, run, _DETAILS)
-    if found is None:
-        raise NotFound(JUST_DELETED)
-    return found
-
-
-def tallies_of(db: Database, run: int) -> str | None:
-    """None for a run that completed before these were kept."""
-    return _stored_detail(db, run, _TALLIES)
-
-
-def _stored_detail(db: Database, run: int, number: int) -> str | None:
-    query = sa.select(tables.details.c.content).filter_by(run_id=run, number=number)
-    with db.read() as connection:
-        found: str | None = connection.scalar(query)
-    return found
 
 
 def add_labels(db: Database, run: int, labels: Mapping[str, str]) -> None:
@@ -379,3 +260,9 @@ def reopen(db: Database, run: int, *, embedded: bool) -> None:
         connection.execute(
             chunks.update().where(chunks.c.run_id == run).values(state="waiting", due_at=0)
         )
+
+
+def pin(db: Database, team: int, name: str, public_id: str | None) -> None:
+    of_series = runs.update().where(runs.c.team_id == team, runs.c.series == name)
+    with db.schedule() as connection:
+        connection.execute(of_series.values(pinned=runs.c.public_id == (public_id or "")))

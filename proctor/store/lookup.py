@@ -1,0 +1,185 @@
+"""A run as it is stored, and the ways to find one."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from proctor.errors import NotFound, shown
+from proctor.model import Runtime, State
+from proctor.store import tables
+from proctor.store.database import Database
+from proctor.store.plan import Plan
+from proctor.store.tables import runs
+
+HIDDEN = "hidden"
+IS_ACTIVE = runs.c.state.in_([State.QUEUED.value, State.RUNNING.value])
+JUST_DELETED = "The run has just been deleted."
+DETAILS, TALLIES = 0, 1  # The numbers of a run's rows in `details`.
+_PAGE = 100
+
+
+class Progress(NamedTuple):
+    """What a run's verdicts so far add up to. Stored, a runtime's environment is its `language`."""
+
+    statuses: Mapping[str, int]
+    runtimes: Sequence[Runtime] = ()
+
+    @classmethod
+    def from_json(cls, text: str) -> "Progress":
+        stored = json.loads(text)
+        runtimes = [Runtime(one.pop("language"), **one) for one in stored["runtimes"]]
+        return cls(stored["statuses"], runtimes)
+
+    def to_json(self) -> str:
+        runtimes = [
+            {"language": one.pop("environment")} | one for one in map(asdict, self.runtimes)
+        ]
+        return json.dumps({"statuses": self.statuses, "runtimes": runtimes})
+
+    def plus(self, statuses: Counter[str], runtimes: Collection[Runtime]) -> "Progress":
+        distinct = dict.fromkeys([*self.runtimes, *runtimes])
+        return Progress(statuses + Counter(self.statuses), list(distinct))
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    public_id: str
+    team_id: int
+    state: State
+    embedded: bool
+    stored_plan: str
+    total: int
+    graded: int
+    progress: Progress
+    fault: str | None
+    summary: dict[str, Any] | None
+    created_at: float
+    ended_at: float | None
+
+    @classmethod
+    def of(cls, row: sa.Row[Any]) -> "Run":
+        values: dict[str, Any] = row._asdict() | {
+            "state": State(row.state),
+            "stored_plan": row.plan,
+            "progress": Progress.from_json(row.progress),
+            "summary": json.loads(row.summary or "null"),
+        }
+        return cls(**{name: values[name] for name in cls.__dataclass_fields__})
+
+    @cached_property
+    def plan(self) -> Plan:
+        """Read on first use, so that one which cannot be read holds up no other run."""
+        return Plan.from_json(self.stored_plan)
+
+
+def visible(team: int | None) -> sa.Select[Any]:
+    query = runs.select().where(runs.c.state != HIDDEN)
+    return query if team is None else query.where(runs.c.team_id == team)
+
+
+def with_id(db: Database, team: int | None, public_id: str) -> Run | None:
+    """`team` is None for a caller who has the store itself, and so every team's runs."""
+    row = db.first(visible(team).where(runs.c.public_id == public_id))
+    return Run.of(row) if row else None
+
+
+def find(db: Database, team: int | None, public_id: str) -> Run:
+    """As `with_id`, for an id that came from the store."""
+    run = with_id(db, team, public_id)
+    if run is None:
+        raise NotFound(f"There is no run {shown(public_id)}. `proctor runs list` shows the ids.")
+    return run
+
+
+def newest(
+    db: Database, team: int | None, before: int | None = None, series: str | None = None
+) -> Iterator[Run]:
+    query = visible(team) if series is None else visible(team).where(runs.c.series == series)
+    return _newest_first(db, query if before is None else query.where(runs.c.id < before))
+
+
+def with_id_starting(db: Database, team: int | None, start: str) -> Iterator[Run]:
+    """`start` is hexadecimal digits."""
+    return _newest_first(db, visible(team).where(runs.c.public_id.startswith(start)))
+
+
+def with_name(db: Database, team: int, name: str) -> Iterator[Run]:
+    # The name is inside the plan's JSON. The database narrows the search, but would also take a
+    # label called "name", and SQLite ignores case.
+    mentions_it = runs.c.plan.contains(f'"name": {json.dumps(name)}', autoescape=True)
+    found = _newest_first(db, visible(team).where(mentions_it))
+    return (run for run in found if run.plan.options.name == name)
+
+
+def _newest_first(db: Database, query: sa.Select[Any]) -> Iterator[Run]:
+    page = query = query.order_by(runs.c.id.desc()).limit(_PAGE)
+    while True:
+        found = [Run.of(row) for row in db.rows(page)]
+        yield from found
+        if len(found) < _PAGE:
+            return
+        page = query.where(runs.c.id < found[-1].id)
+
+
+def series_sizes(db: Database, team: int) -> dict[str, int]:
+    """A series exists while a run names it. All that it has of its own is a pin."""
+    query = (
+        sa.select(runs.c.series, sa.func.count())
+        .where(runs.c.team_id == team, runs.c.series.is_not(None), runs.c.state != HIDDEN)
+        .group_by(runs.c.series)
+        .order_by(runs.c.series)
+    )
+    return dict(db.rows(query))
+
+
+def pinned_in(db: Database, team: int, name: str) -> str | None:
+    query = sa.select(runs.c.public_id).where(runs.c.team_id == team, runs.c.series == name)
+    found: str | None = db.scalar(query.where(runs.c.pinned, runs.c.state != HIDDEN))
+    return found
+
+
+def progress_of_active(db: Database, public_ids: Collection[str]) -> dict[str, tuple[str, int]]:
+    """The state and the number of graded samples, for those of the runs that have not ended."""
+    query = sa.select(runs.c.public_id, runs.c.state, runs.c.graded).where(
+        runs.c.public_id.in_(public_ids), IS_ACTIVE
+    )
+    return {run: (state, graded) for run, state, graded in db.rows(query)}
+
+
+def fully_graded(db: Database, only: int | None = None) -> list[Run]:
+    """Runs that have every verdict, and no report yet."""
+    query = runs.select().where(IS_ACTIVE, runs.c.graded == runs.c.total)
+    rows = db.rows(query if only is None else query.where(runs.c.id == only))
+    return [Run.of(row) for row in rows]
+
+
+def check_not_deleted(connection: sa.Connection, run: int) -> None:
+    """Ask after reading a run's rows: it is hidden before any of them is removed."""
+    if not connection.scalar(
+        sa.select(sa.exists().where(runs.c.id == run, runs.c.state != HIDDEN))
+    ):
+        raise NotFound(JUST_DELETED)
+
+
+def details_of(db: Database, run: int) -> str:
+    found = _stored_detail(db, run, DETAILS)
+    if found is None:
+        raise NotFound(JUST_DELETED)
+    return found
+
+
+def tallies_of(db: Database, run: int) -> str | None:
+    """None for a run that completed before these were kept."""
+    return _stored_detail(db, run, TALLIES)
+
+
+def _stored_detail(db: Database, run: int, number: int) -> str | None:
+    query = sa.select(tables.details.c.content).filter_by(run_id=run, number=number)
+    found: str | None = db.scalar(query)
+    return found
