@@ -13,7 +13,7 @@ from proctor.errors import InputError, Unavailable
 from proctor.service.admin import Admin
 from proctor.service.process import Service
 from proctor.version import __version__
-from proctor_api import benchmarks, calls, history, runs, status, table
+from proctor_api import benchmarks, calls, history, runs, status
 from proctor_api.budget import CallBudget
 from proctor_api.guard import STATIC_PATH, Guard, is_loopback
 from proctor_api.pages import routes as pages
@@ -48,7 +48,6 @@ def create_app(service: Service) -> FastAPI:
     app.include_router(benchmarks.router)
     app.include_router(status.router)
     app.include_router(history.router)
-    app.include_router(table.router)
     app.include_router(table_page.router)
     app.include_router(pages.router)
     return app

@@ -1,4 +1,4 @@
-"""`proctor compare`. Each side is a run, or a file of samples to grade first."""
+"""`proctor compare` and `proctor table`: runs side by side."""
 
 import json
 import os
@@ -6,7 +6,7 @@ import sys
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -20,9 +20,9 @@ from proctor_cli.progress import progress
 from proctor_cli.terminal import GATE_FAILED, one_line, print_table, printable, say
 
 if TYPE_CHECKING:
-    from proctor.client.protocol import AnyClient
     from proctor.model.comparison import Comparison
     from proctor.model.report import Report
+    from proctor.service.local import AnyClient
 
 _STDIN = "-"
 _CAUSES_NAMED = 8
@@ -218,3 +218,62 @@ def _graded(
     for warning in report.warnings:
         say(f"Warning: {warning}")
     return report
+
+
+def table(
+    runs: Annotated[
+        list[str] | None, Argument(metavar="RUN", help="Only these runs. Default: all.")
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="KEY", help="What names the rows: a label, series or name. Default: model."),
+    ] = None,
+    series: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only these series, with a row for each.")
+    ] = None,
+    labels: Annotated[
+        list[str] | None, Option("--label", metavar="KEY=VALUE", help="Only runs with these.")
+    ] = None,
+    benchmarks: Annotated[
+        list[str] | None, Option("--benchmark", metavar="NAME", help="Only these benchmarks.")
+    ] = None,
+    metrics: Annotated[
+        list[str] | None,
+        Option("--metric", metavar="NAME", help="Such as pass@10. Default: each run's first."),
+    ] = None,
+    style: Annotated[Literal["markdown", "csv", "latex", "json"] | None, Option("--format")] = None,
+    as_json: flags.Json = False,
+    local: flags.UseLocal = False,
+) -> None:
+    """Scores of models by benchmarks, with 95% intervals.
+
+    Scores share a column only if they were graded on the same tasks, with the same judge and
+    limits. Each option that chooses runs, rows or metrics may be repeated.
+    """
+    from proctor.model.options import RunOptions
+
+    wanted = RunOptions.parse({"labels": labels}).labels
+    with server_or_local(local) as client:
+        found = client.table(
+            runs or (),
+            by=by or (),
+            series=series or (),
+            labels=wanted,
+            benchmarks=benchmarks or (),
+            metrics=metrics or (),
+        )
+    notes = list(map(one_line, found.notes))
+    if as_json or style == "json":
+        print(json.dumps(found.model_dump(), indent=2))
+    elif not found.rows:
+        say("\n".join(["There are no scores to show. `proctor runs list` shows the runs.", *notes]))
+    elif style == "markdown":
+        sys.stdout.write(printable(found.to_markdown()))
+    elif style:
+        sys.stdout.write(found.to_csv() if style == "csv" else printable(found.to_latex()))
+        for note in notes:
+            say(note)
+    else:
+        headings, *rows = found.as_text()
+        print_table(list(map(one_line, headings)), rows)
+        print("\nScores are percentages, with their 95% intervals.", *notes, sep="\n")

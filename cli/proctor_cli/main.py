@@ -24,7 +24,6 @@ from proctor_cli import (
     history,
     service,
     stored_runs,
-    table,
     teams,
 )
 from proctor_cli.terminal import BAD_INPUT, COULD_NOT_GRADE, say
@@ -42,7 +41,7 @@ app.command("submit")(evaluate.submit)
 app.command("human-eval")(evaluate.human_eval)
 app.command("generate")(generate.generate)
 app.command("compare")(compare.compare)
-app.command("table")(table.table)
+app.command("table")(compare.table)
 app.command("nightly")(history.nightly)
 app.command("serve")(service.serve)
 app.command("worker")(service.worker)

@@ -13,9 +13,8 @@ from proctor_cli.terminal import COULD_NOT_GRADE, say
 
 if TYPE_CHECKING:
     from proctor.client import Client
-    from proctor.client.protocol import AnyClient
     from proctor.model.report import Report
-    from proctor.service.local import Local
+    from proctor.service.local import AnyClient, Local
     from proctor.settings import Settings
 
 

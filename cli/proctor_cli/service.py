@@ -80,9 +80,8 @@ def worker(
     from proctor.languages import LANGUAGES, language_named
     from proctor.service.admin import Admin
     from proctor.service.process import Service
-    from proctor_worker.broker import RedisPublisher, make_app
+    from proctor_worker.broker import RedisPublisher, consume, make_app
     from proctor_worker.call_queues import RedisCallQueues
-    from proctor_worker.consumer import consume
 
     log = _start_logging()
     settings = load_settings(sandbox=sandbox, workers=workers)

@@ -5,12 +5,14 @@ import time
 from collections import Counter, OrderedDict, deque
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from proctor.calls.messages import Item
+from proctor.calls.messages import BatchConfig, Item
 from proctor.environments.builtin import needs_an_image
 
 _BATCH_ITEMS, _BATCH_CHARS = 16, 2 << 20
+_FIRST_TRY_SECONDS = 0.5
 
 
 class Call:
@@ -106,3 +108,17 @@ class Backlog:
         if calls:
             rounds[key] = calls
         return Turn(call, positions)
+
+
+def short_try(config: BatchConfig, tries_used: int) -> BatchConfig:
+    """In a crowd, a program first gets a short time limit, which doubles each time it runs out.
+
+    Shorter tries go first. So a right answer waits only until the endless programs have had about
+    as much time as it needs itself, and never for their whole time limit. The limit is left as it
+    is once a short try would save less than half of it.
+    """
+    limits = config.grading.limits
+    seconds = _FIRST_TRY_SECONDS * 2**tries_used
+    if seconds > limits.seconds / 2:
+        return config
+    return config._replace(grading=replace(config.grading, limits=replace(limits, seconds=seconds)))

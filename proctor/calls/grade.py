@@ -23,7 +23,7 @@ from proctor.harnesses import harness_for
 from proctor.model import GradingConfig, Judge, Task, Work
 from proctor.model.config import MIXED_JUDGES
 from proctor.model.options import MAX_CALL_SAMPLES, RunOptions
-from proctor.runs import submission
+from proctor.runs.intake import named_benchmark, reader_for
 from proctor.settings import Settings
 from proctor.store.database import Database
 
@@ -91,12 +91,10 @@ class GradeCall:
         self, db: Database, settings: Settings, sources: Sequence[Source], problems: Source | None
     ) -> Iterator[CallSample]:
         options = self._options
-        benchmark = submission.named_benchmark(
-            db, self._team, problems, options, settings, may_store=False
-        )
+        benchmark = named_benchmark(db, self._team, problems, options, settings, may_store=False)
         if isinstance(benchmark, ChoiceSet):
             raise InputError(f"{benchmark.name} is multiple choice. Use /v1/hellaswag/score.")
-        reader = submission.reader_for(sources, benchmark, options, settings)
+        reader = reader_for(sources, benchmark, options, settings)
         for sample in reader:
             self._benchmark = reader.benchmark
             task = reader.benchmark.tasks[sample.task]

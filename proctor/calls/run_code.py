@@ -1,7 +1,8 @@
-"""A call to run one program, as SandboxFusion's clients send it."""
+"""A call to run one program: its request and its result, in SandboxFusion's terms."""
 
 import base64
 from pathlib import PurePosixPath
+from typing import Literal, TypedDict
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -9,15 +10,20 @@ from proctor.benchmarks.loaders.own_fields import check_environment
 from proctor.calls.messages import BatchConfig, Item, ScriptWork
 from proctor.errors import InputError, TooLarge, shown
 from proctor.files.source import MAX_ROW_BYTES
+from proctor.grading.grader import Grader
+from proctor.grading.runner import KILLED_ITS_SANDBOXES
 from proctor.languages import LANGUAGES, language_named
 from proctor.languages.language import Script
+from proctor.languages.scripts import steps_in, verdict_on_failed_step
 from proctor.model import GradingConfig, Judge, Limits
 from proctor.model.options import ENVIRONMENT_NAME
 from proctor.model.task_fields import HOW_TO_GRADE
-from proctor.sandbox.jobs import MAX_ANSWER_BYTES
+from proctor.sandbox.jobs import MAX_ANSWER_BYTES, Ending, Step, StepKind
 
 _MOST_FILES, _DEEPEST_PATH = 100, 8
 _MOST_INPUT_CHARS = 24 << 20  # Of stdin and files together. The sandbox's memory holds them.
+# For a program that broke a limit. Clients take the status "Error" for the server's fault.
+_KILLED = -9
 
 
 class RunCode(BaseModel):
@@ -102,3 +108,75 @@ def _tidy_base64(path: str, text: str) -> str:
     except ValueError:
         raise InputError(f"The content of {shown(path)} is not base64.") from None
     return text
+
+
+class StepResult(TypedDict):
+    status: Literal["Finished", "TimeLimitExceeded"]
+    execution_time: float
+    return_code: int | None
+    stdout: str
+    stderr: str
+
+
+class ScriptResult(TypedDict):
+    status: Literal["Success", "Failed"]
+    message: str
+    compile_result: StepResult | None
+    run_result: StepResult | None
+    executor_pod_name: None
+    files: dict[str, str]
+
+
+def run_script(grader: Grader, work: ScriptWork) -> ScriptResult:
+    language, limits = LANGUAGES[work.language], grader.config.limits
+    job = language.job_for_script(work.script, grader.config)
+    (outcome,) = grader.runner.run([job], 0)
+    if outcome is None:
+        killed = Step(StepKind.RAN, Ending.SIGNALLED, -_KILLED, 0.0, 0, b"", b"")
+        return _result({StepKind.RAN: _step_result(killed)}, {}, [KILLED_ITS_SANDBOXES.detail])
+    results: dict[StepKind, StepResult] = {}
+    files, notes = {}, []
+    for step in steps_in(job, outcome, limits):
+        if step.kind is StepKind.FETCHED:
+            path = step.errors.decode("utf-8", "replace")
+            if step.is_cut:
+                notes.append(f"{path} is too large to fetch.")
+            else:
+                files[path] = base64.b64encode(step.output).decode()
+            continue
+        results[step.kind] = _step_result(step)
+        if step.ending.was_stopped:
+            notes.append(verdict_on_failed_step(language, job, step, limits).detail)
+        if step.is_cut:
+            notes.append(f"Its output was cut, from {step.size:,} bytes.")
+    return _result(results, files, notes)
+
+
+def ran_out_of_time(result: ScriptResult) -> bool:
+    ran = result["run_result"]
+    return ran is not None and ran["status"] == "TimeLimitExceeded"
+
+
+def _result(
+    steps: dict[StepKind, StepResult], files: dict[str, str], notes: list[str]
+) -> ScriptResult:
+    ran = steps.get(StepKind.RAN)
+    return {
+        "status": "Success" if ran and ran["return_code"] == 0 else "Failed",
+        "message": " ".join(notes),
+        "compile_result": steps.get(StepKind.COMPILED),
+        "run_result": ran,
+        "executor_pod_name": None,
+        "files": files,
+    }
+
+
+def _step_result(step: Step) -> StepResult:
+    codes = {Ending.EXITED: step.status, Ending.SIGNALLED: -step.status, Ending.OUT_OF_TIME: None}
+    return {
+        "status": "TimeLimitExceeded" if step.ending is Ending.OUT_OF_TIME else "Finished",
+        "execution_time": step.seconds,
+        "return_code": codes.get(step.ending, _KILLED),
+        "stdout": step.output.decode("utf-8", "replace"),
+        "stderr": step.errors.decode("utf-8", "replace"),
+    }

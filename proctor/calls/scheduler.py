@@ -13,11 +13,11 @@ from concurrent.futures import Future, InvalidStateError
 from dataclasses import dataclass, field
 from typing import Any
 
-from proctor.calls import short_tries
-from proctor.calls.backlog import Backlog, Call, Turn
-from proctor.calls.messages import Answer, Batch, Item
-from proctor.calls.queues import WAIT_SECONDS, CallQueues
-from proctor.calls.script_results import ran_out_of_time
+import cachetools
+
+from proctor.calls.backlog import Backlog, Call, Turn, short_try
+from proctor.calls.messages import WAIT_SECONDS, Answer, Batch, CallQueues, Item
+from proctor.calls.run_code import ran_out_of_time
 from proctor.calls.slots import call_slots_beside
 from proctor.environments.builtin import PYTHON, command_that_provides
 from proctor.errors import Unavailable
@@ -33,6 +33,7 @@ _CASES_PER_SLOT, _MOST_CHARS, _LONGEST_WAIT = 512, 256 << 20, 10.0
 _RESEND_SECONDS, _SILENCE_SECONDS = 3.0, 30.0
 _MOST_FAULTS = 3
 _WORKER_NEWS_SECONDS = 2.0
+_MOST_REMEMBERED, _REMEMBERED_SECONDS = 10_000, 600
 
 
 @dataclass
@@ -62,7 +63,8 @@ class CallScheduler:
         self._calls: dict[Future[list[Any]], Call] = {}
         self._cases: Counter[int] = Counter()
         self._chars: Counter[int] = Counter()
-        self._tries_used = short_tries.new_record()
+        # By request, so that one which is sent again after a 504 goes on where it was.
+        self._tries_used = cachetools.TTLCache[bytes, int](_MOST_REMEMBERED, _REMEMBERED_SECONDS)
         self._unbilled: defaultdict[int, _Usage] = defaultdict(_Usage)
         self._slots: Counter[str] = Counter()
         self._weights: dict[int, float] = {}
@@ -142,7 +144,7 @@ class CallScheduler:
         items = [turn.call.items[position] for position in turn.positions]
         config = items[0].config
         if turn.call.request and is_crowded:
-            config = short_tries.shortened(config, turn.call.tries_used)
+            config = short_try(config, turn.call.tries_used)
         name = f"{self._name}-{next(self._numbers)}"
         return Batch.of(name, self._name, config, items)
 

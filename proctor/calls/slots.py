@@ -7,9 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from proctor.calls.messages import Answer, Batch, Judged
-from proctor.calls.queues import CallQueues
-from proctor.calls.script_results import run_script
+from proctor.calls.messages import Answer, Batch, CallQueues, Judged
+from proctor.calls.run_code import run_script
 from proctor.errors import Unavailable
 from proctor.grading.caching import grade_with_cache
 from proctor.grading.cancelling import Cancellation, Cancelled

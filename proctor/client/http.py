@@ -13,8 +13,7 @@ from urllib.parse import quote
 import httpx
 
 from proctor import errors
-from proctor.client.retrying import Patience
-from proctor.client.transport import Transport
+from proctor.client.transport import Patience, Transport, json_of
 from proctor.files.inputs import Input, problems_of, sources_of
 from proctor.files.source import plain
 from proctor.model import ROWS_HEADER
@@ -78,14 +77,14 @@ class Client:
             parts = [("file", one) for one in sources_of(samples, "samples", stack)]
             if tasks := problems_of(problems, stack):
                 parts.append(("problems", tasks))
-            response = self._server.send(
+            report = self._server.ask(
                 "POST",
                 "/v1/runs",
                 data={"options": json.dumps(given)},
                 files=[(part, (_printable(one.name), one.file)) for part, one in parts],
                 headers={"Idempotency-Key": idempotency_key or secrets.token_hex(16)},
             )
-        return Report(**_json(response))
+        return Report(**report)
 
     def evaluate(
         self, samples: Input, *, on_progress: Callable[[Report], None] | None = None, **options: Any
@@ -104,9 +103,7 @@ class Client:
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
         while True:
             seconds = min(0.5 if on_progress else 30, max(deadline - time.monotonic(), 0))
-            report = Report(
-                **_json(self._server.send("GET", _path(run_id), params={"wait": seconds}))
-            )
+            report = Report(**self._server.ask("GET", _path(run_id), params={"wait": seconds}))
             if report.state.ended:
                 return report
             run_id = report.id  # Meanwhile, another run may be given the same name.
@@ -140,7 +137,7 @@ class Client:
         return rows
 
     def report(self, run_id: str) -> Report:
-        return Report(**_json(self._server.send("GET", _path(run_id))))
+        return Report(**self._server.ask("GET", _path(run_id)))
 
     def runs(
         self,
@@ -152,7 +149,7 @@ class Client:
         """The team's runs, newest first."""
         query = _given(series=series, benchmark=benchmark, label=_label_pairs(labels))
         while True:
-            page = _json(self._server.send("GET", "/v1/runs", params=query))
+            page = self._server.ask("GET", "/v1/runs", params=query)
             yield from (Report(**report) for report in page["runs"])
             if not page["next"]:
                 return
@@ -160,7 +157,7 @@ class Client:
 
     def compare(self, base: str, new: str, *, task: str | None = None) -> Comparison:
         query = _given(base=_printable(base), new=_printable(new), task=task)
-        return Comparison(**_json(self._server.send("GET", "/v1/compare", params=query)))
+        return Comparison(**self._server.ask("GET", "/v1/compare", params=query))
 
     def table(
         self,
@@ -182,26 +179,26 @@ class Client:
             "metric": metrics,
         }
         query = {name: list(map(_printable, listed(values))) for name, values in asked.items()}
-        return ScoreTable(**_json(self._server.send("GET", "/v1/table", params=query)))
+        return ScoreTable(**self._server.ask("GET", "/v1/table", params=query))
 
     def all_series(self) -> dict[str, int]:
         """How many runs each series has."""
-        return dict(_json(self._server.send("GET", "/v1/series"))["series"])
+        return dict(self._server.ask("GET", "/v1/series")["series"])
 
     def series(self, name: str) -> Series:
-        return Series(**_json(self._server.send("GET", f"/v1/series/{_quoted(name)}")))
+        return Series(**self._server.ask("GET", f"/v1/series/{_quoted(name)}"))
 
     def pin(self, series: str, run_id: str | None) -> Series:
         """Make a run the series' baseline. None takes the pin away."""
         path = f"/v1/series/{_quoted(series)}"
-        return Series(**_json(self._server.send("PUT", path, **_body(pinned=run_id))))
+        return Series(**self._server.ask("PUT", path, **_body(pinned=run_id)))
 
     def webhooks(self) -> list[dict[str, str]]:
-        return list(_json(self._server.send("GET", "/v1/webhooks")))
+        return list(self._server.ask("GET", "/v1/webhooks"))
 
     def add_webhook(self, url: str) -> dict[str, str]:
         """Its `id`, and the `secret` that signs its messages."""
-        return dict(_json(self._server.send("POST", "/v1/webhooks", **_body(url=url))))
+        return dict(self._server.ask("POST", "/v1/webhooks", **_body(url=url)))
 
     def remove_webhook(self, webhook_id: str) -> None:
         self._server.send("DELETE", f"/v1/webhooks/{_quoted(webhook_id)}")
@@ -235,23 +232,21 @@ class Client:
 
     def add_labels(self, run_id: str, labels: Mapping[str, str]) -> Report:
         """They replace any of the same name."""
-        return Report(
-            **_json(self._server.send("PATCH", _path(run_id), **_body(labels=dict(labels))))
-        )
+        return Report(**self._server.ask("PATCH", _path(run_id), **_body(labels=dict(labels))))
 
     def cancel(self, run_id: str) -> Report:
-        return Report(**_json(self._server.send("POST", _path(run_id, "/cancel"))))
+        return Report(**self._server.ask("POST", _path(run_id, "/cancel")))
 
     def retry(self, run_id: str) -> Report:
         """Queue what a failed or cancelled run left ungraded."""
-        return Report(**_json(self._server.send("POST", _path(run_id, "/retry"))))
+        return Report(**self._server.ask("POST", _path(run_id, "/retry")))
 
     def delete(self, run_id: str) -> None:
         self._server.send("DELETE", _path(run_id))
 
     def benchmarks(self) -> list[dict[str, str]]:
         """Those that the team may name, each with `name`, `kind` and `about`."""
-        return list(_json(self._server.send("GET", "/v1/benchmarks"))["benchmarks"])
+        return list(self._server.ask("GET", "/v1/benchmarks")["benchmarks"])
 
     def add_benchmark(
         self,
@@ -268,9 +263,7 @@ class Client:
             assert source
             query = {"name": _printable(name), "map": pairs, "replace": replace}
             files = {"file": (_printable(source.name), source.file)}
-            return dict(
-                _json(self._server.send("POST", "/v1/benchmarks", params=query, files=files))
-            )
+            return dict(self._server.ask("POST", "/v1/benchmarks", params=query, files=files))
 
 
 @contextmanager
@@ -288,7 +281,7 @@ class _Call(NamedTuple):
     samples: int
 
     def rows_in(self, response: httpx.Response) -> list[dict[str, Any]]:
-        rows: list[dict[str, Any]] = _json(response)["results"]
+        rows: list[dict[str, Any]] = json_of(response)["results"]
         if len(rows) != self.samples:
             raise errors.Unavailable(f"{self.samples} samples were answered with {len(rows)} rows.")
         return rows
@@ -338,10 +331,3 @@ def _given(**query: Any) -> dict[str, Any]:
 
 def _printable(name: str) -> str:
     return name.encode("utf-8", "replace").decode()
-
-
-def _json(response: httpx.Response) -> Any:
-    try:
-        return response.json()
-    except ValueError:
-        raise errors.Unavailable(f"{response.url.host} does not answer as proctor does.") from None

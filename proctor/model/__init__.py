@@ -21,8 +21,7 @@ from proctor.model.run import (
     State,
     is_run_id,
 )
-from proctor.model.sample import Program, Sample, Work
-from proctor.model.task import DEFAULT_LANGUAGE, AnswerForm, Task
+from proctor.model.task import DEFAULT_LANGUAGE, AnswerForm, Program, Sample, Task, Work
 from proctor.model.verdict import Runtime, Status, Verdict
 
 __all__ = [

@@ -23,7 +23,7 @@ from proctor.scoring.paired import holm, is_regression, p_value
 from proctor.wording import counted
 
 if TYPE_CHECKING:
-    from proctor.client.protocol import AnyClient
+    from proctor.service.local import AnyClient
 
 Outcome = Literal[
     "steady",

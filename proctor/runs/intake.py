@@ -1,4 +1,4 @@
-"""Takes in a run: checks all of it, and only then writes any of it."""
+"""Takes in a run: decides what its files are, checks all of it, and only then writes any of it."""
 
 import hashlib
 import json
@@ -7,12 +7,24 @@ import pickle
 import tempfile
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from typing import IO, NamedTuple
 
+from proctor.benchmarks import choice_sets, library
+from proctor.benchmarks.benchmark import Benchmark, within
+from proctor.benchmarks.choice_sets import ChoiceSet
+from proctor.benchmarks.library import store_of
+from proctor.benchmarks.loaders.own_fields import check_environment
+from proctor.benchmarks.selection import Inferred, load
+from proctor.benchmarks.task_files import read_tasks
+from proctor.choice.predictions import HEADER_KEYS, looks_like_prediction
+from proctor.choice.scores import Scored
+from proctor.errors import InputError
 from proctor.extraction.extract import extract
-from proctor.files.source import plain
+from proctor.files.names import ID_KEYS
+from proctor.files.records import first_record
+from proctor.files.source import Source, plain
 from proctor.generation.provenance import SettingsOfRows
 from proctor.harnesses import harness_for
 from proctor.model import Judge, Limits, Program, Sample, Task
@@ -20,8 +32,9 @@ from proctor.model.config import MIXED_JUDGES
 from proctor.model.options import RunOptions
 from proctor.runs import checks
 from proctor.samples.reader import SampleReader
+from proctor.settings import Settings
 from proctor.sizes import batches
-from proctor.store import chunks, clearing, lifecycle, task_contents
+from proctor.store import chunks, lifecycle, task_contents
 from proctor.store.database import Database
 from proctor.store.lifecycle import NewProgram, RequestKey
 from proctor.store.lookup import Run
@@ -148,7 +161,7 @@ class Intake:
             return published
         finally:
             if published is None or published.id != run:
-                clearing.delete(db, run)
+                lifecycle.delete(db, run)
 
     def _write_hidden(self, db: Database, team: int, embedded: bool, chunk_size: int) -> int:
         """The run's id. If this fails, nothing of the run is left."""
@@ -160,7 +173,7 @@ class Intake:
                 self._write(db, run, chunk_size)
             except BaseException:
                 if not is_one_batch:  # Else it is rolled back.
-                    clearing.delete(db, run)
+                    lifecycle.delete(db, run)
                 raise
         return run
 
@@ -265,3 +278,70 @@ def _identity(sample: Sample, program: Program, signs: int) -> bytes:
     code, follows_prompt, extracted, fallback = program
     text = f"{sample.task} {follows_prompt} {extracted} {signs:d} {len(code)} {code}{fallback}"
     return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=15).digest()
+
+
+def check_run(
+    db: Database,
+    team: int,
+    sources: Sequence[Source],
+    problems: Source | None,
+    options: RunOptions,
+    settings: Settings,
+    notify: Callable[[str], None] = lambda _: None,
+) -> Intake | Scored:
+    """A run that is ready to `store`. Close it when done."""
+    benchmark = named_benchmark(db, team, problems, options, settings, notify)
+    if benchmark is None and _holds_predictions(sources[0], options.id_field):
+        notify("These are multiple-choice predictions; scoring them as hellaswag.")
+        benchmark = choice_sets.hellaswag()
+    if isinstance(benchmark, ChoiceSet):
+        return Scored(sources, benchmark, options)
+    return Intake(reader_for(sources, benchmark, options, settings, notify), options)
+
+
+def named_benchmark(
+    db: Database,
+    team: int,
+    problems: Source | None,
+    options: RunOptions,
+    settings: Settings,
+    notify: Callable[[str], None] = lambda _: None,
+    *,
+    may_store: bool = True,
+) -> Benchmark | ChoiceSet | None:
+    check_environment(options.environment)
+    if problems and options.benchmark:
+        raise InputError("Give either a benchmark or your own problems, not both.")
+    found: Benchmark | ChoiceSet | None = None
+    if problems:
+        tasks = read_tasks(problems, store=store_of(db) if may_store else None)
+        found = library.own_tasks(library.CUSTOM, tasks)
+    elif options.benchmark:
+        found = library.named(db, team, options.benchmark, settings, notify)
+    if isinstance(found, Benchmark):
+        return within(found, options.since, options.until)
+    if options.since or options.until:
+        raise InputError("--since and --until need a benchmark with dates, such as livecodebench.")
+    return found
+
+
+def reader_for(
+    sources: Sequence[Source],
+    benchmark: Benchmark | None,
+    options: RunOptions,
+    settings: Settings,
+    notify: Callable[[str], None] = lambda _: None,
+) -> SampleReader:
+    def load_inferred(inferred: Inferred) -> Benchmark:
+        if not inferred.is_doubtful:  # If it is, the report says so.
+            notify(inferred.message)
+        return load(inferred.selection, settings, notify)
+
+    return SampleReader(sources, options.field, benchmark, load_inferred, options.id_field)
+
+
+def _holds_predictions(source: Source, id_field: str | None) -> bool:
+    first = first_record(source, (*ID_KEYS, *HEADER_KEYS), id_field)
+    return first is not None and (
+        first.path[:1] == ("predictions",) or looks_like_prediction(first.value)
+    )

@@ -1,7 +1,9 @@
 """Keeps the queue shallow and fair: a little more than the slots can take, in turns."""
 
+import queue
+import threading
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from proctor.errors import Unavailable
@@ -18,6 +20,38 @@ class Publisher(Protocol):
 
     def check(self) -> None:
         """Raises Unavailable if nothing could be published now."""
+
+
+class Slots:
+    """A Publisher that is its own queue, with threads as slots, for when there is no Redis."""
+
+    def __init__(self) -> None:
+        self._queue: queue.SimpleQueue[int | None] = queue.SimpleQueue()
+        self._threads: list[threading.Thread] = []
+        self._stopping = False
+
+    def publish(self, chunk: int, environment: str) -> None:
+        self._queue.put(chunk)
+
+    def check(self) -> None:
+        pass
+
+    def start(self, count: int, work: Callable[[int], None]) -> None:
+        def serve() -> None:
+            while (chunk := self._queue.get()) is not None and not self._stopping:
+                work(chunk)
+
+        self._threads = [threading.Thread(target=serve, daemon=True) for _ in range(count)]
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self, end_work_in_hand: Callable[[], None]) -> None:
+        self._stopping = True
+        for _ in self._threads:
+            self._queue.put(None)
+        end_work_in_hand()
+        for thread in self._threads:
+            thread.join(timeout=10)
 
 
 def queue_depth(slots: int) -> int:

@@ -9,7 +9,7 @@ from proctor.runs.reporting import complete_graded_runs
 from proctor.scheduling.dispatch import Dispatcher
 from proctor.scheduling.worker import Worker
 from proctor.settings import Settings
-from proctor.store import cache, chunks, clearing, lifecycle, task_contents, workers
+from proctor.store import cache, chunks, lifecycle, task_contents, workers
 from proctor.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -78,12 +78,12 @@ class Upkeep:
 
 def tidy_store(db: Database, settings: Settings) -> None:
     """Clear away what dead processes have left, and what is past its time."""
-    half_written, unattended = clearing.abandoned(db)
+    half_written, unattended = lifecycle.abandoned(db)
     for run in unattended:
         lifecycle.cancel(db, run)
     days = settings.keep_runs_days
-    for run in (*half_written, *(clearing.ended_before(db, days * _DAY, 100) if days else ())):
-        clearing.delete(db, run)
+    for run in (*half_written, *(lifecycle.ended_before(db, days * _DAY, 100) if days else ())):
+        lifecycle.delete(db, run)
     task_contents.forget_unused_tasks(db)
     task_contents.forget_unused_packs(db)
     cache.forget_older_than(db, settings.keep_cache_days * _DAY)

@@ -2,33 +2,45 @@
 
 import logging
 import os
+import threading
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
+from proctor.environments.backends import open_pool
 from proctor.errors import Conflict
 from proctor.files.inputs import Input, problems_of, sources_of, write_lines
 from proctor.model import DEFAULT_TEAM, State
 from proctor.model.exports import row_lines
 from proctor.model.options import RunOptions
 from proctor.model.report import Report
-from proctor.runs import reporting, submission
+from proctor.runs.intake import check_run
+from proctor.runs.reporting import report_of
 from proctor.sandbox.pool import Pool
-from proctor.scheduling.embedded import grade_here, pool_for
-from proctor.scheduling.upkeep import tidy_store
+from proctor.scheduling.dispatch import Dispatcher, Slots
+from proctor.scheduling.upkeep import Upkeep, tidy_store
+from proctor.scheduling.worker import Worker
 from proctor.service.workspace import Workspace
 from proctor.settings import Settings
-from proctor.store import lifecycle
+from proctor.store import lifecycle, lookup
+from proctor.store.lookup import Run
 from proctor.store.opening import open_store
+from proctor.store.plan import Plan
 from proctor.store.registry import EVERY_TEAM
+
+if TYPE_CHECKING:
+    from proctor.client import Client
 
 log = logging.getLogger("proctor")
 
 OnProgress = Callable[[Report], None]
+# For a program that works on a server or here alike. After `submit` or `retry`, call `wait`.
+AnyClient: TypeAlias = "Client | Local"
+_PROGRESS_SECONDS = 0.25
 
 
 class Local(Workspace):
-    """The local store, as an `AnyClient`. It grades each run in this process."""
+    """The local store, with the methods of a `Client`. It grades each run in this process."""
 
     def __init__(self, settings: Settings, notify: Callable[[str], None] = log.info) -> None:
         # Scores of commands may share a PostgreSQL, which takes 100 connections by default.
@@ -54,19 +66,15 @@ class Local(Workspace):
         with ExitStack() as stack:
             sources, tasks = sources_of(samples, "samples", stack), problems_of(problems, stack)
             db, settings = self.db, self.settings
-            intake = submission.check(
-                db, DEFAULT_TEAM, sources, tasks, checked, settings, self._notify
-            )
+            intake = check_run(db, DEFAULT_TEAM, sources, tasks, checked, settings, self._notify)
             stack.callback(intake.close)
             if intake.plan.kind == "choice":
-                return reporting.report_of(
-                    self.db, intake.store(self.db, DEFAULT_TEAM, embedded=True)
-                )
-            pool = pool_for(intake.plan, DEFAULT_TEAM, self.settings, self._notify, begun)
+                return report_of(self.db, intake.store(self.db, DEFAULT_TEAM, embedded=True))
+            pool = self._pool_for(intake.plan, DEFAULT_TEAM, begun)
             stack.callback(pool.close)
             tidy_store(self.db, self.settings)
             run = intake.store(self.db, DEFAULT_TEAM, embedded=True, slots=settings.workers)
-            return grade_here(self.db, self.settings, pool, run, on_progress)
+            return self._grade(pool, run, on_progress)
 
     # With no server to hand a run to, to submit it is to grade it, and nothing is left to wait for.
     submit, wait = evaluate, Workspace.report
@@ -79,14 +87,63 @@ class Local(Workspace):
         run = self._find(run_id)
         if run.state is State.COMPLETED:
             raise Conflict(f"Run {run.public_id} is completed, so there is nothing to retry.")
-        pool = pool_for(run.plan, run.team_id, self.settings, self._notify)
+        pool = self._pool_for(run.plan, run.team_id)
         try:
             if run.state.ended or not run.embedded:
                 lifecycle.reopen(self.db, run.id, embedded=True)
             run = self._find(run.public_id)
-            return grade_here(self.db, self.settings, pool, run, on_progress)
+            return self._grade(pool, run, on_progress)
         finally:
             pool.close()
+
+    def _pool_for(self, plan: Plan, team: int, begun: Pool | None = None) -> Pool:
+        return open_pool(
+            self.settings,
+            plan.environments,
+            self._notify,
+            team=team,
+            limits=plan.limits,
+            prefer_docker=False,
+            begun=begun,
+        )
+
+    def _grade(self, pool: Pool, run: Run, on_progress: OnProgress | None) -> Report:
+        """Any exception, Ctrl-C too, cancels the run. The pool is closed either way."""
+        db, settings = self.db, self.settings
+        environments = run.plan.environments
+        slots, woken = Slots(), threading.Event()
+        dispatcher = Dispatcher(
+            db, settings, slots, run.id, {tuple(environments): settings.workers}
+        )
+        worker = Worker(db, settings, pool, dispatcher, environments, woken.set)
+        upkeep = Upkeep(db, settings, dispatcher, worker)
+        errors: list[Exception] = []
+
+        def work(chunk: int) -> None:
+            try:
+                worker.work(chunk)
+            except Exception as error:
+                errors.append(error)
+                woken.set()
+
+        try:
+            slots.start(settings.workers, work)
+            dispatcher.top_up()
+            upkeep.start()
+            while not run.state.ended:
+                if on_progress:
+                    on_progress(report_of(db, run))
+                woken.wait(_PROGRESS_SECONDS)
+                woken.clear()
+                if errors:
+                    raise errors[0]
+                run = lookup.find(db, None, run.public_id)
+            return report_of(db, run)
+        finally:
+            slots.stop(worker.stop)
+            upkeep.stop()
+            if not run.state.ended:
+                lifecycle.cancel(db, run.id)
 
     def add_benchmark(
         self,

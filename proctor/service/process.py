@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 
 from proctor.calls.grade import GradeCall
-from proctor.calls.queues import CallQueues, LocalCallQueues
+from proctor.calls.messages import CallQueues, LocalCallQueues
 from proctor.calls.scheduler import CallScheduler
 from proctor.calls.slots import CallSlots
 from proctor.environments import added
@@ -13,8 +13,7 @@ from proctor.files.source import Source
 from proctor.history.webhooks import announce_and_deliver
 from proctor.model.options import RunOptions
 from proctor.sandbox.backend import Notify
-from proctor.scheduling.dispatch import Dispatcher, Publisher
-from proctor.scheduling.local_slots import Slots
+from proctor.scheduling.dispatch import Dispatcher, Publisher, Slots
 from proctor.scheduling.upkeep import Upkeep, attempt
 from proctor.scheduling.worker import Worker
 from proctor.service.admin import Admin

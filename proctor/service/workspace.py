@@ -12,7 +12,6 @@ from proctor.benchmarks.benchmark import Benchmark
 from proctor.errors import InputError
 from proctor.files.source import Source
 from proctor.history import pairs
-from proctor.history.events import announce_and_delete
 from proctor.history.finding import fits, newest, run_named, runs_of_series
 from proctor.history.pairs import comparable
 from proctor.history.series import pin_baseline, series_named
@@ -22,8 +21,9 @@ from proctor.model.comparison import Change, Comparison, Series
 from proctor.model.options import RunOptions, listed
 from proctor.model.report import Report
 from proctor.model.score_table import ScoreTable
-from proctor.runs import reporting, submission
+from proctor.runs import reporting
 from proctor.runs.browsing import RunBrowser, result_rows
+from proctor.runs.intake import check_run
 from proctor.settings import Settings
 from proctor.store import lifecycle, lookup, webhooks, workers
 from proctor.store.database import Database
@@ -83,7 +83,7 @@ class Workspace:
             request = RequestKey(key, repeatable.content_digest)
             if earlier := lifecycle.answer_to(self.db, self.team, request):
                 return reporting.report_of(self.db, earlier)
-        checked = submission.check(self.db, self.team, sources, problems, options, self.settings)
+        checked = check_run(self.db, self.team, sources, problems, options, self.settings)
         with closing(checked):
             if must_be_choices and checked.plan.kind != "choice":
                 raise InputError(
@@ -172,6 +172,8 @@ class Workspace:
         return self.report(run.public_id)
 
     def delete(self, run_id: str) -> None:
+        from proctor.history.webhooks import announce_and_delete  # It loads httpx.
+
         announce_and_delete(self.db, self._find(run_id))
 
     def compare(

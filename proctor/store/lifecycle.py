@@ -1,4 +1,4 @@
-"""What happens to a run: it is written while hidden, published, ended and reopened."""
+"""What happens to a run: it is written while hidden, published, ended, reopened and deleted."""
 
 import json
 import secrets
@@ -29,6 +29,7 @@ PARKED = "parked"  # A chunk of a run that ended early. A retry wakes it.
 ABANDONED_AFTER = 600.0
 # Of slot time, for a team that has been idle: enough for a small run to go through in one go.
 _HEAD_START_SECONDS = 3.0
+_DELETE_BATCH = 5000
 
 
 class RequestKey(NamedTuple):
@@ -266,3 +267,46 @@ def pin(db: Database, team: int, name: str, public_id: str | None) -> None:
     of_series = runs.update().where(runs.c.team_id == team, runs.c.series == name)
     with db.schedule() as connection:
         connection.execute(of_series.values(pinned=runs.c.public_id == (public_id or "")))
+
+
+def delete(db: Database, run: int) -> None:
+    """Hidden at once, then removed in batches. If we die first, `abandoned` finds the rest."""
+    with db.schedule() as connection:
+        connection.execute(
+            runs.update()
+            .where(runs.c.id == run)
+            .values(state=HIDDEN, expires_at=0, request_key=None)
+        )
+        connection.execute(chunks.delete().where(chunks.c.run_id == run))
+    for table in (
+        tables.verdicts,
+        tables.samples,
+        tables.programs,
+        tables.run_tasks,
+        tables.details,
+    ):
+        of_run = table.c.run_id == run
+        batch = sa.select(table.c.number).where(of_run).limit(_DELETE_BATCH)
+        removed = _DELETE_BATCH
+        while removed == _DELETE_BATCH:
+            statement = table.delete().where(of_run, table.c.number.in_(batch))
+            removed = db.change(statement)
+    db.change(runs.delete().where(runs.c.id == run))
+
+
+def abandoned(db: Database) -> tuple[list[int], list[int]]:
+    """Hidden runs, and embedded ones, whose process has gone."""
+    query = sa.select(runs.c.id).where(runs.c.expires_at < db.now)
+    with db.read() as connection:
+        hidden = list(connection.scalars(query.where(runs.c.state == HIDDEN)))
+        return hidden, list(connection.scalars(query.where(IS_ACTIVE, runs.c.embedded)))
+
+
+def ended_before(db: Database, age_seconds: float, limit: int) -> list[int]:
+    query = (
+        sa.select(runs.c.id)
+        .where(runs.c.ended_at < db.now - age_seconds, ~runs.c.pinned)
+        .limit(limit)
+    )
+    with db.read() as connection:
+        return list(connection.scalars(query))

@@ -23,7 +23,7 @@ from proctor.scheduling import worker
 from proctor.service.local import Local
 from proctor.service.process import Service
 from proctor.settings import Settings
-from proctor.store import clearing, lifecycle, lookup, registry
+from proctor.store import lifecycle, lookup, registry
 from proctor.store import webhooks as stored_webhooks
 from proctor.store.opening import open_store
 from proctor_api.server import create_app
@@ -127,7 +127,7 @@ def test_an_event_that_cannot_be_built_does_not_block_later_ones(monkeypatch):
 
 def test_a_run_that_was_deleted_a_moment_ago_is_not_found(service):
     run = ended(service.db, store_run(service.db, samples(RIGHT)))
-    clearing.delete(service.db, run.id)
+    lifecycle.delete(service.db, run.id)
     with pytest.raises(NotFound):
         lifecycle.add_labels(service.db, run.id, {"model": "7b"})
     with pytest.raises(NotFound):
@@ -136,8 +136,8 @@ def test_a_run_that_was_deleted_a_moment_ago_is_not_found(service):
 
 def test_waiting_clients_do_not_each_poll_the_store(service, monkeypatch):
     run = store_run(service.db, samples(f"    {SLEEPS}"), timeout=300)
-    lookups, find = [], lookup.find
-    monkeypatch.setattr(lookup, "find", lambda *at: lookups.append(1) or find(*at))
+    lookups, with_id = [], lookup.with_id
+    monkeypatch.setattr(lookup, "with_id", lambda *at: lookups.append(1) or with_id(*at))
 
     async def wait_together():
         transport = httpx.ASGITransport(create_app(service))
@@ -149,7 +149,8 @@ def test_waiting_clients_do_not_each_poll_the_store(service, monkeypatch):
             return [reply.json()["state"] for reply in await asyncio.gather(*waiting)]
 
     assert asyncio.run(wait_together()) == ["cancelled"] * 40
-    assert len(lookups) <= 2 * 42  # One as each request begins, and at most one as it ends.
+    # One as each request begins, and at most one as it ends.
+    assert 42 <= len(lookups) <= 2 * 42
 
 
 @pytest.mark.parametrize(

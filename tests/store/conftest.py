@@ -7,7 +7,7 @@ import pytest
 from devtools.stack import Stack
 from proctor.files.inputs import problems_of, sources_of
 from proctor.model.options import RunOptions
-from proctor.runs import submission
+from proctor.runs.intake import check_run
 from proctor.settings import Settings
 from proctor.store.opening import open_store
 from tests.conftest import need_postgres
@@ -46,7 +46,5 @@ def store_run(db, rows=None, team=1, count=24, request=None, embedded=False, slo
         sources = sources_of(rows or samples(*distinct(RIGHT, count)), "samples", stack)
         checked = RunOptions.parse(options)
         tasks = problems_of([ADD], stack)
-        with closing(
-            submission.check(db, team, sources, tasks, checked, Settings.load())
-        ) as intake:
+        with closing(check_run(db, team, sources, tasks, checked, Settings.load())) as intake:
             return intake.store(db, team, request=request, embedded=embedded, slots=slots)

@@ -14,7 +14,7 @@ from proctor.runs.reporting import complete_graded_runs, report_of
 from proctor.scheduling.upkeep import tidy_store
 from proctor.service.admin import Admin
 from proctor.settings import Settings
-from proctor.store import cache, chunks, clearing, lifecycle, lookup, tables, task_contents, teams
+from proctor.store import cache, chunks, lifecycle, lookup, tables, task_contents, teams
 from proctor.store.chunks import Graded
 from proctor.store.lifecycle import RequestKey
 from tests.store.conftest import store_run
@@ -216,7 +216,7 @@ def test_deleting_leaves_no_row_and_no_id_is_used_again(db):
     run = store_run(db)
     finish(db, lease(db))
     held = lease(db)
-    clearing.delete(db, run.id)
+    lifecycle.delete(db, run.id)
     assert finish(db, held) is None
     assert rows_in(db, "runs", "samples", "programs", "verdicts", "chunks", "run_tasks") == 0
     assert store_run(db).id > run.id

@@ -4,7 +4,7 @@ import pytest
 
 from proctor.errors import Conflict, NotFound
 from proctor.history.finding import run_named
-from proctor.store import clearing, teams
+from proctor.store import lifecycle, teams
 from tests.store.conftest import store_run
 
 
@@ -54,7 +54,7 @@ def test_a_name_is_found_behind_many_runs_that_only_mention_it(db):
     for _ in range(21):
         stored(db, labels={"name": "x"})
     assert found(db, "x") == named.public_id
-    clearing.delete(db, named.id)
+    lifecycle.delete(db, named.id)
     with pytest.raises(NotFound):
         found(db, "x")
 

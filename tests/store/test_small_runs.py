@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from proctor.scheduling.dispatch import Dispatcher
 from proctor.settings import Settings
-from proctor.store import chunks, clearing, database, tables, task_contents, workers
+from proctor.store import chunks, database, lifecycle, tables, task_contents, workers
 from proctor.store.opening import open_store
 from tests.store.conftest import store_run
 from tests.store.test_chunks import drain, report, rows_in
@@ -56,10 +56,10 @@ def test_a_run_that_cannot_be_written_leaves_nothing(db, monkeypatch, count):
 
 
 def test_a_task_that_is_nearly_due_for_clearing_is_kept_when_a_run_uses_it(db):
-    clearing.delete(db, store_run(db).id)
+    lifecycle.delete(db, store_run(db).id)
     with db.write() as connection:
         connection.execute(tables.tasks.update().values(used_at=db.now - 3000))
-    clearing.delete(db, store_run(db).id)
+    lifecycle.delete(db, store_run(db).id)
     task_contents.forget_unused_tasks(db, age_seconds=2000)
     assert rows_in(db, "tasks") == 1
 

@@ -1,19 +1,22 @@
-"""The Celery app, and the Publisher that sends through it."""
+"""Both ends of Celery: the Publisher that sends a chunk's id, and the worker that takes it."""
 
 import os
+import threading
+from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from celery import Celery
+from celery import Celery, signals
 from kombu.exceptions import KombuError
 from redis import RedisError
 
 from proctor.errors import InputError, Unavailable
+from proctor.service.process import Service
 
-TASK = "proctor.grade"
+_TASK = "proctor.grade"
 SOCKET_SECONDS = 3
 
 
-def queue_for(environment: str) -> str:
+def _queue_for(environment: str) -> str:
     return f"proctor.{environment}"
 
 
@@ -86,7 +89,9 @@ class RedisPublisher:
             with self._app.producer_or_acquire() as producer:
                 # By itself kombu would go on trying to connect for ever.
                 producer.connection.ensure_connection(max_retries=0)
-                self._app.send_task(TASK, (chunk,), queue=queue_for(environment), producer=producer)
+                self._app.send_task(
+                    _TASK, (chunk,), queue=_queue_for(environment), producer=producer
+                )
         except (KombuError, RedisError, OSError) as error:
             raise redis_unavailable(error) from None
 
@@ -109,3 +114,37 @@ def redis_unavailable(error: Exception) -> Unavailable:
         f"Redis does not answer ({type(error.__cause__ or error).__name__}). "
         "Start it, or check PROCTOR_REDIS_URL."
     )
+
+
+def consume(app: Celery, service: Service) -> None:
+    """Until SIGTERM, which lets the chunks in hand finish, or Ctrl-C, which hands them back."""
+    worker = service.worker
+    assert worker
+
+    by_queue = {_queue_for(environment): environment for environment in worker.info.environments}
+
+    def grade(task: Any, chunk: int) -> None:
+        environment = by_queue[task.request.delivery_info["routing_key"]]
+        service.work(chunk, lambda: service.dispatcher.publisher.publish(chunk, environment))
+
+    def shutting_down(sig: str, **_: object) -> None:
+        service.drain()
+        if sig != "SIGTERM":
+            threading.Thread(target=worker.stop).start()  # Not inside a signal handler.
+
+    app.task(name=_TASK, bind=True)(grade)
+    signals.worker_shutting_down.connect(shutting_down, weak=False)
+    signals.worker_ready.connect(lambda **_: service.hurry(), weak=False)
+    # Having a receiver is what keeps Celery from setting up logging its own way.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    # Threads, since a slot only waits on its sandbox and the slots share one pool.
+    app.Worker(
+        hostname=worker.info.name,
+        pool="threads",
+        concurrency=service.settings.workers,
+        queues=list(by_queue),
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    ).start()

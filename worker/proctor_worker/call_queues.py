@@ -12,7 +12,7 @@ from redis import Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from proctor.calls.queues import WAIT_SECONDS
+from proctor.calls.messages import WAIT_SECONDS
 from proctor_worker.broker import SOCKET_SECONDS, checked_url, redis_unavailable
 
 # Whatever a dead process leaves in Redis goes after this long.

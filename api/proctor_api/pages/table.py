@@ -9,9 +9,9 @@ from fastapi.responses import RedirectResponse
 from proctor.errors import InputError
 from proctor.model.options import RunOptions
 from proctor_api.guard import TheWorkspace
+from proctor_api.history import TextFormat, as_file
 from proctor_api.pages.render import page
 from proctor_api.responses import status_of
-from proctor_api.table import TextFormat, as_file
 
 router = APIRouter(include_in_schema=False)
 
