@@ -7,13 +7,14 @@ READY := .venv/.ready
 LOWEST := .venv/lowest
 TORCH := .venv/torch
 VERL := .venv/verl
+IMAGES := $(filter-out extra,$(notdir $(wildcard sandbox-images/*)))
 # Quick ones, which reach the command, the API, both stores, the queue, Docker, Parquet and downloads.
 LOWEST_TESTS ?= tests/cli/test_help.py tests/service/test_api.py tests/service/test_redis_tls.py \
 	tests/service/test_small_bodies.py tests/store/test_chunks.py tests/sandbox/test_engines.py \
 	tests/test_fetch.py tests/samples/test_bombs.py::test_parquet_keeps_its_values \
 	tests/service/test_teams.py::test_metrics_are_for_admins_and_count_the_work
 
-.PHONY: demo test lint format test-parity test-faults test-languages test-compose
+.PHONY: demo test test-all lint format test-parity test-faults test-languages test-compose
 .PHONY: test-sandboxes test-bigcodebench test-trl test-verl
 .PHONY: test-lowest test-hosts test-served test-pool test-encoder bench bench-generation lock
 
@@ -28,6 +29,15 @@ else
 	$(BIN)/pytest -q -m 'not (slow or alone or thorough)' --numprocesses $(JOBS) --dist loadfile
 endif
 
+# Everything but the real models. Compose is last, since it stops the engine of .ci/.
+test-all: $(READY)
+	$(BIN)/proctor images build $(IMAGES)
+	$(MAKE) test THOROUGH=1
+	$(MAKE) test-lowest
+	$(BIN)/pytest -q -m 'slow and not torch'
+	$(MAKE) test-verl
+	$(MAKE) test-compose
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -39,8 +49,8 @@ format: $(READY)
 	$(BIN)/ruff check --fix .
 
 test-parity: $(READY)
-	$(BIN)/pytest -m slow tests/test_parity.py tests/test_mbpp.py tests/test_comparing.py \
-		tests/contests
+	$(BIN)/pytest -m 'slow or alone' tests/test_parity.py tests/test_mbpp.py \
+		tests/test_comparing.py tests/contests
 
 test-faults: $(READY)
 	$(BIN)/pytest -m slow tests/service tests/store
@@ -49,7 +59,7 @@ test-sandboxes: $(READY)
 	$(BIN)/pytest -m 'slow or not slow' tests/sandbox tests/environments/test_added.py
 
 test-languages: $(READY)
-	$(BIN)/proctor images build $(filter-out extra,$(notdir $(wildcard sandbox-images/*)))
+	$(BIN)/proctor images build $(IMAGES)
 	$(BIN)/pytest -m 'slow or not slow' tests/languages
 
 test-compose: $(READY)

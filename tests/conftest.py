@@ -30,11 +30,15 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
+NO_REFERENCE_DATA = f"no reference data at {reference.DATA}; set REFERENCE_DATA"
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
+    """CI installs all that the tests need but the reference data, so only that may be missing."""
     report = yield
-    if report.skipped and os.environ.get("NO_SKIPS"):
+    is_barred = report.skipped and os.environ.get("NO_SKIPS")
+    if is_barred and not report.longrepr[-1].endswith(NO_REFERENCE_DATA):
         report.outcome = "failed"
         report.longrepr = f"NO_SKIPS is set, and this test was skipped: {report.longrepr[-1]}"
     return report
@@ -115,7 +119,7 @@ def need_postgres():
 @pytest.fixture(scope="session")
 def reference_data():
     if not (reference.DATA / "samples").is_dir():
-        pytest.skip(f"no reference data at {reference.DATA}; set REFERENCE_DATA")
+        pytest.skip(NO_REFERENCE_DATA)
     return reference.DATA
 
 

@@ -1,4 +1,4 @@
-"""Real model output gets human-eval's verdicts. `make test-parity` runs the whole CodeGen file."""
+"""Real model output gets human-eval's verdicts. CI runs the whole CodeGen file."""
 
 import json
 import subprocess
@@ -10,7 +10,7 @@ from devtools.reference import CODEGEN, disagreements, read_rows, with_verdicts,
 from tests.conftest import need_sandbox
 
 FIGURES = {"pass@1": 0.221159, "pass@10": 0.503794, "pass@100": 0.737805}
-SIZES = ["slice", pytest.param("whole", marks=[pytest.mark.slow, pytest.mark.timeout(1200)])]
+SIZES = ["slice", pytest.param("whole", marks=[pytest.mark.alone, pytest.mark.timeout(1200)])]
 
 
 def codegen(tmp_path, size):

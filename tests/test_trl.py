@@ -8,6 +8,7 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @pytest.mark.slow
+@pytest.mark.torch
 @pytest.mark.timeout(1800)
 def test_a_step_of_grpo_gets_its_rewards_from_the_server(stack, tmp_path):
     import datasets

@@ -44,6 +44,7 @@ def loaded_by_verl(language, url):
 
 
 @pytest.mark.slow
+@pytest.mark.torch
 @pytest.mark.parametrize("language", ["yaml", "sh"])
 def test_verl_gets_its_rewards_from_the_server(stack, language):
     import torch

@@ -8,7 +8,7 @@ from devtools.reference import write_rows
 from tests.adversarial import made_up
 from tests.commands import run
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(3600)]
+pytestmark = [pytest.mark.slow, pytest.mark.torch, pytest.mark.timeout(3600)]
 
 ENCODER = (
     "--discriminator",

@@ -11,7 +11,7 @@ from devtools.reference import read_rows
 from devtools.stack import PROCTOR
 from tests.commands import run
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(4 * 3600)]
+pytestmark = [pytest.mark.slow, pytest.mark.torch, pytest.mark.timeout(4 * 3600)]
 
 MODEL = "distilbert/distilgpt2"
 

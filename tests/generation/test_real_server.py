@@ -12,7 +12,7 @@ import pytest
 from devtools.reference import read_rows
 from devtools.stack import PROCTOR, Process, free_port, wait_until
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(3600)]
+pytestmark = [pytest.mark.slow, pytest.mark.torch, pytest.mark.timeout(3600)]
 
 BASE_MODEL = "HuggingFaceTB/SmolLM2-135M"
 MODEL = f"{BASE_MODEL}-Instruct"

@@ -4,12 +4,14 @@ from proctor.languages import LANGUAGES
 from proctor.sandbox.docker import engine, images
 from tests.conftest import need_docker, one_build_at_a_time
 
-# One of each kind, with images that build in seconds. `make test-languages` covers the rest.
-QUICK = ("python", "javascript", "typescript", "go", "php", "cpp")
+# Swift's image takes gigabytes and another release of Debian, so it is left to `make test-all`.
+IN_CI = [language for language in LANGUAGES if language != "swift"]
 
 
 def each(languages):
-    return [pytest.param(one, marks=() if one in QUICK else pytest.mark.slow) for one in languages]
+    """Plain `make test` builds no image but Python's."""
+    marks = {**dict.fromkeys(IN_CI, pytest.mark.thorough), "python": ()}
+    return [pytest.param(one, marks=marks.get(one, pytest.mark.slow)) for one in languages]
 
 
 def need_image(language):

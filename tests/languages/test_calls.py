@@ -93,6 +93,7 @@ def test_a_users_own_tasks_run_with_assertions_on(language):
     assert report.statuses == {"passed": 1, "wrong_answer": 1}
 
 
+@pytest.mark.thorough
 def test_assertions_are_on_for_a_registered_set_whose_tests_close_the_function(stack):
     need_image("javascript")
     stack.serve()
@@ -157,6 +158,7 @@ def test_a_sample_and_its_tests_may_declare_the_same_name(language, tmp_path):
     assert statuses == ["passed", "wrong_answer"] * len(tasks), [row["detail"] for row in results]
 
 
+@pytest.mark.thorough
 def test_a_task_in_humanevals_layout_may_declare_the_samples_names_too():
     need_image("javascript")
     task = {"task_id": "t", "prompt": "function two() {\n", "entry_point": "two"}

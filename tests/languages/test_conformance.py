@@ -14,6 +14,8 @@ from proctor.sandbox.pool import Pool
 from proctor.settings import Settings
 from tests.languages.conftest import need_image
 
+pytestmark = pytest.mark.thorough
+
 TASK = Task("t", "", Check("\nfunc main() {\nf()\n}"), "f", "go")
 
 

@@ -6,7 +6,7 @@ import proctor
 from devtools.reference import read_rows
 from tests.languages.conftest import need_image
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.thorough, pytest.mark.timeout(900)]
 
 EVERYTHING = "#include <bits/stdc++.h>\n"
 HEADERS = {

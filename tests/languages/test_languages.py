@@ -64,12 +64,14 @@ def test_humaneval_xl_is_sliced_by_both_languages(
     }
 
 
+@pytest.mark.thorough
 def test_printing_the_tests_is_not_passing_them(reference_data, with_humaneval):
     need_image("php")
     report = proctor.evaluate([{"task_id": "HumanEval_php/23", "completion": "return 0; } ?>"}])
     assert report.statuses == {"early_exit": 1}
 
 
+@pytest.mark.thorough
 def test_a_base_models_output_is_cut_where_its_function_ends(reference_data, with_humaneval):
     need_image("javascript")
     text = 'if (string) { return (string + "}").length - 1 } // }\nreturn 0\n}\nfunction next( {'
@@ -77,6 +79,7 @@ def test_a_base_models_output_is_cut_where_its_function_ends(reference_data, wit
     assert proctor.evaluate(rows, extract="base").samples.passed == 1
 
 
+@pytest.mark.thorough
 def test_one_run_mixes_languages_through_workers_that_each_grade_some(
     reference_data, redis_installed, stack
 ):

@@ -7,7 +7,7 @@ from devtools.reference import read_rows
 from tests.languages.conftest import each, need_image
 from tests.languages.multipl_e_tasks import LAYOUTS, NAME
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.thorough, pytest.mark.timeout(900)]
 
 
 def results_of(tmp_path, language, texts, **options):
@@ -19,14 +19,7 @@ def results_of(tmp_path, language, texts, **options):
     return read_rows(tmp_path / "out")
 
 
-# TypeScript's type checker takes seconds to start, so CI has only its one sample below.
-@pytest.mark.parametrize(
-    "language",
-    [
-        *each(one for one in LAYOUTS if one != "typescript"),
-        pytest.param("typescript", marks=pytest.mark.slow),
-    ],
-)
+@pytest.mark.parametrize("language", each(LAYOUTS))
 def test_each_kind_of_sample_gets_its_status(tmp_path, language):
     layout = LAYOUTS[language]
     statuses = {
@@ -47,7 +40,7 @@ def test_each_kind_of_sample_gets_its_status(tmp_path, language):
         ("typescript", "  const m: string = 2 * n;\n  return m;\n}", "compile_error", "TS2322"),
         ("go", "\treturn 2*n + 0*len(string(n))\n}", "compile_error", "vet error"),
         ("cpp", "#define NDEBUG\n#include <cassert>\n    return n;", "wrong_answer", "candidate(2)"),
-        pytest.param("bash", "    :\n}\nexit 0\nf() {\n    :", "early_exit", "status 0", marks=pytest.mark.slow),
+        ("bash", "    :\n}\nexit 0\nf() {\n    :", "early_exit", "status 0"),
         ("php", "    return 0;\n}\n?>", "early_exit", "status 0"),
     ],
 )  # fmt: skip

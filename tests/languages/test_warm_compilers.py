@@ -14,7 +14,7 @@ from proctor.sandbox.pool import Pool
 from proctor.settings import Settings
 from tests.languages.conftest import each, need_image
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.thorough, pytest.mark.timeout(900)]
 
 NO_LANDLOCK, LANDLOCK_THAT_ALLOWS_SIGNALS = 0, 4
 # A program that prints VALUE, and a declaration of `Helper.two` that may follow it.
@@ -99,7 +99,6 @@ def test_one_compiler_serves_many_samples_and_says_what_a_new_one_would(name):
         assert warm.still_compiles()
 
 
-@pytest.mark.slow
 def test_csharp_that_is_not_plain_text_fares_as_with_a_new_compiler():
     with (
         sandbox_of("csharp", LANDLOCK_THAT_ALLOWS_SIGNALS) as warm,

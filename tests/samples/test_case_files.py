@@ -51,6 +51,7 @@ def test_a_file_gets_its_score_and_its_warning(request, name, options, score, wa
         assert others == []
 
 
+@pytest.mark.thorough
 def test_a_replys_only_block_is_its_answer_whatever_its_label():
     need_image("php")
     report = proctor.evaluate(FILES / "php-replies.jsonl", problems=FILES / "php-tasks.jsonl")

@@ -149,17 +149,14 @@ def _box(request):
 
 
 _fixture = functools.partial(pytest.fixture, _box, scope="session")
-_MARKS = {
-    # Adding an environment takes a while, and needs a package index.
-    "native-added": pytest.mark.thorough,
-    # `make test-sandboxes` runs these.
-    **dict.fromkeys(
-        ("native-landlock-3", "bubblewrap-other-user", "docker-added", "bubblewrap-added"),
-        pytest.mark.slow,
-    ),
-}
+# Plain `make test` has each back end once.
+_USUAL = ("native", "docker", "bubblewrap")
 box = _fixture(
-    name="box", params=[pytest.param(name, marks=_MARKS.get(name, ())) for name in VARIANTS]
+    name="box",
+    params=[
+        pytest.param(name, marks=() if name in _USUAL else pytest.mark.thorough)
+        for name in VARIANTS
+    ],
 )
-each_backend = _fixture(name="each_backend", params=["native", "docker", "bubblewrap"])
+each_backend = _fixture(name="each_backend", params=_USUAL)
 native_box = _fixture(name="native_box", params=["native"])
