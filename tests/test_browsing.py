@@ -1,6 +1,10 @@
 """What the dashboard's pages are made from."""
 
+from unittest.mock import Mock
+
 import pytest
+from fastapi import FastAPI
+from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,6 +13,10 @@ from proctor.languages import LANGUAGES
 from proctor.model.comparison import Change, Series
 from proctor.model.report import Report
 from proctor.runs.browsing import ProgramOutcome, RunBrowser
+from proctor.service.workspace import Workspace
+from proctor.settings import Settings
+from proctor_api import guard
+from proctor_api.pages import routes
 from proctor_api.pages.highlighting import listing
 from tests.store.conftest import database_url, db, postgres_server, store_run  # noqa: F401
 from tests.support import RIGHT, WRONG, samples
@@ -127,3 +135,27 @@ def test_the_nightly_gates_outcome_outranks_the_pages_own_test():
 def test_each_nightly_setup_has_a_trend_of_its_own():
     runs = [report(step, 0.5, nightly_setup=setup) for step, setup in enumerate("abab")]
     assert judged(*runs) == [[(None, False), ("run0", False)], [(None, False), ("run1", False)]]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/ui/runs/{}",
+        "/ui/runs/{}/tasks?name=Own/0",
+        "/ui/runs/{}/tasks/0",
+        "/ui/runs/{}/samples",
+        "/ui/runs/{}/samples/1",
+        "/ui/compare?base={}",
+    ],
+)
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_page_looks_its_run_up_once(db, path):  # noqa: F811
+    run = store_run(db, samples(RIGHT))
+    workspace = Workspace(db, Settings.load(), run.team_id)
+    workspace._find = Mock(wraps=workspace._find)
+    app = FastAPI()
+    app.include_router(routes.router)
+    app.dependency_overrides[guard._workspace] = lambda: workspace
+    page = TestClient(app).get(path.format(run.public_id), follow_redirects=False)
+    assert page.status_code in (200, 303)
+    assert workspace._find.call_count == 1

@@ -13,8 +13,7 @@ from fastapi.concurrency import run_in_threadpool
 from proctor.calls.grade import GradeCall
 from proctor.calls.run_code import RunCode
 from proctor.errors import InputError, Unavailable
-from proctor.files.limits import OF_A_CALL
-from proctor.files.source import MAX_DOCUMENT_BYTES
+from proctor.files.limits import MAX_DOCUMENT_BYTES, OF_A_CALL
 from proctor.model.options import RunOptions
 from proctor_api import uploads
 from proctor_api.budget import SMALL_CALL_BYTES

@@ -7,15 +7,15 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from proctor.benchmarks.fetch import DataFile, fetch
 from proctor.errors import InputError, shown
 from proctor.files.names import simple
-from proctor.files.records import read_records
-from proctor.files.source import Faults, Source
+from proctor.files.records import parse_rows
+from proctor.files.source import Source
 from proctor.settings import Settings
 
 HELLASWAG = "hellaswag"
@@ -92,16 +92,7 @@ def hellaswag_key_csv(source: Source) -> str:
 
 def read_choice_set(name: str, source: Source, mapping: Mapping[str, str]) -> ChoiceSet:
     """`mapping` names the file's fields for FIELDS; several are joined by commas."""
-    questions = []
-    faults = Faults()
-    with faults.gathered():
-        for record in read_records(source, faults, id_keys=header_keys(mapping)):
-            try:
-                questions.append(_question(record.value, mapping))
-            except ValueError as error:
-                faults.add(f"{source.place(record)}: {error}")
-    if not questions:
-        raise InputError(f"{source.name} holds no questions.")
+    questions = parse_rows(source, header_keys(mapping), partial(_question, mapping=mapping))
     return ChoiceSet(name, questions)
 
 
@@ -115,8 +106,8 @@ def has_endings(row: Any) -> bool:
     return any(name in ("endings", "choices") or _NUMBERED_ENDING.fullmatch(name) for name in names)
 
 
-def _question(row: Any, mapping: Mapping[str, str]) -> Question:
-    endings, label, slices = choices_in(row, mapping)
+def _question(fields: dict[str, Any], mapping: Mapping[str, str]) -> Question:
+    endings, label, slices = choices_in(fields, mapping)
     return Question(
         label,
         slices,
@@ -125,11 +116,8 @@ def _question(row: Any, mapping: Mapping[str, str]) -> Question:
     )
 
 
-def choices_in(row: Any, mapping: Mapping[str, str]) -> Choices:
-    """Raises ValueError."""
-    if not isinstance(row, dict):
-        raise ValueError("a question should be an object with endings and a label.")
-    fields = {simple(key): value for key, value in row.items()}
+def choices_in(fields: dict[str, Any], mapping: Mapping[str, str]) -> Choices:
+    """Of a row's fields, by their `simple` names. Raises ValueError."""
 
     def mapped(name: str) -> list[Any]:
         keys = mapping[name].split(",") if name in mapping else []

@@ -20,10 +20,10 @@ from proctor.benchmarks.loaders.packing import Store
 from proctor.benchmarks.selection import Selection, load, load_whole, select
 from proctor.benchmarks.task_files import TaskSet, read_task_file
 from proctor.errors import Conflict, InputError, TooLarge, shown
-from proctor.files.limits import OF_TASKS
+from proctor.files.limits import MAX_DOCUMENT_BYTES, OF_TASKS
 from proctor.files.names import ID_KEYS
 from proctor.files.records import read_records
-from proctor.files.source import MAX_DOCUMENT_BYTES, Faults, Source
+from proctor.files.source import Faults, Source
 from proctor.model import Task
 from proctor.settings import Settings
 from proctor.store import registry, task_contents

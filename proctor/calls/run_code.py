@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 from proctor.benchmarks.loaders.own_fields import check_environment
 from proctor.calls.messages import BatchConfig, Item, ScriptWork
 from proctor.errors import InputError, TooLarge, shown
-from proctor.files.source import MAX_ROW_BYTES
+from proctor.files.limits import MAX_ROW_BYTES
 from proctor.grading.grader import Grader
 from proctor.grading.runner import KILLED_ITS_SANDBOXES
 from proctor.languages import LANGUAGES, language_named

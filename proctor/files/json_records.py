@@ -7,6 +7,7 @@ from typing import Any
 from proctor.errors import InputError, TooLarge
 from proctor.files.json_cursor import BadJson, Cursor
 from proctor.files.large_json import LargeCursor, SpooledObject
+from proctor.files.limits import MAX_ROW_BYTES
 from proctor.files.names import (
     ID_KEYS,
     SURE_ID_KEYS,
@@ -15,7 +16,7 @@ from proctor.files.names import (
     is_task_id,
     simple,
 )
-from proctor.files.source import MAX_ROW_BYTES, Faults, Record, Source
+from proctor.files.source import Faults, Record, Source
 
 # Members of a document that hold its rows, and so may be larger than a row.
 _ROW_LISTS = {"samples", "predictions", "problems", "tasks", "data", "results", "rows", "records"}

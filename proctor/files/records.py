@@ -3,12 +3,14 @@
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
-from proctor.errors import InputError, TooLarge
+from proctor.errors import InputError, TooLarge, shown
 from proctor.files import json_records, tables, text
 from proctor.files.names import ID_KEYS, simple
 from proctor.files.source import Faults, Record, Source
+
+T = TypeVar("T")
 
 _JSON = re.compile(r"""[\s\ufeff\x1e]*+(?:\{|\[\s*+(?:[\[\]{"']|\d,|$)|$)""")
 _JSON_ON_A_LATER_LINE = re.compile(r'[^,;\t|]{0,4000}?\n\{\s*+"')
@@ -58,3 +60,24 @@ def first_record(
         raise  # It would be found again, at the same cost.
     except InputError:
         return None
+
+
+def parse_rows(
+    source: Source,
+    id_keys: Sequence[str],
+    parse: Callable[[dict[str, Any]], T],
+    warn: Callable[[str], None] = lambda _: None,
+) -> list[T]:
+    """`parse` gets a row's fields by their `simple` names, and raises ValueError on a fault."""
+    faults, parsed = Faults(), []
+    with faults.gathered():
+        for record in read_records(source, faults, warn, id_keys=id_keys):
+            try:
+                if not isinstance(record.value, dict):
+                    raise ValueError(f"a row should be an object, not {shown(record.value)}.")
+                parsed.append(parse({simple(key): one for key, one in record.value.items()}))
+            except ValueError as error:
+                faults.add(f"{source.place(record)}: {error}")
+    if not parsed:
+        raise InputError(f"{source.name} holds no rows.")
+    return parsed

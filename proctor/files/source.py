@@ -16,10 +16,12 @@ from typing import IO, Any, NamedTuple
 from proctor.errors import InputError, TooLarge
 from proctor.files import folders, parquet
 from proctor.files.large_json import Spooled
-from proctor.files.limits import MAX_DOCUMENT_BYTES as MAX_DOCUMENT_BYTES
-from proctor.files.limits import MAX_FILE_BYTES as MAX_FILE_BYTES
-from proctor.files.limits import MAX_ROW_BYTES as MAX_ROW_BYTES
-from proctor.files.limits import MAX_ROWS, OF_SAMPLES, FileLimits
+from proctor.files.limits import (
+    MAX_ROW_BYTES,
+    MAX_ROWS,
+    OF_SAMPLES,
+    FileLimits,
+)
 
 _BLOCK = 1 << 20
 _GZIP_MAGIC = b"\x1f\x8b"

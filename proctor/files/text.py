@@ -3,12 +3,15 @@
 import codecs
 import itertools
 import json
+import math
 import re
 from collections.abc import Callable, Iterator
 
 from proctor.errors import InputError
 from proctor.files.source import Source
 
+# Excel writes CSV as Windows-1252. A guess among more would garble short files.
+_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _OTHER_FORMATS = (
     (b"PK\x03\x04", "a zip archive or an Excel workbook. Unpack it, or save it as CSV"),
@@ -26,7 +29,7 @@ def pieces(source: Source, warn: Callable[[str], None]) -> Iterator[str]:
     blocks = source.blocks()
     first = next(blocks, b"")
     _refuse_other_formats(source.name, first)
-    encoding = json.detect_encoding(first)
+    encoding: str = json.detect_encoding(first)  # By its byte order mark, or its zeros.
     # Only its first line: a later cell of a table may rightly hold anything.
     if _CONTROL.search(first[:4096].decode(encoding, "replace").lstrip().partition("\n")[0]):
         raise InputError(f"{source.name} is a binary file. Give JSON Lines, JSON, CSV or Parquet.")
@@ -42,16 +45,25 @@ def pieces(source: Source, warn: Callable[[str], None]) -> Iterator[str]:
                 raise InputError(
                     f"{place}: it ends inside a character, so it is cut short."
                 ) from None
-            if not (only_ascii and before.isascii()):
+            may_be_another = only_ascii and before.isascii()
+            if not (may_be_another and (found := _encoding_of(error.object))):
                 raise InputError(f"{place}: this is not {encoding}. Save it as UTF-8.") from None
-            # What Excel writes as CSV. Every release has read it.
-            warn(f"{place} is not UTF-8, so the file was read as Windows-1252. Save it as UTF-8.")
-            decoder = codecs.getincrementaldecoder("cp1252")("replace")
+            encoding, decoder = found, codecs.getincrementaldecoder(found)()
+            warn(f"{place} is not UTF-8, so it was read as {_ENCODINGS[found]}. Save it as UTF-8.")
             text = decoder.decode(error.object)
         only_ascii = only_ascii and text.isascii()
         line += text.count("\n")
         if text:
             yield text
+
+
+def _encoding_of(block: bytes) -> str | None:
+    """Not for valid UTF-8, which the library misreads now and then, and need not be loaded for."""
+    from charset_normalizer import from_bytes
+
+    # Code is full of what it counts as noise, so no amount of that rules an encoding out.
+    match = from_bytes(block, cp_isolation=list(_ENCODINGS), threshold=math.inf).best()
+    return match.encoding if match else None
 
 
 def _refuse_other_formats(name: str, head: bytes) -> None:

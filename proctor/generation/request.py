@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -60,10 +61,11 @@ def checked(kind: type[Checked], values: dict[str, Any]) -> Checked:
     try:
         return kind(**{name: value for name, value in values.items() if value is not None})
     except ValidationError as error:
-        faults = (
-            (one["loc"][0], one["msg"].removeprefix("Value error, ")) for one in error.errors()
-        )
-        raise InputError(*(f"{name}: {message}." for name, message in faults)) from None
+        raise InputError(*map(_fault, error.errors())) from None
+
+
+def _fault(error: Mapping[str, Any]) -> str:
+    return f"{'.'.join(map(str, error['loc']))}: {error['msg'].removeprefix('Value error, ')}."
 
 
 def _refuse(value: object) -> None:

@@ -9,7 +9,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from proctor.errors import InputError
 from proctor.generation.request import Request, checked
@@ -74,21 +74,15 @@ class Config(BaseModel):
     entry: list[dict[str, Any]] = Field(min_length=1)
 
 
-def explained(error: ValidationError) -> InputError:
-    return InputError(
-        *(f"{'.'.join(map(str, one['loc']))}: {one['msg']}." for one in error.errors())
-    )
-
-
 def read_config(path: Path) -> Config:
     try:
         content = path.read_bytes()
-        return Config(**tomllib.loads(content.decode(json.detect_encoding(content))))
+        return checked(Config, tomllib.loads(content.decode(json.detect_encoding(content))))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    except ValidationError as error:
+    except InputError as error:
         raise InputError(
-            f"{path}: {explained(error)} Each [[entry]] needs series, and files or a model."
+            f"{path}: {error} Each [[entry]] needs series, and files or a model."
         ) from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None

@@ -10,15 +10,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from proctor.errors import InputError, NotFound, ProctorError, Unavailable
+from proctor.generation.request import checked
 from proctor.model import DIGEST_LABEL, GATE_LABEL, SETUP_LABEL, State
 from proctor.model.comparison import CauseChange, Change, Comparison, Series
 from proctor.model.options import RunOptions
 from proctor.model.report import Report
 from proctor.nightly import files
-from proctor.nightly.config import Config, Entry, explained
+from proctor.nightly.config import Config, Entry
 from proctor.scoring.paired import holm, is_regression, p_value
 from proctor.wording import counted
 
@@ -119,10 +120,7 @@ class Night:
         for number, given in enumerate(self._config.entry, 1):
             line = Line(series=str(given.get("series", f"entry {number}")), outcome="no new file")
             with _kept_to(line):
-                try:
-                    self._find_new(Entry(**given), line)
-                except ValidationError as error:
-                    raise explained(error) from None
+                self._find_new(checked(Entry, given), line)
             if line.notes:
                 self._lines.append(line)
 

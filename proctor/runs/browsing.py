@@ -3,14 +3,15 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from proctor.benchmarks.benchmark import loose
 from proctor.choice import scores
 from proctor.errors import BadRow, InputError, NotFound, shown
 from proctor.files.source import Record
 from proctor.model import AnswerForm, State, Status, Task, Verdict
-from proctor.runs.reporting import TaskCount, task_counts
+from proctor.model.report import Report
+from proctor.runs.reporting import TaskCount, report_of, task_counts
 from proctor.samples.fields import Named
 from proctor.samples.shapes import BadShape, read_row
 from proctor.store import results
@@ -57,24 +58,31 @@ class SampleView(NamedTuple):
 
 
 class RunBrowser:
-    """For one request, on a run of code."""
+    """For one request. A multiple-choice run has only its report."""
 
     def __init__(self, db: Database, run: Run) -> None:
-        if run.plan.kind != "code":
-            raise NotFound("A multiple-choice run has no code to show. See its results instead.")
-        self._db, self._run = db, run
+        self._db, self.run = db, run
         self._contents = TaskCache(db)
 
     @cached_property
+    def report(self) -> Report:
+        return report_of(self._db, self.run)
+
+    def of_code(self) -> Self:
+        if self.run.plan.kind != "code":
+            raise NotFound("A multiple-choice run has no code to show. See its results instead.")
+        return self
+
+    @cached_property
     def _tasks(self) -> dict[int, results.RunTask]:
-        return results.tasks_of(self._db, self._run.id)
+        return results.tasks_of(self._db, self.run.id)
 
     def task_counts(self) -> list[TaskCount]:
         """Empty until the run has completed."""
-        return task_counts(self._db, self._run) if self._run.state is State.COMPLETED else []
+        return task_counts(self._db, self.run) if self.run.state is State.COMPLETED else []
 
     def task_named(self, name: str) -> int:
-        return tasks_named(self._run, self._tasks, name)[0]
+        return tasks_named(self.run, self._tasks, name)[0]
 
     def task(self, number: int) -> TaskView:
         if number not in self._tasks:
@@ -94,24 +102,24 @@ class RunBrowser:
         return self._contents.get([digest])[digest]
 
     def outcomes_of_task(self, task: int) -> list[ProgramOutcome]:
-        return results.outcomes_of_task(self._db, self._run, task)
+        return results.outcomes_of_task(self._db, self.run, task)
 
     def outcomes_from(
         self, start: int, limit: int, status: Status | None = None, cause: str | None = None
     ) -> list[ProgramOutcome]:
         """With no `status`, those of the programs that failed."""
-        return results.outcomes_from(self._db, self._run, start, limit, status, cause)
+        return results.outcomes_from(self._db, self.run, start, limit, status, cause)
 
     def first_samples(self, outcomes: Sequence[ProgramOutcome]) -> Iterator[SampleView]:
         """One sample for each program, read only when it is reached, since it may be large."""
-        first = results.first_samples(self._db, self._run, (one.number for one in outcomes))
+        first = results.first_samples(self._db, self.run, (one.number for one in outcomes))
         return (self.sample(first[one.number] + 1) for one in outcomes)
 
     def sample(self, position: int) -> SampleView:
-        if not 1 <= position <= self._run.total:
-            raise NotFound(f"The run's samples are numbered from 1 to {self._run.total:,}.")
-        (stored,) = results.samples_numbered(self._db, self._run.id, [position - 1])
-        verdict = stored.verdict or Verdict(Status.UNGRADED, f"The run is {self._run.state}.")
+        if not 1 <= position <= self.run.total:
+            raise NotFound(f"The run's samples are numbered from 1 to {self.run.total:,}.")
+        (stored,) = results.samples_numbered(self._db, self.run.id, [position - 1])
+        verdict = stored.verdict or Verdict(Status.UNGRADED, f"The run is {self.run.state}.")
         code = stored.program.source(self._content_of(stored.task))
         fields = json.loads(stored.fields)
         return SampleView(
@@ -119,7 +127,7 @@ class RunBrowser:
             task=self.task(stored.task),
             program=stored.program_number,
             copies=stored.copies,
-            reply=_reply_in(fields, self._run.plan.options.field),
+            reply=_reply_in(fields, self.run.plan.options.field),
             code=(stored.program.fallback or "") if verdict.used_fallback else code,
             result=verdict.row_fields(),
             fields=fields,
@@ -133,7 +141,7 @@ class RunBrowser:
             start, limit = 0, sample.copies
         else:
             start = sample.position
-        numbers = results.samples_of_program(self._db, self._run, sample.program, start, limit)
+        numbers = results.samples_of_program(self._db, self.run, sample.program, start, limit)
         return [number + 1 for number in numbers if number + 1 != sample.position]
 
 

@@ -124,10 +124,10 @@ class Workspace:
         return self._page(self._newest(before, **filters), size)
 
     def page_of_comparable_runs(
-        self, other: str | None, size: int, before: int | None, **filters: Any
+        self, other: RunBrowser | None, size: int, before: int | None, **filters: Any
     ) -> Page:
         """Those that can be compared with `other`; with none, all that have completed."""
-        run = self._find(other) if other else None
+        run = other.run if other else None
         return self._page(comparable(self.db, self._newest(before, **filters), run), size)
 
     def _page(self, newest_first: Iterator[Run], size: int) -> Page:
@@ -158,7 +158,6 @@ class Workspace:
         )
 
     def browse(self, run_id: str) -> RunBrowser:
-        """For a run of code."""
         return RunBrowser(self.db, self._find(run_id))
 
     def add_labels(self, run_id: str, labels: Mapping[str, str]) -> Report:

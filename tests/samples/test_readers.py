@@ -3,6 +3,7 @@ import csv
 import gzip
 import io
 import json
+import sys
 import tracemalloc
 
 import pyarrow
@@ -150,6 +151,23 @@ def test_windows_1252_is_read_with_a_warning(read):
     assert "Windows-1252" in reader.warnings[0]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("text", ["é", "x = '€'", "[[(())]];;; # ½²", "àèìòù" * 9, "ü ß Ä"])
+def test_a_short_file_is_never_garbled(read, encoding, text):
+    (sample,), _ = read(table([{"id": 0, "code": text}]).encode(encoding))
+    assert sample.text == text
+
+
+def test_windows_1252_is_found_far_into_a_file(read):
+    rows = [{"id": 0, "code": text} for text in ["x" * 100_000] * 25 + ["# café"]]
+    assert read(table(rows).encode("cp1252"))[0][-1].text == "# café"
+
+
+def test_plain_utf_8_does_not_load_the_library_that_guesses(read, monkeypatch):
+    monkeypatch.setitem(sys.modules, "charset_normalizer", None)
+    assert read(table([{"id": 0, "code": "# café"}]))[0][0].text == "# café"
+
+
 def test_an_evalplus_folder_is_read_in_numeric_order(read, tmp_path):
     for task, number in ((10, 0), (2, 10), (2, 9)):
         (tmp_path / f"HumanEval_{task}").mkdir(exist_ok=True)
@@ -221,6 +239,8 @@ BAD = {
     "words between rows": (GOOD + "done\n" + GOOD, "line 2: this is not valid JSON"),
     "Python's repr": (str(ROWS[0]), "json.dumps"),
     "binary": (b"\x7fELF\x02\x01\x01\0\0\0", "binary file"),
+    "Shift JIS": ("id,code\n0,# 「答え」\n".encode("shift_jis"), "line 2: this is not utf-8"),
+    "two encodings": ("id,code\n0,é\n".encode() + b"1,\xe9\n", "line 3: this is not utf-8"),
     "Excel": (b"PK\x03\x04...", "save it as CSV"),
     "unknown task": (GOOD + GOOD.replace("/0", "/164"), "line 2: humaneval has no task"),
     "unknown benchmark": (GOOD.replace("HumanEval", "Other"), "--problems"),

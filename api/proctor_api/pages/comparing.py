@@ -7,8 +7,7 @@ from fastapi import APIRouter, Response
 
 from proctor.errors import Conflict
 from proctor.model import State, Status
-from proctor.model.report import Report
-from proctor.runs.browsing import ProgramOutcome, RunBrowser, SampleView
+from proctor.runs.browsing import ProgramOutcome, SampleView
 from proctor.scoring.paired import ALPHA
 from proctor.service.workspace import Workspace
 from proctor_api.guard import TheWorkspace
@@ -54,30 +53,27 @@ def compare_page(
 
 
 def _picker(workspace: Workspace, here: Here, search: Search, base: str, new: str) -> Response:
+    """At most one of the two has been picked."""
+    picked = workspace.browse(base or new) if base or new else None
     found = workspace.page_of_comparable_runs(
-        base or new, _RUNS_A_PAGE, search.before, **search.filters()
+        picked, _RUNS_A_PAGE, search.before, **search.filters()
     )
-    return page(
-        "pick",
-        here=here,
-        search=search,
-        found=found,
-        base=workspace.report(base) if base else None,
-        new=workspace.report(new) if new else None,
-    )
+    report = picked and picked.report
+    as_base, as_new = (report, None) if base else (None, report)
+    return page("pick", here=here, search=search, found=found, base=as_base, new=as_new)
 
 
 class _Side:
     """One run's samples of the task."""
 
     def __init__(self, workspace: Workspace, run_id: str, task: str) -> None:
-        self.report: Report = workspace.report(run_id)
+        self.run = workspace.browse(run_id)
+        self.report = self.run.report
         if self.report.state is not State.COMPLETED:
             raise Conflict(
                 f"Run {self.report.id} is {self.report.state}, so it cannot be compared."
             )
-        self.run: RunBrowser = workspace.browse(self.report.id)
-        self.task = self.run.task(self.run.task_named(task))
+        self.task = self.run.of_code().task(self.run.task_named(task))
         self._outcomes = self.run.outcomes_of_task(self.task.number)
         self.samples = sum(one.copies for one in self._outcomes)
         self.passed = sum(one.copies for one in self._outcomes if one.status == Status.PASSED)

@@ -2,12 +2,14 @@
 
 import json
 from collections import Counter
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
 from proctor.model import Status
 from proctor.model.report import Report
+from proctor.runs.browsing import RunBrowser
 from proctor.runs.reporting import TaskCount
 from proctor.scoring.estimates import mean_with_interval, pass_at_k
 from proctor_api.guard import TheWorkspace
@@ -21,6 +23,13 @@ router = APIRouter()
 _RUNS_A_PAGE, _SAMPLES_A_PAGE, _TASKS_A_PAGE = 50, 10, 1200
 CAUSES_A_PAGE = 8
 _FAILURES_PREVIEWED, _MOST_TWINS = 3, 50
+
+
+def _run_of_code(workspace: TheWorkspace, run_id: str) -> RunBrowser:
+    return workspace.browse(run_id).of_code()
+
+
+RunOfCode = Annotated[RunBrowser, Depends(_run_of_code)]
 
 
 @router.get("/")
@@ -39,10 +48,9 @@ def run_page(
     tasks_page: PageNumber = 1,
     causes_page: PageNumber = 1,
 ) -> Response:
-    report = workspace.report(run_id)
-    counts, failures = [], []
+    run = workspace.browse(run_id)
+    report, counts, failures = run.report, [], []
     if is_of_code(report):
-        run = workspace.browse(report.id)
         counts = run.task_counts()
         if report.state.ended and report.samples.passed < report.samples.graded:
             failures = list(run.first_samples(run.outcomes_from(0, _FAILURES_PREVIEWED)))
@@ -84,25 +92,20 @@ def results_file(workspace: TheWorkspace, run_id: str) -> Response:
 
 
 @router.get("/ui/runs/{run_id}/tasks")
-def find_task(
-    workspace: TheWorkspace, run_id: str, name: str, cause: str | None = None
-) -> Response:
-    report = workspace.report(run_id)
-    number = workspace.browse(report.id).task_named(name)
-    return RedirectResponse(link(f"/ui/runs/{report.id}/tasks/{number}", cause=cause), 303)
+def find_task(run: RunOfCode, name: str, cause: str | None = None) -> Response:
+    path = f"/ui/runs/{run.report.id}/tasks/{run.task_named(name)}"
+    return RedirectResponse(link(path, cause=cause), 303)
 
 
 @router.get("/ui/runs/{run_id}/tasks/{number}")
 def task_page(
-    workspace: TheWorkspace,
+    run: RunOfCode,
     here: ThisPage,
-    run_id: str,
     number: int,
     status: Status | None = None,
     cause: str | None = None,
     samples_page: PageNumber = 1,
 ) -> Response:
-    run = workspace.browse(run_id)
     task = run.task(number)
     outcomes = run.outcomes_of_task(number)
     statuses: Counter[str] = Counter()
@@ -118,7 +121,7 @@ def task_page(
     return page(
         "task",
         here=here,
-        report=workspace.report(run_id),
+        report=run.report,
         task=task,
         statuses=statuses,
         causes=causes,
@@ -131,19 +134,17 @@ def task_page(
 
 @router.get("/ui/runs/{run_id}/samples")
 def samples_page(
-    workspace: TheWorkspace,
+    run: RunOfCode,
     here: ThisPage,
-    run_id: str,
     status: Status | None = None,
     cause: str | None = None,
     start: Position = None,
 ) -> Response:
-    run = workspace.browse(run_id)
     outcomes = run.outcomes_from(start or 0, _SAMPLES_A_PAGE + 1, status, cause)
     return page(
         "samples",
         here=here,
-        report=workspace.report(run_id),
+        report=run.report,
         chosen_status=status,
         chosen_cause=cause,
         samples=run.first_samples(outcomes[:_SAMPLES_A_PAGE]),
@@ -152,12 +153,11 @@ def samples_page(
 
 
 @router.get("/ui/runs/{run_id}/samples/{position}")
-def sample_page(workspace: TheWorkspace, run_id: str, position: int) -> Response:
-    run = workspace.browse(run_id)
+def sample_page(run: RunOfCode, position: int) -> Response:
     sample = run.sample(position)
     return page(
         "sample",
-        report=workspace.report(run_id),
+        report=run.report,
         sample=sample,
         twins=run.twins_of(sample, _MOST_TWINS),
         row=json.dumps(sample.fields, indent=2, ensure_ascii=False),

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 from proctor.benchmarks import choice_sets
 from proctor.errors import InputError, shown
 from proctor.files.names import simple
-from proctor.files.records import read_records
-from proctor.files.source import Faults, open_path
+from proctor.files.records import parse_rows
+from proctor.files.source import open_path
 from proctor.files.tables import list_in_a_cell
 from proctor.samples.fields import listed
 
@@ -40,19 +40,9 @@ Scorer = Callable[[Sequence[Question]], list[list[float]]]
 def read_rows(
     path: Path, header: Sequence[str], parse: Callable[[dict[str, Any]], T], notify: Notify
 ) -> list[T]:
-    """`parse` gets a row's fields by their `simple` names, and raises ValueError on a fault."""
-    source, faults, parsed = open_path(path), Faults(), []
-    with closing(source.file), faults.gathered():
-        for record in read_records(source, faults, notify, id_keys=header):
-            try:
-                if not isinstance(record.value, dict):
-                    raise ValueError(f"a row should be an object, not {shown(record.value)}.")
-                parsed.append(parse({simple(key): one for key, one in record.value.items()}))
-            except ValueError as error:
-                faults.add(f"{source.place(record)}: {error}")
-    if not parsed:
-        raise InputError(f"{path} holds no rows.")
-    return parsed
+    source = open_path(path)
+    with closing(source.file):
+        return parse_rows(source, header, parse, notify)
 
 
 def read_contexts(path: Path, notify: Notify, *, with_candidates: bool = False) -> list[Context]:
