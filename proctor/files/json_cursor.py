@@ -186,6 +186,8 @@ class Cursor:
         )
 
     def _hint(self) -> str:
+        if self._text.startswith(("```", "#", "//"), self._position):
+            return " Remove comments and Markdown fences."
         pythonic = self._text.startswith(("{'", "'"), self._position)
         return " Write rows with json.dumps, not print or str." if pythonic else ""
 

@@ -15,6 +15,7 @@ from proctor.files.large_json import LargeCursor
 from proctor.files.limits import MAX_FILE_BYTES, MAX_HEADER_BYTES, MAX_ROW_BYTES
 from proctor.files.names import simple
 from proctor.files.source import Faults, Record, Source
+from proctor.wording import counted
 
 _DELIMITERS = ",\t;|"
 _LINES_ABOVE_HEADER, _LONGEST_TITLE = 50, 1000
@@ -72,8 +73,8 @@ def csv_records(
             )
         if any(cells[len(header) :]) or len(cells) < named_columns:
             faults.add(
-                f"{source.name}, line {line}: {len(cells)} cells under a header of {len(header)}. "
-                "Is the row cut short, or a cell not quoted?"
+                f"{source.name}, line {line}: {counted(len(cells), 'cell')} under a header of "
+                f"{len(header)}. Is the row cut short, a cell not quoted, or the line not a row?"
             )
             continue
         named = zip(header, cells, strict=False)

@@ -237,6 +237,7 @@ BAD = {
     "broken row": (GOOD + GOOD[:30] + "\n" + GOOD, "line 2: a string is not closed"),
     "unclosed row": (GOOD + GOOD[:-2] + "\n" + GOOD, "line 2: this row is not closed"),
     "words between rows": (GOOD + "done\n" + GOOD, "line 2: this is not valid JSON"),
+    "in a fence": (f"```json\n{GOOD}```\n", "line 1: .*Markdown fences"),
     "Python's repr": (str(ROWS[0]), "json.dumps"),
     "binary": (b"\x7fELF\x02\x01\x01\0\0\0", "binary file"),
     "Shift JIS": ("id,code\n0,# 「答え」\n".encode("shift_jis"), "line 2: this is not utf-8"),
