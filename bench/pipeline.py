@@ -10,7 +10,7 @@ from unittest import mock
 import proctor
 from devtools.reference import DATA
 from devtools.stack import Process, Stack
-from proctor.sandbox.jobs import Ending, Finding, Job, Outcome
+from proctor.sandbox.jobs import Ending, Finding, Job, Outcome, StandardJob
 from proctor.sandbox.sandbox import Sandbox
 from proctor.settings import Settings
 from proctor.store import chunks
@@ -22,9 +22,8 @@ _SAMPLES = 30_000
 
 def instant_worker() -> None:
     def run(_: Sandbox, jobs: Sequence[Job], budget: float) -> list[Outcome]:
-        findings = [
-            Finding.CHECK_FAILED if "0\n    # as" in j.code else Finding.PASSED for j in jobs
-        ]
+        are_wrong = (isinstance(job, StandardJob) and "0\n    # as" in job.program for job in jobs)
+        findings = [Finding.CHECK_FAILED if wrong else Finding.PASSED for wrong in are_wrong]
         return [Outcome(Ending.REPORTED, 0, 0.0, finding) for finding in findings]
 
     with mock.patch.object(Sandbox, "run", run):

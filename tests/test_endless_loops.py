@@ -11,7 +11,7 @@ import pytest
 from proctor.harnesses.in_sandbox import source_of_prover
 from proctor.model import Status, Task
 from proctor.model.tests import Check
-from proctor.sandbox.jobs import Ending, Finding, Job, Mode
+from proctor.sandbox.jobs import DriverJob, Ending, Finding, StandardJob
 from tests.sandbox.conftest import Box
 
 TASK = Task("t", "", Check("def check(f):\n    assert f([3, 1, 2]) == 1\n"), "f")
@@ -27,13 +27,35 @@ def as_function(body):
     return "def f(xs):\n" + textwrap.indent(body, "    ") + "\n    return 1\n"
 
 
-def proved_line(box, code, mode=Mode.STANDARD, tests=f"{TASK.tests.source}check(f)", prompt=""):
+# It tells a proof from giving up, and both from any other exception, which the real one does not.
+DRIVER = """
+def main(program, tests, prelude, prompt, entry_point):
+    try:
+        _run(program, tests, prompt, entry_point)
+    except Proved as proof:
+        return str(proof.line)
+    except BaseException as error:
+        return type(error).__name__
+    return "ended"
+"""
+
+
+def end_of_proof(box, code, judge="standard", tests=f"{TASK.tests.source}check(f)", prompt=""):
     """The prover alone, with ample time, so that the answer does not depend on the machine."""
-    rest = (prompt.encode(), b"f" if mode is Mode.STRICT else b"")
-    proving = f"{source_of_prover()}\nresult = str(endless_line(program, tests, *{rest}))"
-    (outcome,) = box.grader().runner.run([Job(Mode.PRODUCE, 60, 0, proving, tests, code)], 60)
+    options = {"prompt": prompt, "entry_point": "f" if judge == "strict" else ""}
+    job = DriverJob(60, 0, source_of_prover() + DRIVER, code, tests, options=options)
+    (outcome,) = box.grader().runner.run([job], 60)
     assert outcome.finding is Finding.PRODUCED, outcome
-    return int(outcome.body)
+    return int(outcome.body) if outcome.body.isdigit() else outcome.body.decode()
+
+
+def own_end(box, code):
+    """Of the sample's own run, in those words."""
+    return box.grade(code, TASK, seconds=100).error or "ended"
+
+
+def is_proved(*args, **keywords):
+    return isinstance(end_of_proof(*args, **keywords), int)
 
 
 ENDLESS = {
@@ -52,9 +74,9 @@ ENDLESS = {
 }
 
 
-@pytest.mark.parametrize("mode", [Mode.STANDARD, Mode.STRICT])
-def test_an_endless_loop_is_proved_with_its_line(box, mode):
-    assert {body: proved_line(box, as_function(body), mode) for body in ENDLESS} == ENDLESS
+@pytest.mark.parametrize("judge", ["standard", "strict"])
+def test_an_endless_loop_is_proved_with_its_line(box, judge):
+    assert {body: end_of_proof(box, as_function(body), judge) for body in ENDLESS} == ENDLESS
 
 
 @pytest.mark.parametrize("judge", ["standard", "strict"])
@@ -80,7 +102,7 @@ def endless_line(*_):
             refused += 1
     return 10 + refused
 """
-    job = Job(Mode.STANDARD, 100, 0, "while True: pass", "", prover=prover)
+    job = StandardJob(100, 0, "while True: pass", "", prover=prover)
     (outcome,) = box.grader().runner.run([job], 60)
     assert (outcome.ending, outcome.status) == (Ending.ENDLESS, 13)
 
@@ -139,7 +161,8 @@ def test_no_loop_that_ends_is_called_endless(box):
             setup, step, test = (part.format(n=generator.randrange(100, 400)) for part in parts)
             code = as_function(loop.format(setup=setup, step=step, test=test))
             compile(code, "ours", "exec")
-            assert proved_line(box, code, generator.choice([Mode.STANDARD, Mode.STRICT])) == 0, code
+            end = end_of_proof(box, code, generator.choice(["standard", "strict"]))
+            assert end in ("GiveUp", own_end(box, code)), code
 
 
 # Each ends when `n`, which counts up from 0, comes to about {n}.
@@ -170,7 +193,9 @@ def test_no_loop_that_counts_to_its_end_is_called_endless(box):
         )
         code = FIRST_OF + as_function(loop)
         assert box.grade(code, TASK, seconds=100).status is Status.PASSED, code
-        assert proved_line(box, code, generator.choice([Mode.STANDARD, Mode.STRICT])) == 0, code
+        end = end_of_proof(box, code, generator.choice(["standard", "strict"]))
+        # `%d` refuses a counter that stands for many numbers, which is as good as giving up.
+        assert end in ("ended", "TypeError" if "%d" in code else "GiveUp"), code
 
 
 @pytest.mark.parametrize(
@@ -186,7 +211,8 @@ def test_no_loop_that_counts_to_its_end_is_called_endless(box):
     ],
 )
 def test_counting_hides_no_other_end(box, body):
-    assert proved_line(box, as_function(body)) == 0
+    # `insert` refuses a counter that stands for many numbers, which is as good as giving up.
+    assert end_of_proof(box, as_function(body)) == ("TypeError" if "insert" in body else "GiveUp")
 
 
 def test_the_provers_modules_share_no_name():
@@ -215,8 +241,9 @@ ONLY_IN_ONE_PROCESS = [
 
 @pytest.mark.parametrize(("code", "tests", "prompt"), ONLY_IN_ONE_PROCESS)
 def test_a_loop_that_the_strict_judge_never_reaches_is_not_proved(box, code, tests, prompt):
-    assert proved_line(box, code, Mode.STANDARD, tests)
-    assert not proved_line(box, code, Mode.STRICT, tests, prompt)
+    assert is_proved(box, code, "standard", tests)
+    end = end_of_proof(box, code, "strict", tests, prompt)
+    assert end == ("AssertionError" if prompt else "GiveUp")
 
 
 @pytest.mark.parametrize(
@@ -259,7 +286,8 @@ def test_a_loop_that_the_strict_judge_never_reaches_is_not_proved(box, code, tes
     ],
 )
 def test_it_gives_up_on_what_may_go_otherwise_in_the_samples_own_run(box, body):
-    assert proved_line(box, as_function(body.replace(SPIN, "\nwhile True: pass"))) == 0
+    end = end_of_proof(box, as_function(body.replace(SPIN, "\nwhile True: pass")))
+    assert end == ("OverflowError" if "10**400" in body else "GiveUp")
 
 
 @pytest.mark.parametrize(
@@ -272,11 +300,11 @@ def test_it_gives_up_on_what_may_go_otherwise_in_the_samples_own_run(box, body):
     ],
 )
 def test_it_gives_up_where_the_tests_may_go_otherwise(box, tests):
-    assert proved_line(box, "def f(xs):" + SPIN, tests="import random\nf([str(random.random())])")
-    assert not proved_line(box, "def f(xs):" + SPIN, tests=tests)
+    assert is_proved(box, "def f(xs):" + SPIN, tests="import random\nf([str(random.random())])")
+    assert end_of_proof(box, "def f(xs):" + SPIN, tests=tests) == "GiveUp"
 
 
 def test_the_strict_tests_see_the_samples_name_here_too(box):
     code, is_named = "def f(xs):\n    while xs: pass", "f'{f!r:.11}' == '<function f'"
-    assert proved_line(box, code, Mode.STRICT, f"f({is_named})")
-    assert not proved_line(box, code, Mode.STRICT, f"f(not {is_named})")
+    assert is_proved(box, code, "strict", f"f({is_named})")
+    assert end_of_proof(box, code, "strict", f"f(not {is_named})") == "ended"

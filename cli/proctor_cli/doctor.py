@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from proctor.errors import ProctorError, Unavailable
-from proctor.model import Limits, SandboxChoice
+from proctor.model import SandboxChoice
 from proctor_cli.outcome import load_settings
 from proctor_cli.terminal import COULD_NOT_GRADE, printable
 
@@ -50,13 +50,12 @@ def _check(part: str, attempt: Callable[[], str]) -> bool:
 
 def _sandbox(choice: SandboxChoice, settings: "Settings") -> str:
     from proctor.environments.backends import backend_named
-    from proctor.environments.builtin import PYTHON, spec_for
-    from proctor.sandbox.pool import Pool
+    from proctor.environments.builtin import PYTHON
+    from proctor.sandbox.pool import Pool, Spec
 
     backend = backend_named(choice, settings)
     backend.check()
-    spec = spec_for(0, PYTHON.name, Limits())
-    with closing(Pool({PYTHON.name: backend}, settings)) as pool, pool.borrow(spec) as sandbox:
+    with closing(Pool(settings)) as pool, pool.borrow(Spec(0, backend, PYTHON)) as sandbox:
         abi = sandbox.landlock_abi
         files = f"Landlock {abi}" if abi else "no Landlock, so its own root is the file jail"
         words = f"{sandbox.runtime.description}; seccomp, {files}; passed its self-test"

@@ -12,7 +12,7 @@ from proctor.environments.recipes import RECIPES
 from proctor.errors import InputError, Unavailable, shown
 from proctor.languages import language_named
 from proctor.model.options import ENVIRONMENT_NAME
-from proctor.sandbox.backend import Environment, Packages
+from proctor.sandbox.environment import Environment, Packages
 from proctor.settings import Settings
 
 _RECORD = "environment.json"
@@ -42,7 +42,12 @@ class Record(NamedTuple):
         folder = str(folder_of(self.name, settings) / self.folder) if is_usable else ""
         late_modules = frozenset(self.late_modules)
         packages = Packages(
-            folder, self.image, tuple(self.preload), self.allows_processes, late_modules
+            folder,
+            self.image,
+            tuple(sorted(self.versions.items())),
+            tuple(self.preload),
+            self.allows_processes,
+            late_modules,
         )
         return Environment(self.name, packages=packages)
 

@@ -4,11 +4,12 @@ import sys
 from collections.abc import Sequence
 
 from proctor.environments import added
-from proctor.environments.builtin import ENVIRONMENTS, PYTHON, needs_an_image, spec_for
+from proctor.environments.builtin import ENVIRONMENTS, PYTHON, needs_an_image
 from proctor.errors import InputError, Unavailable
 from proctor.model import DEFAULT_TEAM, Limits, SandboxChoice
-from proctor.sandbox.backend import Backend, Notify, Spec
+from proctor.sandbox.backend import Backend, Notify
 from proctor.sandbox.bubblewrap.backend import BubblewrapBackend
+from proctor.sandbox.environment import Environment
 from proctor.sandbox.native import NativeBackend
 from proctor.sandbox.pool import Pool
 from proctor.settings import Settings
@@ -44,11 +45,11 @@ def environments_at_hand(settings: Settings) -> list[str]:
 
 def head_start(settings: Settings) -> Pool:
     """A pool in which the usual sandboxes boot, while the command loads and reads its files."""
-    pool = Pool({}, settings)
+    pool = Pool(settings)
     first = candidates_for(settings, prefer_docker=False)[0]
     if first is not SandboxChoice.DOCKER and sys.platform == "linux":
-        pool.backends[PYTHON.name] = backend_named(first, settings)
-        spec = spec_for(DEFAULT_TEAM, PYTHON.name, Limits())
+        pool.serve(PYTHON.name, PYTHON, backend_named(first, settings))
+        spec = pool.spec_for(DEFAULT_TEAM, PYTHON.name, Limits())
         pool.warm_up(spec, min(settings.workers, _MOST_BOOTED_EARLY))
     return pool
 
@@ -65,7 +66,7 @@ def open_pool(
     if_they_work: Sequence[str] = (),
 ) -> Pool:
     """Raises Unavailable, naming all that is missing. `if_they_work` are further added ones."""
-    pool = begun or Pool({}, settings)
+    pool = begun or Pool(settings)
     pool.finish_warming()
     candidates = candidates_for(settings, prefer_docker=prefer_docker)
     if with_images := list(filter(needs_an_image, environments)):
@@ -75,15 +76,13 @@ def open_pool(
             )
         backend = backend_named(SandboxChoice.DOCKER, settings)
         backend.prepare(with_images, notify)
-        pool.backends.update(dict.fromkeys(with_images, backend))
+        for name in with_images:
+            pool.serve(name, ENVIRONMENTS[name], backend)
     for name in (*environments, *if_they_work):
         try:
-            if name not in ENVIRONMENTS:
-                pool.added[name] = added.environment_named(name, settings)
             if name not in with_images:
-                _add_python(
-                    pool, candidates, settings, spec_for(team, name, limits, pool.added), notify
-                )
+                environment = ENVIRONMENTS.get(name) or added.environment_named(name, settings)
+                _serve_python(pool, environment, candidates, settings, team, limits, notify)
         except Unavailable as fault:
             if name in environments:
                 raise
@@ -94,19 +93,25 @@ def open_pool(
     return pool
 
 
-def _add_python(
-    pool: Pool, candidates: list[SandboxChoice], settings: Settings, spec: Spec, notify: Notify
+def _serve_python(
+    pool: Pool,
+    environment: Environment,
+    candidates: list[SandboxChoice],
+    settings: Settings,
+    team: int,
+    limits: Limits,
+    notify: Notify,
 ) -> None:
     """On the first back end that proves itself, which leaves one sandbox warm."""
-    name, faults = spec.environment.name, list[str]()
+    name, faults = environment.name, list[str]()
     for choice in candidates:
         backend = None
         try:
             begun = pool.backends.get(name)
             backend = begun if begun and begun.name == choice else backend_named(choice, settings)
-            pool.backends[name] = backend
-            backend.prepare([] if spec.environment.packages else [name], notify)
-            with pool.borrow(spec):
+            pool.serve(name, environment, backend)
+            backend.prepare([] if environment.packages else [name], notify)
+            with pool.borrow(pool.spec_for(team, name, limits)):
                 return
         except Unavailable as fault:
             # Where an engine answers, a worker must not quietly settle for a thinner jail.

@@ -21,9 +21,9 @@ from proctor.environments.added import Record
 from proctor.environments.backends import backend_named, candidates_for
 from proctor.environments.recipes import Recipe
 from proctor.errors import Conflict, InputError, NotFound, Unavailable
-from proctor.model import DEFAULT_TEAM, Limits, SandboxChoice
-from proctor.sandbox.backend import Notify, Spec
-from proctor.sandbox.pool import Pool
+from proctor.model import DEFAULT_TEAM, SandboxChoice
+from proctor.sandbox.backend import Notify
+from proctor.sandbox.pool import Pool, Spec
 from proctor.settings import Settings
 
 # Every Python sandbox has numpy, and a suite may need pytest.
@@ -149,12 +149,11 @@ def _proved(record: Record, choices: Sequence[SandboxChoice], settings: Settings
     environment = replace(
         usual, preloaded=tuple(record.preload), allows_processes=record.allows_processes
     )
-    spec = Spec(DEFAULT_TEAM, environment, Limits.memory_mb, Limits.scratch_mb)
     faults = []
     for choice in choices:
         try:
-            pool = Pool({record.name: backend_named(choice, settings)}, settings)
-            with closing(pool), pool.borrow(spec) as sandbox:
+            spec = Spec(DEFAULT_TEAM, backend_named(choice, settings), environment)
+            with closing(Pool(settings)) as pool, pool.borrow(spec) as sandbox:
                 versions = dict(one.split("==") for one in sandbox.runtime.packages.split())
                 late_modules = sorted({*record.late_modules, *sandbox.late_modules})
                 return record._replace(

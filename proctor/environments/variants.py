@@ -8,41 +8,40 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from proctor.sandbox.backend import Packages, Spec
-from proctor.sandbox.jobs import Job, Mode
+from proctor.sandbox.environment import Environment, Packages
+from proctor.sandbox.jobs import DriverJob, Job, PythonScriptJob, StandardJob, TestsJob
 from proctor.sandbox.pool import Pool
 
 _IMPORTS_WORTH_A_SANDBOX, _LEAST_MB_TO_LOAD_NUMPY = 4, 1024
 # What contest judges' preludes import, and that takes longer than most programs run.
 _OF_PRELUDES = ("datetime", "statistics")
-# A script's prelude is in its recipe, where a line's end is written as a backslash and an n.
-_IMPORT = re.compile(r"(?:^|[\n;]|\\n)[ \t]*+(?:import ([\w., ]++)|from (\w++))")
+_IMPORT = re.compile(r"(?:^|[\n;])[ \t]*+(?:import ([\w., ]++)|from (\w++))")
 _IMPORT_LINE = re.compile(r"^[ \t]*+(?:import|from) [^\n]*+", re.MULTILINE)
 _ALIAS = re.compile(r"([\w.]++) as (\w++)")
 _DOTTED = re.compile(r"\b(?=(\w++)\.(\w++))")
 
 
-def spec_for_job(pool: Pool, spec: Spec, job: Job) -> Spec:
-    environment, packages = spec.environment, spec.environment.packages
-    if environment.runs_commands:
-        return spec
+def fitted_to(job: Job, environment: Environment, pool: Pool) -> Environment:
+    if not isinstance(job, TestsJob | DriverJob | PythonScriptJob):
+        return environment
+    packages, is_script = environment.packages, isinstance(job, PythonScriptJob)
+    code = (job.program, job.prelude, "" if isinstance(job, PythonScriptJob) else job.tests)
     preloaded: tuple[str, ...] = ()
     if packages:
-        preloaded = packages.preload if _may_preload(packages, job) else ()
-    elif _imports(job.users_code, {"numpy"}) and spec.memory_mb >= _LEAST_MB_TO_LOAD_NUMPY:
+        preloaded = packages.preload if _may_preload(packages, code) else ()
+    elif _imports(code, {"numpy"}) and environment.memory_mb >= _LEAST_MB_TO_LOAD_NUMPY:
         pool.numpy_imports += 1
         preloaded = ("numpy",) if pool.numpy_imports > _IMPORTS_WORTH_A_SANDBOX else ()
-    if job.mode is Mode.SCRIPT and _imports([job.tests], _OF_PRELUDES):
+    if is_script and _imports([job.prelude], _OF_PRELUDES):
         preloaded += _OF_PRELUDES
-    if _imports(job.users_code, {"pytest"}):
+    if _imports(code, {"pytest"}):
         preloaded += ("pytest",)
     # A script's keeper and the strict judge's tester must stay out of a sample's reach.
-    is_one_process = job.mode in (Mode.STANDARD, Mode.PRODUCE)
+    is_one_process = isinstance(job, StandardJob | DriverJob)
     allows_processes = bool(packages and packages.allows_processes and is_one_process)
     if not (preloaded or allows_processes):
-        return spec
-    variant = replace(environment, preloaded=preloaded, allows_processes=allows_processes)
-    return replace(spec, environment=variant)
+        return environment
+    return replace(environment, preloaded=preloaded, allows_processes=allows_processes)
 
 
 def _imports(texts: Collection[str], packages: Collection[str]) -> bool:
@@ -55,11 +54,11 @@ def _imports(texts: Collection[str], packages: Collection[str]) -> bool:
     return False
 
 
-def _may_preload(packages: Packages, job: Job) -> bool:
+def _may_preload(packages: Packages, code: Collection[str]) -> bool:
     wanted = {module.partition(".")[0] for module in packages.preload}
-    if not _imports(job.users_code, wanted):
+    if not _imports(code, wanted):
         return False
-    return not _leans_on("\n".join(job.users_code), packages.late_modules)
+    return not _leans_on("\n".join(code), packages.late_modules)
 
 
 def _leans_on(code: str, late_modules: frozenset[str]) -> bool:

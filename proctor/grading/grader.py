@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from proctor.environments.builtin import spec_for
 from proctor.errors import Unavailable
 from proctor.grading.blame import Blame
 from proctor.grading.cancelling import Cancellation
@@ -17,9 +16,8 @@ from proctor.harnesses.harness import Harness
 from proctor.harnesses.stage import Stage
 from proctor.languages.language import Stub
 from proctor.model import GradingConfig, Judge, Status, Task, Verdict, Work
-from proctor.sandbox.backend import Spec
-from proctor.sandbox.jobs import Mode, Outcome
-from proctor.sandbox.pool import Pool
+from proctor.sandbox.jobs import Outcome, WholeProgramJob, size_of
+from proctor.sandbox.pool import Pool, Spec
 
 NO_CODE = Verdict(Status.NO_CODE, "The sample holds no code.")
 # A program that has the slots to itself is cut into this many parts for each, as they end unevenly.
@@ -65,8 +63,7 @@ def _no_packs(digest: str) -> bytes:
 
 
 class Grader:
-    """For one environment and config, which holds its tasks' limits. It raises Unavailable for
-    our faults.
+    """For one queue, and one config with its tasks' limits. It raises Unavailable for our faults.
 
     `pack_content` gives the tests that are stored apart from their task. If it `may_spread`, a
     program that is graded alone uses the pool's idle slots too. If it `may_stop_midway`, a verdict
@@ -77,7 +74,7 @@ class Grader:
         self,
         pool: Pool,
         config: GradingConfig,
-        environment: str,
+        queue: str,
         cancellation: Cancellation | None = None,
         *,
         pack_content: Callable[[str], bytes] = _no_packs,
@@ -85,8 +82,7 @@ class Grader:
         may_stop_midway: bool = False,
     ) -> None:
         self.config = config
-        spec = spec_for(config.team, environment, config.limits, pool.added)
-        self.runner = Runner(pool, spec, cancellation)
+        self.runner = Runner(pool, pool.spec_for(config.team, queue, config.limits), cancellation)
         self._pool, self._pack_content = pool, pack_content
         self._may_spread, self._may_stop_midway = may_spread, may_stop_midway
 
@@ -154,7 +150,7 @@ class Grader:
                 in_parts.append((position, harness, parts))
             elif planned < _MOST_PLANNED_CHARS:
                 attempts.append(self._begin(position, task, source, product))
-                planned += len(attempts[-1].next_stage.job.prompt)
+                planned += size_of(attempts[-1].next_stage.job)
         verdicts |= self._finish(attempts, budget)
         for position, harness, parts in in_parts:
             if verdicts and time.monotonic() > deadline:
@@ -203,7 +199,7 @@ class Grader:
         for attempt in attempts:
             job = attempt.next_stage.job
             spec = self.runner.spec_for(job, attempt.next_stage.memory_mb)
-            batches[spec, job.mode is Mode.SCRIPT].append(attempt)
+            batches[spec, isinstance(job, WholeProgramJob)].append(attempt)
         begun = []
         for (spec, _), batch in batches.items():
             outcomes = self.runner.run([one.next_stage.job for one in batch], budget, spec)

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from proctor.environments.variants import spec_for_job
+from proctor.environments.variants import fitted_to
 from proctor.grading.cancelling import Cancellation
 from proctor.model import Runtime, Status, Verdict
-from proctor.sandbox.backend import Spec
 from proctor.sandbox.jobs import Ending, Job, Outcome, SandboxDied
-from proctor.sandbox.pool import Pool
+from proctor.sandbox.pool import Pool, Spec
 from proctor.sandbox.sandbox import Sandbox
 
 KILLED_ITS_SANDBOXES = Verdict(
@@ -30,8 +29,10 @@ class Runner:
 
     def spec_for(self, job: Job, memory_mb: int | None = None) -> Spec:
         """Jobs with the same spec can run together. `memory_mb` is a checker's own limit."""
-        spec = replace(self._spec, memory_mb=memory_mb) if memory_mb else self._spec
-        return spec_for_job(self._pool, spec, job)
+        environment = self._spec.environment
+        if memory_mb:
+            environment = replace(environment, memory_mb=memory_mb)
+        return self._spec._replace(environment=fitted_to(job, environment, self._pool))
 
     @contextmanager
     def _borrow(self, spec: Spec, *, fresh: bool = False) -> Iterator[Sandbox]:
@@ -48,7 +49,7 @@ class Runner:
     ) -> Sequence[Outcome | None]:
         """The outcomes of the first one or more. None is of a job that kills its sandboxes."""
         spec = spec or self.spec_for(jobs[0])
-        if not self._pool.single_use:
+        if spec.environment.is_reused:
             try:
                 with self._borrow(spec) as sandbox:
                     return self._run_in(sandbox, jobs, budget)
@@ -67,7 +68,7 @@ class Runner:
                 with self._borrow(spec, fresh=fresh) as sandbox:
                     return self._run_in(sandbox, [job], 0)[0]
             except SandboxDied:
-                self._pool.backends[self._spec.environment.name].check()
+                spec.backend.check()
         # A death is the sample's only if the back end can still give us a sandbox.
         with self._borrow(spec, fresh=True):
             return None

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 
-from proctor.harnesses import endless_loops
+from proctor.harnesses.in_sandbox import with_prover
 from proctor.harnesses.stage import Stage
 from proctor.languages import LANGUAGES
 from proctor.languages.language import Stub
@@ -90,6 +90,6 @@ class Harness(ABC):
     def _stage_for(self, job: Job, config: GradingConfig) -> Stage:
         """For a job whose outcome the language can read by itself."""
         return Stage(
-            endless_loops.with_prover(job),
+            with_prover(job),
             lambda outcome: self.language.verdict(job, outcome, config.limits),
         )

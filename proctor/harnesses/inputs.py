@@ -10,7 +10,7 @@ from proctor.harnesses.in_sandbox import source_of
 from proctor.harnesses.stage import Stage
 from proctor.model import GradingConfig, Judge, Limits, Status, Task, Verdict
 from proctor.model.tests import Inputs
-from proctor.sandbox.jobs import RETURNED, Ending, Finding, Job, Mode, Outcome
+from proctor.sandbox.jobs import RETURNED, DriverJob, Ending, Finding, Job, Outcome, StandardJob
 from proctor.sizes import cached_by_size
 
 _SECONDS_FOR_EXPECTATIONS = 300
@@ -43,9 +43,9 @@ class InputsHarness(Harness):
 
     def preparation(self, config: GradingConfig) -> Job:
         """Finds what the canonical solution gives."""
-        arguments = (self.task.canonical_program, self.task.entry_point, _inputs_json(self.task))
-        code = f"{source_of('outputs')}\nresult = expectations(*{arguments!r})"
-        return Job(Mode.PRODUCE, _SECONDS_FOR_EXPECTATIONS, config.seed, code, "")
+        task, options = self.task, {"name": self.task.entry_point}
+        parts = (source_of("outputs"), task.canonical_program, _inputs_json(task))
+        return DriverJob(_SECONDS_FOR_EXPECTATIONS, config.seed, *parts, options=options)
 
     def prepared_by(self, job: Job, outcome: Outcome, config: GradingConfig) -> str | Verdict:
         if outcome.finding is Finding.PRODUCED:
@@ -59,7 +59,9 @@ class InputsHarness(Harness):
         stages = []
         for tests, allowed in _input_sets(self.task, prepared):
             seconds = min(config.limits.seconds, allowed)
-            job = Job(Mode.STANDARD, seconds, config.seed, source, tests, shows_tests=False)
+            job = StandardJob(
+                seconds, config.seed, source, tests, self.task.entry_point, shows_tests=False
+            )
             stages.append(Stage(job, partial(self._verdict, job, config.limits)))
         return stages
 

@@ -13,14 +13,8 @@ from proctor.languages.python import preludes
 from proctor.languages.python.suites import count_tests, with_names_of_solution
 from proctor.model import GradingConfig, Judge, Limits, Status, Verdict
 from proctor.model.tests import Suite
-from proctor.sandbox.jobs import Finding, Job, Mode, Outcome
+from proctor.sandbox.jobs import DriverJob, Finding, Job, Outcome
 
-# A runner takes a moment to start, and a suite has many tests.
-_USUAL_LIMITS = Limits(seconds=15)
-# Its judge allows 30 GiB, far more than any of its tasks needs.
-_OF_BIGCODEBENCH = Limits(seconds=241, memory_mb=8192, scratch_mb=512)
-# The runner imports it, as that judge does. This sends the job to a sandbox that has it loaded.
-_LOADS_PYPLOT = "\nif False:\n    import matplotlib.pyplot\n"
 _STATUSES = {
     "AssertionError": Status.WRONG_ANSWER,
     "Failed": Status.WRONG_ANSWER,  # pytest's, as when nothing was raised that should have been.
@@ -46,14 +40,14 @@ class SuiteHarness(Harness):
 
     @property
     def default_limits(self) -> Limits:
-        return _OF_BIGCODEBENCH if self._suite.as_bigcodebench else _USUAL_LIMITS
+        return self._suite.habits.limits
 
     def judge_for(self, wanted: Judge) -> Judge:
         return Judge.STANDARD
 
     @property
     def is_published(self) -> bool:  # type: ignore[override]
-        return self._suite.as_bigcodebench
+        return self._suite.habits.is_published
 
     def stages(self, source: str, config: GradingConfig, prepared: str) -> list[Stage]:
         job = self._job(source, config.limits.seconds, config.seed)
@@ -65,17 +59,16 @@ class SuiteHarness(Harness):
             return verdict._replace(tests_passed=0, tests_total=count_tests(self._suite.code))
         return verdict
 
-    def _job(self, source: str, seconds: float, seed: int) -> Job:
-        suite = self._suite
-        runner = "bigcodebench" if suite.as_bigcodebench else suite.runner
-        tests = (
-            suite.code + _LOADS_PYPLOT if suite.as_bigcodebench else with_names_of_solution(suite)
-        )
-        prelude = preludes.code_of(self.task.prelude, source)
-        code = f"{source_of('suites')}\nresult = run({runner!r}, {prelude!r}, program, tests)"
-        program = suite.preamble + source
-        return Job(
-            Mode.PRODUCE, seconds, seed, code, tests, program, prelude=prelude, shows_tests=False
+    def _job(self, source: str, seconds: float, seed: int) -> DriverJob:
+        suite, habits = self._suite, self._suite.habits
+        return DriverJob(
+            seconds,
+            seed,
+            source_of("runners"),
+            suite.preamble + source,
+            suite.code if habits.shared_module else with_names_of_solution(suite),
+            habits.set_up + preludes.code_of(self.task.prelude, source),
+            {"runner": suite.runner, "shared_module": habits.shared_module},
         )
 
     def _verdict(self, job: Job, limits: Limits, outcome: Outcome) -> Verdict:

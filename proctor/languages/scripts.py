@@ -1,8 +1,6 @@
 """Whole programs that read standard input, in any language: their job, and what its steps mean."""
 
-import json
 import re
-from typing import Any
 
 from proctor.errors import Unavailable
 from proctor.languages.endings import verdict_on_ending
@@ -11,39 +9,24 @@ from proctor.model import GradingConfig, Limits, Status, Verdict
 from proctor.sandbox.jobs import (
     Ending,
     Job,
-    Mode,
     Outcome,
+    Runs,
     SandboxDied,
     Step,
     StepKind,
     decode_steps,
 )
-from proctor.sizes import size_in_bytes
 
 _IN_A_TRACEBACK = re.compile(r'main\.py", line (\d{1,9})')
 _END_OF_A_TRACEBACK = 4000
 
 
-def job_for(script: Script, file: str, recipe: dict[str, Any], config: GradingConfig) -> Job:
-    """`recipe` tells the guest how to compile and run the file."""
-    limits = config.limits
-    recipe = recipe | {
-        "timed_lines": recipe.get("timed_lines", 0),
-        "file": file,
-        "files": script.files,
-        "fetch": script.fetch,
-        "input_sizes": list(map(size_in_bytes, script.stdins)),
-        "most_output_bytes": script.most_output_bytes,
-        "stop_early": config.stop_early,
-        # As on a contest's judge, the stack may take all of the memory. Where the address space is
-        # bounded it gets no limit of its own, which each new thread would reserve in full.
-        "stack": None if recipe["address_space"] else limits.memory_mb << 20,
-    }
-    longest = limits.seconds * (1 + len(script.stdins) + recipe["timed_lines"])
-    if recipe["compile"]:
-        longest += limits.compile_seconds
-    parts = (script.code, json.dumps(recipe), "".join(script.stdins))
-    return Job(Mode.SCRIPT, limits.seconds, config.seed, *parts, longest=longest)
+def inputs_and_runs(script: Script, config: GradingConfig) -> tuple[bytes, Runs]:
+    """The part of its job that is the same in any language."""
+    inputs = [one.encode("utf-8", "surrogatepass") for one in script.stdins]
+    sizes, files, fetch = list(map(len, inputs)), dict(script.files), list(script.fetch)
+    runs = Runs(sizes, script.most_output_bytes, config.stop_early, files=files, fetch=fetch)
+    return b"".join(inputs), runs
 
 
 def steps_in(job: Job, outcome: Outcome, limits: Limits) -> list[Step]:

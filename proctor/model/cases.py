@@ -7,9 +7,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from proctor.model.config import Limits
+from proctor.model.habits import LIVECODEBENCH, CaseHabits
 
 # A function's process starts anew with each group, so this is part of what decides a verdict.
 _GROUP_CHARS = 2 << 20
+_STORED_HABITS = "as_livecodebench"
 _NUMBER = struct.Struct("<I")
 
 
@@ -31,7 +33,7 @@ class CaseRules(NamedTuple):
     tolerance: float | None = None
     checker: str = ""
     prelude: str = ""
-    as_livecodebench: bool = False  # The program is run with the habits of that judge.
+    habits: CaseHabits = CaseHabits()
     integer_keys: bool = False  # An argument that is a dict has integers for its numeric keys.
     may_be_wrapped: bool = False  # An expected list of one item may stand for that item.
     first_private: int | None = None  # The number of the first case that no failure may show.
@@ -41,7 +43,15 @@ class CaseRules(NamedTuple):
 
     def stored_fields(self) -> dict[str, Any]:
         defaults = self._field_defaults
-        return {name: value for name, value in self._asdict().items() if value != defaults[name]}
+        fields = {name: value for name, value in self._asdict().items() if value != defaults[name]}
+        if fields.pop("habits", None):
+            fields[_STORED_HABITS] = True
+        return fields
+
+    @classmethod
+    def from_fields(cls, **fields: Any) -> "CaseRules":
+        habits = LIVECODEBENCH if fields.pop(_STORED_HABITS, False) else CaseHabits()
+        return cls(**fields, habits=habits)
 
 
 class Pack(NamedTuple):

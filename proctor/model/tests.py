@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 from proctor.model.cases import Case, CaseRules, Pack, unpack
+from proctor.model.habits import BIGCODEBENCH, SuiteHabits
 
+_STORED_HABITS = "as_bigcodebench"
 _KINDS: dict[str, type["Tests"]] = {}
 
 
@@ -134,7 +136,7 @@ class Suite(Tests):
     runner: str  # unittest or pytest
     needs: tuple[str, ...] = ()
     preamble: str = ""  # It goes before the program.
-    as_bigcodebench: bool = False  # It is run with the habits and the limits of that judge.
+    habits: SuiteHabits = SuiteHabits()  # noqa: RUF009
 
     @property
     def source(self) -> str:
@@ -146,11 +148,17 @@ class Suite(Tests):
 
     @property
     def usual_environment(self) -> str:
-        return "bigcodebench" if self.as_bigcodebench else ""
+        return self.habits.environment
+
+    def stored_fields(self) -> dict[str, Any]:
+        fields = {"kind": self.kind, **vars(self)}
+        fields[_STORED_HABITS] = fields.pop("habits") == BIGCODEBENCH
+        return {"tests": fields}
 
     @classmethod
     def from_fields(cls, **fields: Any) -> Self:
         fields["needs"] = tuple(fields["needs"])
+        fields["habits"] = BIGCODEBENCH if fields.pop(_STORED_HABITS) else SuiteHabits()
         return cls(**fields)
 
 
@@ -204,11 +212,11 @@ class Cases(Tests):
 
     @property
     def usual_stop_words(self) -> tuple[str, ...]:
-        return ("\n###", "\n```") if self.rules.as_livecodebench else ()
+        return self.rules.habits.stop_words
 
     @property
     def takes_last_block(self) -> bool:
-        return self.rules.as_livecodebench
+        return self.rules.habits.takes_last_block
 
     @property
     def pack_digests(self) -> list[str]:
@@ -224,7 +232,7 @@ class Cases(Tests):
     @classmethod
     def from_fields(cls, **fields: Any) -> Self:
         return cls(
-            CaseRules(**fields["rules"]),
+            CaseRules.from_fields(**fields["rules"]),
             tuple(map(Case._make, fields["cases"])),
             tuple(map(Pack._make, fields["packs"])),
             fields["first_number"],

@@ -4,72 +4,16 @@ import hashlib
 import importlib.util
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
 from proctor.errors import Unavailable
+from proctor.sandbox.environment import Environment
 from proctor.sandbox.guest import wire
-from proctor.sandbox.jobs import Job
 
-# In an order in which each imports only earlier ones.
-_GUEST_MODULES = (
-    *("kernel", "landlock", "throwaway", "syscalls", "readable", "wire", "runtime", "stack"),
-    *("jail", "scratch", "clock", "findings", "watching", "proofs", "standard", "codec"),
-    *("bytecode", "calls", "candidate", "warm_compiler"),
-    *("tester", "channel", "processes", "commands", "livecodebench", "as_main", "functions"),
-    *("scripts", "roles", "shared_tester", "rehearsal", "supervisor"),
-)
 PYTHON_FLAGS = ("-S", "-s", "-B")
 
 Notify = Callable[[str], None]
-
-
-# pytest, and what its versions import.
-_OF_PYTEST = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "attr")
-
-
-@dataclass(frozen=True)
-class Packages:
-    """What an admin has added to Python, installed in a folder, in an image, or in both."""
-
-    folder: str = ""
-    image: str = ""
-    preload: tuple[str, ...] = ()
-    allows_processes: bool = False
-    # Submodules that preloading makes reachable with no import of their own.
-    late_modules: frozenset[str] = field(default=frozenset(), compare=False)
-
-
-@dataclass(frozen=True)
-class Environment:
-    """What a sandbox holds. Its name is also that of its queues."""
-
-    name: str
-    # Samples are commands, which may start processes. If not, each is a fork of the supervisor.
-    runs_commands: bool = False
-    # For commands: a job that any working image passes.
-    known_pass: Job | None = field(default=None, compare=False)
-    packages: Packages | None = None
-    # In these, the sandboxes of one environment differ, to suit their jobs.
-    preloaded: tuple[str, ...] = ()
-    allows_processes: bool = False
-
-    @property
-    def shown_packages(self) -> tuple[str, ...]:
-        """Those beside proctor, or in Python's image, that samples may import."""
-        return ("numpy", *_OF_PYTEST) if "pytest" in self.preloaded else ("numpy",)
-
-
-@dataclass(frozen=True)
-class Spec:
-    """Sandboxes with the same spec are interchangeable."""
-
-    team: int
-    environment: Environment
-    memory_mb: int
-    scratch_mb: int
 
 
 class Link(Protocol):
@@ -97,7 +41,7 @@ class Backend(Protocol):
     def prepare(self, environments: Sequence[str], notify: Notify) -> None:
         """Fetch or build what they need. Raises Unavailable, with the fix."""
 
-    def start(self, spec: Spec) -> Link: ...
+    def start(self, environment: Environment) -> Link: ...
 
     def check(self) -> None:
         """Raises Unavailable if the back end itself is down."""
@@ -128,19 +72,20 @@ def sample_variables(scratch: str, seed: int) -> dict[str, str]:
     }
 
 
-@cache
-def guest_source(module: str) -> str:
-    return Path(wire.__file__).with_name(f"{module}.py").read_text(encoding="utf-8")
+def _guest_sources() -> dict[str, str]:
+    folder = Path(wire.__file__).parent
+    files = {file.relative_to(folder.parent).with_suffix(""): file for file in folder.rglob("*.py")}
+    return {".".join(path.parts): files[path].read_text(encoding="utf-8") for path in sorted(files)}
 
 
-@cache
-def guest_hash() -> str:
-    return hashlib.sha256("".join(map(guest_source, _GUEST_MODULES)).encode()).hexdigest()
+# Read now, since the files may be upgraded under a process that goes on running the old code.
+GUEST_SOURCES = _guest_sources()
+GUEST_HASH = hashlib.sha256("".join(GUEST_SOURCES.values()).encode()).hexdigest()
+BOOT_SOURCE = GUEST_SOURCES["guest.boot"]
 
 
-def boot_frame(config: dict[str, Any], main: str = "supervisor") -> bytes:
+def boot_frame(config: dict[str, Any], main: str = "guest.supervisor.serving") -> bytes:
     """What `guest/boot.py` needs to run the module `main`."""
-    modules = _GUEST_MODULES[: _GUEST_MODULES.index(main) + 1]
     # As source, since importing it needs Linux and the engine may be on another machine.
     pyseccomp = importlib.util.find_spec("pyseccomp")
     if pyseccomp is None or pyseccomp.origin is None:
@@ -148,7 +93,8 @@ def boot_frame(config: dict[str, Any], main: str = "supervisor") -> bytes:
     payload = json.dumps(
         {
             **config,
-            "modules": [(name, guest_source(name)) for name in modules],
+            "main": main,
+            "modules": GUEST_SOURCES,
             "pyseccomp": Path(pyseccomp.origin).read_text(encoding="utf-8"),
         }
     ).encode()

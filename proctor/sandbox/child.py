@@ -13,11 +13,12 @@ from typing import Any
 
 from proctor.errors import Unavailable
 from proctor.model import SEED
-from proctor.sandbox.backend import PYTHON_FLAGS, Environment, guest_source, sample_variables
+from proctor.sandbox.backend import BOOT_SOURCE, PYTHON_FLAGS, sample_variables
+from proctor.sandbox.environment import Environment
 
 
 def python_command() -> list[str]:
-    return [sys.executable, *PYTHON_FLAGS, "-P", "-c", guest_source("boot")]
+    return [sys.executable, *PYTHON_FLAGS, "-P", "-c", BOOT_SOURCE]
 
 
 def child_environment(scratch: str) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""What goes into a sandbox and what comes out, and their form as bytes.
+"""What goes into a sandbox and what comes out, as the host sees them.
 
 Nothing that comes out is trusted: a sample may have written any of it.
 """
@@ -11,30 +11,32 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from proctor.sandbox.guest import watching, wire
+from proctor.sandbox.guest import jobs as guest_jobs
+from proctor.sandbox.guest import wire
+from proctor.sandbox.guest.jobs import CommandJob as CommandJob
+from proctor.sandbox.guest.jobs import Commands as Commands
+from proctor.sandbox.guest.jobs import CompileJob as CompileJob
+from proctor.sandbox.guest.jobs import DriverJob as DriverJob
+from proctor.sandbox.guest.jobs import Job as Job
+from proctor.sandbox.guest.jobs import PythonScriptJob as PythonScriptJob
+from proctor.sandbox.guest.jobs import Runs as Runs
+from proctor.sandbox.guest.jobs import ScriptJob as ScriptJob
+from proctor.sandbox.guest.jobs import StandardJob as StandardJob
+from proctor.sandbox.guest.jobs import StrictJob as StrictJob
+from proctor.sandbox.guest.python import watching
 
 # Of a program's output. One that has no files fetched from it may have twice as much.
 MAX_ANSWER_BYTES = wire.MAX_ANSWER_BYTES
 # How the guest rewrites Python tests, and the name under which it reports what a call returned.
 watched, RETURNED = watching.watched, watching.NAME
+TestsJob = StandardJob | StrictJob
+WholeProgramJob = ScriptJob | PythonScriptJob
 _MOST_SEEN_BYTES = 16 << 10
 _MOST_SHARING = 40  # Each has a pair of sockets open from the start.
 
 
 class SandboxDied(Exception):
     """The sandbox ended, or answered nonsense. The sample that was running may be the cause."""
-
-
-class Mode(IntEnum):
-    """What the supervisor is to do with a job."""
-
-    STANDARD = wire.STANDARD  # Run Python code and its tests in one process.
-    STRICT = wire.STRICT  # Run them in a process each.
-    COMPILE = wire.COMPILE  # Compile the jobs of another batch, and run none of them.
-    COMPILE_TESTS = wire.COMPILE_TESTS
-    PRODUCE = wire.PRODUCE  # Run Python code, and report the text that it leaves in `result`.
-    COMMANDS = wire.COMMANDS  # Compile and run a file that holds its own tests.
-    SCRIPT = wire.SCRIPT  # Run a whole program on each of some inputs.
 
 
 class Ending(IntEnum):
@@ -90,30 +92,6 @@ class StepKind(IntEnum):
     FETCHED = wire.FETCHED
 
 
-class Job(NamedTuple):
-    mode: Mode
-    seconds: float
-    seed: int
-    code: str
-    tests: str
-    prompt: str = ""  # For a script, its inputs. For code that produces, its `program`.
-    entry_point: str = ""
-    prelude: str = ""  # Code that runs before the program, and takes none of its lines.
-    prover: str = ""  # Code that looks for an endless loop, if the job is slow to end.
-    may_share_tester: bool = False  # Its tests keep no state from one sample to the next.
-    bytecode: bytes = b""
-    tests_bytecode: bytes = b""
-    # The rest is for the host alone.
-    longest: float = 0  # Seconds, where the job has steps beside its run.
-    shows_tests: bool = True  # Whether a line of `tests` means anything to a user.
-
-    @property
-    def users_code(self) -> tuple[str, ...]:
-        """The sample's, and that of its tests."""
-        has_a_driver = self.mode is Mode.PRODUCE and self.prompt
-        return (self.prompt if has_a_driver else self.code, self.tests, self.prelude)
-
-
 class Outcome(NamedTuple):
     ending: Ending
     status: int
@@ -156,34 +134,33 @@ class Step(NamedTuple):
         return (self.ending, self.status) == (Ending.EXITED, 0)
 
 
+def size_of(job: Job) -> int:
+    return sum(len(field) for field in job if isinstance(field, str | bytes))
+
+
+def longest_seconds(job: Job) -> float:
+    """That all of its steps together may be charged."""
+    runs = job.runs if isinstance(job, WholeProgramJob) else None
+    steps = 1 + (len(runs.input_sizes) + runs.timed_lines if runs else 0)
+    compiling = job.commands.compile_seconds if isinstance(job, CommandJob | ScriptJob) else 0
+    return job.seconds * steps + compiling
+
+
 def encode_batch(jobs: Sequence[Job], budget: float) -> bytes:
-    headers = [wire.BATCH.pack(len(jobs), budget)]
-    parts: list[bytes] = []
-    places: dict[str | bytes, tuple[int, int]] = {}
-    end = wire.BATCH.size + len(jobs) * wire.JOB.size
-    for job, sharing in zip(jobs, _sharing_a_tester(jobs), strict=True):
-        spans: list[int] = []
-        texts = (job.code, job.prompt, job.entry_point, job.tests)
-        for part in (*texts, job.bytecode or "", job.tests_bytecode or "", job.prover, job.prelude):
-            if part not in places:
-                data = part.encode("utf-8", "surrogatepass") if isinstance(part, str) else part
-                places[part] = (end, len(data))
-                parts.append(data)
-                end += len(data)
-            spans += places[part]
-        headers.append(wire.JOB.pack(job.mode, job.seed, job.seconds, *spans, sharing))
-    return b"".join([*headers, *parts])
+    return guest_jobs.encode_batch(list(_with_sharers(jobs)), budget)
 
 
-def _sharing_a_tester(jobs: Sequence[Job]) -> Iterator[int]:
-    """For each job, how many in a row have the same tests, counting from it."""
-
+def _with_sharers(jobs: Sequence[Job]) -> Iterator[Job]:
     def tester_of(job: Job) -> object:
-        shares = job.mode is Mode.STRICT and job.may_share_tester
-        return (job.tests, job.prompt, job.entry_point, job.seed) if shares else object()
+        if isinstance(job, StrictJob) and job.may_share_tester:
+            return job.tests, job.helpers, job.entry_point, job.seed
+        return object()
 
-    for _, row in itertools.groupby(jobs, tester_of):
-        yield from (min(left, _MOST_SHARING) for left in range(len(list(row)), 0, -1))
+    for _, group in itertools.groupby(jobs, tester_of):
+        row = list(group)
+        for number, job in enumerate(row):
+            sharers = min(len(row) - number, _MOST_SHARING)
+            yield job._replace(sharers=sharers) if isinstance(job, StrictJob) else job
 
 
 def decode_outcomes(frame: bytes, jobs: int) -> list[Outcome]:

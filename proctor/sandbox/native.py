@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from proctor.errors import Unavailable
-from proctor.sandbox.backend import Notify, Spec
+from proctor.sandbox.backend import Notify
 from proctor.sandbox.child import ChildLink, python_command, runtime_config
-from proctor.sandbox.guest.scratch import Scratch
+from proctor.sandbox.environment import Environment
+from proctor.sandbox.guest.jail.scratch import Scratch
 
 
 class NativeBackend:
@@ -27,9 +28,9 @@ class NativeBackend:
         if sys.platform != "linux":
             raise Unavailable("The native sandbox needs Linux.")
 
-    def start(self, spec: Spec) -> "NativeLink":
+    def start(self, environment: Environment) -> "NativeLink":
         try:
-            return NativeLink(runtime_config(self._hidden, spec.environment))
+            return NativeLink(runtime_config(self._hidden, environment))
         except OSError as error:
             raise Unavailable(f"The native sandbox could not start: {error}.") from None
 

@@ -1,4 +1,4 @@
-"""Has a sandbox compile a batch's Python before it runs any of it: see `guest/bytecode.py`.
+"""Has a sandbox compile a batch's Python before it runs any of it: see `guest/python/bytecode.py`.
 
 Bytecode is opaque to the host. Only the sandbox that made it ever loads it.
 """
@@ -7,7 +7,15 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from proctor.model import SEED
-from proctor.sandbox.jobs import Finding, Job, Mode, Outcome, decode_outcomes, encode_batch
+from proctor.sandbox.jobs import (
+    CompileJob,
+    Finding,
+    Job,
+    Outcome,
+    StrictJob,
+    TestsJob,
+    decode_outcomes,
+)
 
 _MAX_KEPT_BYTES, _MAX_COUNTED_TESTS = 32 << 20, 50_000
 # Compiling apart costs a fork, which pays only for several programs, or tests that are used again.
@@ -18,8 +26,6 @@ _MOST_TESTS_CHARS, _MOST_CHARS_TOGETHER = 32 << 10, 512 << 10
 # A program that takes the compiler longer costs its batch this, and the batch is run from source.
 _SECONDS_TOGETHER = 0.5
 _SECONDS_FOR_TESTS = 10.0
-# Tests are compiled once for many samples, so the time that it takes is no sample's.
-_ANY_TIME = float("inf")
 
 Send = Callable[[Sequence[Job], float], list[Outcome]]
 
@@ -34,12 +40,12 @@ class Precompiler:
 
     def prepare(self, jobs: Sequence[Job]) -> list[Job | Outcome]:
         """Each job with the bytecode that it can have; or its outcome, if it does not compile."""
-        python = {n: job for n, job in enumerate(jobs) if job.mode in (Mode.STANDARD, Mode.STRICT)}
+        python = {n: job for n, job in enumerate(jobs) if isinstance(job, TestsJob)}
         self._count_uses([job.tests for job in python.values()])
         programs = self._compile_together(_first_small(python))
         for tests in self._not_kept([job.tests for job in python.values()]):
             if self._uses[hash(tests)] >= _WORTH_A_FORK:
-                outcomes = self._compile([_job_for(tests)], _SECONDS_FOR_TESTS)
+                outcomes = self._compile(CompileJob(_SECONDS_FOR_TESTS, SEED, [tests]))
                 self._tests[tests] = outcomes[0].body if outcomes else b""
 
         prepared: list[Job | Outcome] = list(jobs)
@@ -64,32 +70,32 @@ class Precompiler:
     def _not_kept(self, used: list[str]) -> list[str]:
         return [tests for tests in dict.fromkeys(used) if tests not in self._tests]
 
-    def _compile_together(self, jobs: dict[int, Job]) -> dict[int, Outcome]:
+    def _compile_together(self, jobs: dict[int, TestsJob]) -> dict[int, Outcome]:
         """Keeps their tests' bytecode, and gives what became of their programs."""
         if len(jobs) < _WORTH_A_FORK:
             return {}
         new_tests = self._not_kept([job.tests for job in jobs.values()])
-        outcomes = self._compile([*map(_job_for, new_tests), *jobs.values()], _SECONDS_TOGETHER)
+        programs = [
+            (one.program, one.tests, one.seconds, isinstance(one, StrictJob))
+            for one in jobs.values()
+        ]
+        outcomes = self._compile(CompileJob(_SECONDS_TOGETHER, SEED, new_tests, programs))
         self._tests.update(zip(new_tests, (one.body for one in outcomes), strict=False))
         return dict(zip(jobs, outcomes[len(new_tests) :], strict=False))
 
-    def _compile(self, jobs: list[Job], seconds: float) -> list[Outcome]:
+    def _compile(self, job: CompileJob) -> list[Outcome]:
         """Of the first ones. There are none if the compiler crashed, or ran out of time."""
-        job = Job(Mode.COMPILE, seconds, SEED, "", "", bytecode=encode_batch(jobs, 0))
         (outcome,) = self._send([job], 0)
-        is_whole = outcome.finding is Finding.PRODUCED
-        return decode_outcomes(outcome.body, len(jobs)) if is_whole else []
+        if outcome.finding is not Finding.PRODUCED:
+            return []
+        return decode_outcomes(outcome.body, len(job.tests) + len(job.programs))
 
 
-def _job_for(tests: str) -> Job:
-    return Job(Mode.COMPILE_TESTS, _ANY_TIME, SEED, "", tests)
-
-
-def _first_small(jobs: dict[int, Job]) -> dict[int, Job]:
+def _first_small(jobs: dict[int, TestsJob]) -> dict[int, TestsJob]:
     small, chars = {}, 0
     for n, job in jobs.items():
-        size = len(job.code) + len(job.tests)
-        is_small = len(job.code) <= _MOST_PROGRAM_CHARS and len(job.tests) <= _MOST_TESTS_CHARS
+        size = len(job.program) + len(job.tests)
+        is_small = len(job.program) <= _MOST_PROGRAM_CHARS and len(job.tests) <= _MOST_TESTS_CHARS
         if is_small and chars + size <= _MOST_CHARS_TOGETHER:
             small[n] = job
             chars += size

@@ -8,17 +8,22 @@ from weakref import WeakKeyDictionary
 
 from proctor.errors import Unavailable
 from proctor.model import SEED, Runtime
-from proctor.sandbox.backend import Backend, Environment, Spec, boot_frame, guest_hash
+from proctor.sandbox.backend import GUEST_HASH, Backend, boot_frame
+from proctor.sandbox.environment import Environment
 from proctor.sandbox.guest import wire
 from proctor.sandbox.jobs import (
+    CommandJob,
     Ending,
     Finding,
     Job,
-    Mode,
     Outcome,
     SandboxDied,
+    StandardJob,
+    WholeProgramJob,
     decode_outcomes,
     encode_batch,
+    longest_seconds,
+    size_of,
 )
 from proctor.sandbox.precompiling import Precompiler
 
@@ -65,30 +70,27 @@ def _proofs(environment: Environment) -> list[tuple[Job, Finding]]:
     """A known pass, a known failure and blocked actions, each with the finding that it must get."""
     if environment.known_pass is None:
         blocked = _NO_ROUTE if environment.allows_processes else _NO_SOCKET + _BLOCKED_TO_PYTHON
-        job = Job(Mode.STANDARD, 60, SEED, "two = 1 + 1", "assert two == 2")
+        job = StandardJob(60, SEED, "two = 1 + 1", "assert two == 2")
         works = (
-            job._replace(code=_PYTEST_WORKS, tests="") if "pytest" in environment.preloaded else job
+            job._replace(program=_PYTEST_WORKS, tests="")
+            if "pytest" in environment.preloaded
+            else job
         )
         return [
             (works, Finding.PASSED),
-            (job._replace(code="two = 1 + 2"), Finding.CHECK_FAILED),
+            (job._replace(program="two = 1 + 2"), Finding.CHECK_FAILED),
             (job._replace(tests=_BLOCKED_TO_ALL + blocked), Finding.PASSED),
         ]
     # Every image has Python, and a command is jailed alike whatever it runs.
-    recipe = {
-        "file": "main.py",
-        "compile": [],
-        "run": ["python3", "-S", "main.py"],
-        "proof": "proof",
-    }
-    script = Job(
-        Mode.COMMANDS, 10, SEED, "", json.dumps(json.loads(environment.known_pass.tests) | recipe)
+    in_python = environment.known_pass.commands._replace(
+        file="main.py", compile=(), run=("python3", "-S", "main.py")
     )
+    script = CommandJob(10, SEED, "", in_python, proof="proof")
     return [
         (environment.known_pass, Finding.PASSED),
-        (script._replace(code="assert 1 + 2 == 2, 'proof'"), Finding.RAISED),
+        (script._replace(program="assert 1 + 2 == 2, 'proof'"), Finding.RAISED),
         (
-            script._replace(code=_BLOCKED_TO_ALL + _NO_SOCKET + "os.write(2, b'proof')"),
+            script._replace(program=_BLOCKED_TO_ALL + _NO_SOCKET + "os.write(2, b'proof')"),
             Finding.PASSED,
         ),
     ]
@@ -97,16 +99,16 @@ def _proofs(environment: Environment) -> list[tuple[Job, Finding]]:
 class Sandbox:
     """Not for two threads at once, but for `interrupt`."""
 
-    def __init__(self, backend: Backend, spec: Spec, max_landlock_abi: int) -> None:
-        self.spec = spec
+    def __init__(self, backend: Backend, environment: Environment, max_landlock_abi: int) -> None:
+        self._environment = environment
         self._backend = backend
         self._max_landlock_abi = max_landlock_abi
-        self._link = backend.start(spec)
+        self._link = backend.start(environment)
         self._precompiler = Precompiler(self._send)
 
     def boot(self, *, may_prove_runtime: bool = True) -> None:
         """Start the supervisor, and have it prove itself. Raises Unavailable."""
-        now, environment = time.monotonic(), self.spec.environment
+        now, environment = time.monotonic(), self._environment
         proof_is_old = now >= _runtime_proven_until.get(self._backend, 0)
         prove_runtime = bool(environment.packages) or (
             may_prove_runtime and proof_is_old and not environment.runs_commands
@@ -114,8 +116,8 @@ class Sandbox:
         config = {
             **self._link.config,
             "runs_commands": environment.runs_commands,
-            "memory_bytes": self.spec.memory_mb << 20,
-            "scratch_bytes": self.spec.scratch_mb << 20,
+            "memory_bytes": environment.memory_mb << 20,
+            "scratch_bytes": environment.scratch_mb << 20,
             "preloaded": environment.preloaded,
             "allows_processes": environment.allows_processes,
             "max_landlock_abi": self._max_landlock_abi,
@@ -136,8 +138,9 @@ class Sandbox:
         self.landlock_abi = int(hello["landlock"])
         self.late_modules: list[str] = hello.get("late_modules", [])
         versions = " ".join(f"{name}=={one}" for name, one in hello.get("packages", {}).items())
-        rights = environment.packages and environment.packages.allows_processes
-        identity = json.dumps([guest_hash(), hello["runtime"], self._link.build, versions, rights])
+        identity = ascii(
+            (GUEST_HASH, hello["runtime"], self._link.build, versions, environment.digest)
+        )
         description = str(hello["runtime"])
         if environment.runs_commands or environment.packages:
             description = f"{environment.name}, {description}"
@@ -151,7 +154,7 @@ class Sandbox:
         )
 
     def _failed_proof(self) -> str | None:
-        proofs = _proofs(self.spec.environment)
+        proofs = _proofs(self._environment)
         outcomes = self._send([job for job, _ in proofs], 10 * _START_SECONDS)
         for outcome, (_, expected) in zip(outcomes, proofs, strict=True):
             if outcome.ending == Ending.DISK_FULL:
@@ -178,8 +181,8 @@ class Sandbox:
 
     def _send(self, jobs: Sequence[Job], budget: float) -> list[Outcome]:
         batch = encode_batch(jobs, budget)
-        longest = BACKSTOP[0] + BACKSTOP[1] * max(max(job.seconds, job.longest) for job in jobs)
-        scripts = jobs[0].mode == Mode.SCRIPT
+        longest = BACKSTOP[0] + BACKSTOP[1] * max(map(longest_seconds, jobs))
+        scripts = isinstance(jobs[0], WholeProgramJob)
         most = wire.MAX_SCRIPT_OUTCOMES_BYTES if scripts else wire.MAX_OUTCOMES_BYTES
         frame = wire.LENGTH.pack(len(batch)) + batch
         return decode_outcomes(self._exchange(frame, budget + longest + 30, most), len(jobs))
@@ -219,7 +222,7 @@ def _first_batch(jobs: Sequence[Job]) -> Sequence[Job]:
     """A batch is held in the sandbox's memory, so its size is bounded."""
     size = 0
     for count, job in enumerate(jobs):
-        size += len(job.code) + len(job.tests) + len(job.prompt)
+        size += size_of(job)
         if count and size > _MAX_BATCH_CHARS:
             return jobs[:count]
     return jobs

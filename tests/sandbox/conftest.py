@@ -11,6 +11,7 @@ from unittest import mock
 import pytest
 
 from proctor.environments.backends import backend_named
+from proctor.environments.builtin import PYTHON
 from proctor.grading.grader import Grader
 from proctor.languages import LANGUAGES
 from proctor.languages.language import Script
@@ -60,7 +61,7 @@ class AsNobody:
         except OSError:
             return False
 
-    def start(self, spec):
+    def start(self, environment):
         real = subprocess.Popen
 
         def popen(command, **options):
@@ -72,7 +73,7 @@ class AsNobody:
             mock.patch.object(subprocess, "Popen", popen),
             mock.patch.object(sys, "executable", self._python),
         ):
-            return self._backend.start(spec)
+            return self._backend.start(environment)
 
 
 class Box:
@@ -88,9 +89,8 @@ class Box:
         self.is_docker = kind == "docker"
         self.uid = NOBODY if other_user or (self.is_docker and not os.geteuid()) else os.geteuid()
         self.environment = environment.name if environment else "python"
-        self.pool = Pool({self.environment: backend}, settings)
-        if environment:
-            self.pool.added[environment.name] = environment
+        self.pool = Pool(settings)
+        self.pool.serve(self.environment, environment or PYTHON, backend)
 
     def close(self):
         self.pool.close()

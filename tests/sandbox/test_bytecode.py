@@ -37,7 +37,7 @@ def sent(monkeypatch):
     jobs, send = [], Sandbox._send
 
     def noting(self, batch, budget):
-        jobs.extend(batch)
+        jobs.extend(job for job in batch if hasattr(job, "program"))
         return send(self, batch, budget)
 
     monkeypatch.setattr(Sandbox, "_send", noting)
@@ -63,7 +63,7 @@ def test_programs_run_from_bytecode_and_syntax_errors_take_no_process(sent, judg
         verdicts = together(box, [UNCLOSED, RIGHT, WRONG, UNCLOSED], judge=judge, seconds=100)
     statuses = [verdict.status.value for verdict in verdicts]
     assert statuses == ["compile_error", "passed", "wrong_answer", "compile_error"]
-    ran = [job for job in sent if job.code.startswith(ADDING.prompt)]
+    ran = [job for job in sent if job.program.startswith(ADDING.prompt)]
     assert [bool(job.bytecode and job.tests_bytecode) for job in ran] == [True, True]
 
 
@@ -72,10 +72,10 @@ def test_a_program_that_ends_the_compiler_leaves_the_others_their_verdicts(sent,
     with closing(Box("native")) as box:
         statuses = [verdict.status for verdict in together(box, [RIGHT, UNCLOSED, WRONG])]
     assert statuses == [Status.PASSED, Status.COMPILE_ERROR, Status.WRONG_ANSWER]
-    assert not any(job.bytecode for job in sent if job.code)
+    assert not any(job.bytecode for job in sent if job.program)
 
 
 def test_a_sample_is_not_spared_compiling_that_counts_against_its_time(sent):
     with closing(Box("native")) as box:
         together(box, [RIGHT + "x = [a + b]\n" * 400] * 3, seconds=0.001)
-    assert [job.bytecode for job in sent if job.code.startswith(ADDING.prompt)] == [b""] * 3
+    assert [job.bytecode for job in sent if job.program.startswith(ADDING.prompt)] == [b""] * 3

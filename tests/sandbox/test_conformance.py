@@ -98,7 +98,7 @@ def test_bubblewraps_root_has_only_the_way_to_the_runtime(box):
 
 def test_imports_only_the_standard_library_and_numpy(box):
     assert box.value_of("import numpy; answer = int(numpy.linalg.inv([[0.5]])[0, 0])") == 2
-    of_an_added_one = () if box.pool.added else ("sortedcontainers",)
+    of_an_added_one = () if box.environment != "python" else ("sortedcontainers",)
     for module in ("proctor", "sqlalchemy", "pip", "guest", *of_an_added_one):
         assert box.run(f"import {module}").error == "ModuleNotFoundError"
 

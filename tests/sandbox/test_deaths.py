@@ -141,19 +141,18 @@ def test_a_full_disk_is_our_fault(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("module", "sound", "broken", "said"),
     [
-        ("supervisor", "kernel.make([program.load])", "", "it can open a socket"),
-        ("jail", "self._syscalls.load)", ")", "it can start a process"),
-        ("jail", "in self._locks:", "in exec('raise OSError(\"no jail\")'):", "no jail"),
-        ("standard", "exec(step, namespace)", "pass", "self-test"),
+        ("supervisor.serving", "kernel.make([program.load])", "", "it can open a socket"),
+        ("jail.lockdown", "self._syscalls.load)", ")", "it can start a process"),
+        ("jail.lockdown", "in self._locks:", "in exec('raise OSError(\"no jail\")'):", "no jail"),
+        ("python.standard", "exec(step, namespace)", "pass", "self-test"),
     ],
 )
 def test_a_sandbox_that_fails_its_self_test_grades_nothing(
     monkeypatch, module, sound, broken, said
 ):
-    real = backend.guest_source
-    assert sound in real(module)
-    backend.guest_hash()  # Cached now, from the real source.
-    monkeypatch.setattr(backend, "guest_source", lambda name: real(name).replace(sound, broken))
+    real = backend.GUEST_SOURCES[f"guest.{module}"]
+    assert sound in real
+    monkeypatch.setitem(backend.GUEST_SOURCES, f"guest.{module}", real.replace(sound, broken))
     with closing(Box("native")) as box, pytest.raises(Unavailable, match=said):
         box.run("pass")
 

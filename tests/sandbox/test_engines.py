@@ -5,9 +5,8 @@ from contextlib import closing
 import docker as docker_package
 import pytest
 
-from proctor.environments.builtin import spec_for
+from proctor.environments.builtin import PYTHON
 from proctor.errors import Unavailable
-from proctor.model import Limits
 from proctor.sandbox.docker import engine
 from proctor.sandbox.docker.backend import DockerBackend
 from proctor.settings import Settings
@@ -81,8 +80,7 @@ def test_podman_is_not_left_to_ignore_a_runtime(says):
 
 def test_podman_is_given_only_mount_options_that_it_knows(says):
     says("version", PODMAN)
-    spec = spec_for(1, "python", Limits())
-    mounts = DockerBackend(Settings.load())._host_config(spec)["Tmpfs"]
+    mounts = DockerBackend(Settings.load())._host_config(PYTHON)["Tmpfs"]
     used = {option.partition("=")[0] for text in mounts.values() for option in text.split(",")}
     assert used == {"size", "mode", "U", "ro"}
     assert {"/tmp", "/var/tmp", "/run"} < mounts.keys()

@@ -13,7 +13,6 @@ import pytest
 
 import proctor
 from proctor.environments.backends import head_start, open_pool
-from proctor.environments.builtin import spec_for
 from proctor.errors import Unavailable
 from proctor.model import Limits, Status
 from proctor.sandbox import backend, child
@@ -28,12 +27,9 @@ INVERTS = "import numpy; answer = int(numpy.linalg.inv([[0.5]])[0, 0])"
 
 
 def edit_guest(monkeypatch, module, edit):
-    real = backend.guest_source
-    backend.guest_hash()  # Cached now, from the real source.
-    assert edit(real(module)) != real(module)
-    monkeypatch.setattr(
-        backend, "guest_source", lambda name: edit(real(name)) if name == module else real(name)
-    )
+    name, real = f"guest.jail.{module}", backend.GUEST_SOURCES
+    assert edit(real[name]) != real[name]
+    monkeypatch.setitem(real, name, edit(real[name]))
 
 
 def test_a_python_that_lacks_the_newer_wrappers_grades(monkeypatch):
@@ -47,7 +43,7 @@ def test_a_python_that_lacks_the_newer_wrappers_grades(monkeypatch):
 
 def test_landlock_steps_down_to_what_the_kernel_accepts(monkeypatch, native_box):
     def version_in(box):
-        with box.pool.borrow(spec_for(1, "python", Limits())) as sandbox:
+        with box.pool.borrow(box.pool.spec_for(1, "python", Limits())) as sandbox:
             return sandbox.landlock_abi
 
     if version_in(native_box) < 6:

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from proctor.languages import LANGUAGES
 from proctor.model import Limits
 from proctor.sandbox.docker.stream import AttachedStream
-from proctor.sandbox.guest import calls, codec, wire
-from proctor.sandbox.jobs import Job, SandboxDied, decode_outcomes
+from proctor.sandbox.guest import wire
+from proctor.sandbox.guest.python import calls, codec
+from proctor.sandbox.jobs import SandboxDied, StandardJob, StrictJob, decode_outcomes
 
 HASHABLE = st.one_of(
     st.none(),
@@ -98,7 +99,7 @@ def outcomes(draw):
 
 @given(st.binary() | damaged(st.lists(outcomes(), max_size=4).map(b"".join)), st.booleans())
 def test_the_frame_parser_takes_any_bytes(frame, strict):
-    job = Job(wire.STRICT if strict else wire.STANDARD, 1, 0, "code", "assert 1\n")
+    job = (StrictJob if strict else StandardJob)(1, 0, "code", "assert 1\n", "f")
     with memory_within(200_000 + 20 * len(frame)):
         try:
             found = decode_outcomes(frame, 3)

@@ -2,6 +2,7 @@
 
 from proctor.benchmarks.loaders.loader import Loader, TaskRow
 from proctor.model import Task
+from proctor.model.habits import BIGCODEBENCH
 from proctor.model.tests import Suite
 
 _REQUIRED = ("task_id", "complete_prompt", "code_prompt", "test")
@@ -14,7 +15,7 @@ def _task_from(row: TaskRow) -> Task:
     return Task(
         task_id=row.text("task_id"),
         prompt=row.text("complete_prompt"),
-        tests=Suite(row.text("test"), "unittest", preamble=preamble, as_bigcodebench=True),
+        tests=Suite(row.text("test"), "unittest", preamble=preamble, habits=BIGCODEBENCH),
         entry_point=row.text("entry_point") or "task_func",
         solution=row.text("canonical_solution"),
         instruction=row.text("instruct_prompt"),

@@ -9,6 +9,7 @@ from proctor.benchmarks.loaders.loader import Loader, TaskRow, Unusable
 from proctor.errors import shown
 from proctor.model import AnswerForm, Task
 from proctor.model.cases import CaseRules
+from proctor.model.habits import LIVECODEBENCH
 from proctor.model.tests import Cases
 
 # Its judge sets no limit on memory.
@@ -16,7 +17,7 @@ RULES = CaseRules(
     in_solution_class=True,
     compare="livecodebench",
     prelude="livecodebench",
-    as_livecodebench=True,
+    habits=LIVECODEBENCH,
     seconds=6,
     memory_mb=4096,
 )

@@ -67,7 +67,7 @@ def _is_floats(value: object) -> bool:
     return bool(items) and all(isinstance(item, float) for item in items)
 
 
-def expectations(solution: str, name: str, cases: str) -> str:
+def main(solution: str, cases: str, _prelude: str, name: str) -> str:
     """For each set and input: the seconds allowed, the tolerance, a digest, and any value kept."""
     canonical, given = _function(solution, name), json.loads(cases)
     expected: dict[str, list[object]] = {"base": [], "plus": []}

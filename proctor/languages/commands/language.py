@@ -1,9 +1,7 @@
 """The jobs of a language that is described by a Toolchain."""
 
-import json
 import re
 import secrets
-from typing import Any
 
 from proctor.languages import scripts
 from proctor.languages.commands import main_programs, merging
@@ -14,7 +12,7 @@ from proctor.languages.endings import verdict_on_ending
 from proctor.languages.language import BadTests, Blocks, Language, Script, Stub
 from proctor.model import AnswerForm, GradingConfig, Limits, Status, Task, Verdict
 from proctor.model.tests import RunToEnd
-from proctor.sandbox.jobs import Ending, Finding, Job, Mode, Outcome
+from proctor.sandbox.jobs import CommandJob, Commands, Ending, Finding, Job, Outcome, ScriptJob
 
 # As the last line of a shell script.
 _FINAL_EXIT = re.compile(r"^exit\b[^\n]*+\s*+\Z", re.MULTILINE)
@@ -93,12 +91,12 @@ class CommandLanguage(Language):
         source, tests = merging.without_clashes(source, tests, self.name, task.entry_point)
         return opening + source, tests
 
-    def known_pass(self) -> Job:
+    def known_pass(self) -> CommandJob:
         """Shows that an image's compiler and runtime work."""
         source, tests = self._toolchain.empty
         return self._job(source, f"\n{tests}", Limits(seconds=60), seed=0, is_own=False)
 
-    def _job(self, source: str, tests: str, limits: Limits, seed: int, is_own: bool) -> Job:
+    def _job(self, source: str, tests: str, limits: Limits, seed: int, is_own: bool) -> CommandJob:
         """The program is the source and the tests, with no separator, as mxeval joins them.
 
         A user's own task runs with its assertions on, which mxeval's published figures do not.
@@ -116,13 +114,8 @@ class CommandLanguage(Language):
             start = end_of_open_blocks(tests, self.name)
             tests = tests[:start] + merging.in_a_scope(tests[start:], source)
         program = source + tests
-        recipe = self._recipe(limits, is_own)
-        recipe["proof"] = token
-        recipe["compile"] += toolchain.tests_compile_flags.split()
-        longest = limits.seconds + (limits.compile_seconds if self.has_compiler else 0)
-        return Job(
-            Mode.COMMANDS, limits.seconds, seed, program, json.dumps(recipe), longest=longest
-        )
+        commands = self._commands(limits, is_own, toolchain.tests_compile_flags)
+        return CommandJob(limits.seconds, seed, program, commands, proof=token)
 
     def _end_of_checks(self, tests: str, is_own: bool) -> int:
         if self.name == "bash" and (final_exit := _FINAL_EXIT.search(tests)):
@@ -135,25 +128,26 @@ class CommandLanguage(Language):
             end = max(tests.rfind("}", 0, end), 0)
         return end
 
-    def _recipe(self, limits: Limits, is_own: bool) -> dict[str, Any]:
-        """How the guest compiles and runs a program: a benchmark's, or a user's own."""
+    def _commands(
+        self, limits: Limits, is_own: bool, compile_flags: str, run_flags: str = ""
+    ) -> Commands:
+        """For a benchmark's program, or a user's own."""
         toolchain, memory = self._toolchain, limits.memory_mb
-        recipe: dict[str, Any] = {
-            "file": toolchain.file,
-            "compile": toolchain.compile.split(),
-            "compile_seconds": limits.compile_seconds,
-            "run": toolchain.run.format(memory=memory).split(),
-            "address_space": memory << 20 if toolchain.bounded_address_space else None,
-            "environment": dict(toolchain.environment),
-            "warm_compiler": None,
-        }
-        if warm := toolchain.warm_compiler:
-            recipe["warm_compiler"] = warm.command.split()
-            recipe["first_compiler_argument"] = len(warm.instead_of.split())
         if is_own:
-            recipe["compile"] += toolchain.own_compile_flags.split()
-            _add_run_flags(recipe, toolchain.own_run_flags)
-        return recipe
+            compile_flags = f"{toolchain.own_compile_flags} {compile_flags}"
+            run_flags = f"{run_flags} {toolchain.own_run_flags}"
+        runner, *arguments = toolchain.run.format(memory=memory).split()
+        warm = toolchain.warm_compiler
+        return Commands(
+            file=toolchain.file,
+            run=[runner, *run_flags.split(), *arguments],
+            compile=[*toolchain.compile.split(), *compile_flags.split()],
+            compile_seconds=limits.compile_seconds,
+            warm_compiler=warm.command.split() if warm else (),
+            first_compiler_argument=len(warm.instead_of.split()) if warm else 0,
+            variables=dict(toolchain.environment),
+            address_space=memory << 20 if toolchain.bounded_address_space else None,
+        )
 
     def _opened(self, source: str) -> str:
         """Without its opening tag, PHP prints a program and runs none of it."""
@@ -193,39 +187,39 @@ class CommandLanguage(Language):
     def job_for_script(self, script: Script, config: GradingConfig) -> Job:
         code = self._opened(script.code)
         file = self.file_of(code)
-        recipe = self._recipe(config.limits, is_own=True)
-        recipe["compile"] += self._toolchain.script_compile_flags.split()
-        self._deepen_stack(recipe, config.limits.memory_mb)
+        commands = self._with_a_deep_stack(config.limits)._replace(file=file)
         if self.name == "java":
-            recipe["compile"][-1] = file
+            commands = commands._replace(compile=[*commands.compile[:-1], file])
         if self.name in ("java", "scala"):
-            recipe["run"][-1] = main_programs.main_class(code, self.name)
+            main = main_programs.main_class(code, self.name)
+            commands = commands._replace(run=[*commands.run[:-1], main])
         if self.name in ("java", "scala", "kotlin"):
             code = main_programs.without_package(code)
         if self.name == "kotlin":
             code = main_programs.with_kotlin_main(code)
-        return scripts.job_for(script._replace(code=code), file, recipe, config)
+        inputs, runs = scripts.inputs_and_runs(script, config)
+        return ScriptJob(config.limits.seconds, config.seed, code, inputs, runs, commands)
 
     def job_for_python_script(self, script: Script, config: GradingConfig) -> Job:
-        recipe = {"compile": [], "run": ["python3", "main.py"], "environment": {}}
-        address_space = {"address_space": config.limits.memory_mb << 20}
-        return scripts.job_for(script, "main.py", recipe | address_space, config)
+        limits, (inputs, runs) = config.limits, scripts.inputs_and_runs(script, config)
+        commands = Commands("main.py", ["python3", "main.py"], address_space=limits.memory_mb << 20)
+        return ScriptJob(limits.seconds, config.seed, script.code, inputs, runs, commands)
 
     def file_of(self, code: str) -> str:
         if self.name == "java" and (public := main_programs.public_class(code, self.name)):
             return f"{public}.java"
         return self._toolchain.file
 
-    def _deepen_stack(self, recipe: dict[str, Any], memory_mb: int) -> None:
-        """Some runtimes have a stack limit of their own, beside the kernel's."""
-        toolchain = self._toolchain
-        # A quarter is the room that a container has beside the heap. The JVM allows 1 GiB at most.
-        kib = min(memory_mb * 1024 // 4, 1 << 20)
-        _add_run_flags(recipe, toolchain.stack_flag.format(kib=kib))
+    def _with_a_deep_stack(self, limits: Limits) -> Commands:
+        """As on a contest's judge, a script's stack may take all of its memory."""
+        toolchain, memory = self._toolchain, limits.memory_mb << 20
+        # Some runtimes have a limit of their own, beside the kernel's. A quarter is the room that a
+        # container has beside the heap. The JVM allows 1 GiB at most.
+        flag = toolchain.stack_flag.format(kib=min(memory >> 12, 1 << 20))
+        commands = self._commands(limits, True, toolchain.script_compile_flags, flag)
+        variables = dict(commands.variables)
         if toolchain.stack_variable:  # Less, since each thread takes as much address space.
-            recipe["environment"][toolchain.stack_variable] = str((memory_mb << 20) // 16)
-
-
-def _add_run_flags(recipe: dict[str, Any], flags: str) -> None:
-    program, *arguments = recipe["run"]
-    recipe["run"] = [program, *flags.split(), *arguments]
+            variables[toolchain.stack_variable] = str(memory // 16)
+        # In a bounded address space it gets no limit, which each new thread would reserve in full.
+        stack_bytes = None if commands.address_space else memory
+        return commands._replace(variables=variables, stack_bytes=stack_bytes)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class WarmCompiler:
-    """A compiler that serves many samples: see sandbox/guest/warm_compiler.py."""
+    """A compiler that serves many samples: see sandbox/guest/commands/warm_compiler.py."""
 
     command: str
     # The start of the plain command line. It is sent the rest, for each sample.

@@ -2,7 +2,6 @@
 
 import keyword
 import re
-from typing import Any
 
 from proctor.errors import shown
 from proctor.languages import scripts
@@ -15,7 +14,7 @@ from proctor.languages.python.stateless import keeps_no_state
 from proctor.model import AnswerForm, GradingConfig, Judge, Limits, Status, Task, Verdict
 from proctor.model.cases import CaseRules
 from proctor.model.tests import RunToEnd
-from proctor.sandbox.jobs import Ending, Job, Mode, Outcome
+from proctor.sandbox.jobs import Ending, Job, Outcome, PythonScriptJob, StandardJob, StrictJob
 from proctor.sizes import cached_by_size
 
 _SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
@@ -92,21 +91,24 @@ class Python(Language):
         function = rules.function
         if function and rules.in_solution_class and "class Solution" in script.code:
             function = f"Solution.{function}"
-        recipe: dict[str, Any] = {
-            "compile": [],
-            "run": [],
-            "address_space": config.limits.memory_mb << 20,
-            "python": {
-                "prelude": preludes.code_of(rules.prelude, script.code),
-                "function": function,
-                "as_livecodebench": rules.as_livecodebench,
-                "integer_keys": rules.integer_keys,
-            },
-        }
+        calls, habits = len(script.stdins), rules.habits
         if function:  # One process answers all the calls, after a line that says it has loaded.
-            recipe["timed_lines"] = 1 + len(script.stdins)
             script = script._replace(stdins=["".join(f"{one}\n" for one in script.stdins)])
-        return scripts.job_for(script, self.file_of(script.code), recipe, config)
+        inputs, runs = scripts.inputs_and_runs(script, config)
+        return PythonScriptJob(
+            config.limits.seconds,
+            config.seed,
+            script.code,
+            inputs,
+            runs._replace(timed_lines=1 + calls) if function else runs,
+            habits.set_up,
+            preludes.code_of(rules.prelude, script.code),
+            function,
+            integer_keys=rules.integer_keys,
+            exact_values=habits.exact_values,
+            refuses_future_imports=habits.refuses_future_imports,
+            wraps_program=habits.wraps_program and not function,
+        )
 
     def file_of(self, code: str) -> str:
         return "main.py"
@@ -127,15 +129,10 @@ def _is_a_name(text: str) -> bool:
 
 def _job(source: str, tests: str, helpers: str, task: Task, config: GradingConfig) -> Job:
     prelude = preludes.code_of(task.prelude, source) if task.prelude else ""
-    job = Job(Mode.STANDARD, config.limits.seconds, config.seed, source, tests, prelude=prelude)
+    common = (config.limits.seconds, config.seed, source, tests, task.entry_point)
     if config.judge is Judge.STANDARD:
-        return job
-    return job._replace(
-        mode=Mode.STRICT,
-        prompt=helpers,
-        entry_point=task.entry_point,
-        may_share_tester=keeps_no_state(tests, helpers),
-    )
+        return StandardJob(*common, prelude)
+    return StrictJob(*common, helpers, prelude, may_share_tester=keeps_no_state(tests, helpers))
 
 
 @cached_by_size(16 << 20, lambda test, entry_point: 2 * len(test))

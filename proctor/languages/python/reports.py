@@ -5,7 +5,7 @@ import re
 from proctor.languages.python.asserts import Evidence, evidence_in, on_one_line, statement_at
 from proctor.languages.values import cause_of_wrong_type
 from proctor.model import Limits, Status, Verdict
-from proctor.sandbox.jobs import Finding, Job, Mode, Outcome
+from proctor.sandbox.jobs import Finding, Job, Outcome, StrictJob, TestsJob
 
 _MAX_CHECK_CHARS = 300
 _PLACE_OF_SYNTAX_ERROR = re.compile(r"line (\d{1,9})\)$")
@@ -23,7 +23,7 @@ def verdict_on_report(job: Job, outcome: Outcome, limits: Limits) -> Verdict:
     if outcome.finding == Finding.PASSED:
         return Verdict(Status.PASSED, "", seconds)
     # Only the strict judge's tester is out of a sample's reach, so only it is believed.
-    if outcome.finding == Finding.INAPPLICABLE and job.mode == Mode.STRICT:
+    if outcome.finding == Finding.INAPPLICABLE and isinstance(job, StrictJob):
         return Verdict.on_unsuited_task(outcome.message)
     error = outcome.name.decode("utf-8", "replace")
     status = _STATUSES.get(outcome.finding, Status.RUNTIME_ERROR)
@@ -41,14 +41,15 @@ def verdict_on_report(job: Job, outcome: Outcome, limits: Limits) -> Verdict:
 
 def _evidence(job: Job, outcome: Outcome) -> Evidence:
     values = outcome.values
-    if not job.shows_tests:  # Tests of our own making say it outright.
+    if not (tests := _shown_tests(job)):  # Tests of our own making say it outright.
         return Evidence(*map(values.get, Evidence._fields))
-    return evidence_in(job.tests, outcome.test_line, values, has_returned=not outcome.program_line)
+    return evidence_in(tests, outcome.test_line, values, has_returned=not outcome.program_line)
 
 
 def _particular_cause(job: Job, outcome: Outcome, error: str, evidence: Evidence) -> str | None:
     """Where the exception alone would part like failures, or join unlike ones."""
-    if error == "NameError" and _lacks_its_function(job, outcome):
+    entry_point = job.entry_point if isinstance(job, TestsJob) else ""
+    if error == "NameError" and outcome.message == f"name {entry_point!r} is not defined":
         return "NameError: the function under test"
     if evidence.got is None or evidence.expected is None:
         return None
@@ -57,19 +58,12 @@ def _particular_cause(job: Job, outcome: Outcome, error: str, evidence: Evidence
     return None
 
 
-def _lacks_its_function(job: Job, outcome: Outcome) -> bool:
-    name = outcome.message.removeprefix("name '").removesuffix("' is not defined")
-    if job.entry_point or outcome.program_line:
-        return name == job.entry_point
-    if not job.shows_tests:
-        return job.tests.rpartition("\n")[2].startswith(f"__tests['check']({name},")
-    statement = statement_at(job.tests, outcome.test_line)
-    is_called = f"{name}(" in statement and "candidate(" not in job.tests
-    return is_called or statement == f"check({name})"
+def _shown_tests(job: Job) -> str:
+    return job.tests if isinstance(job, TestsJob) and job.shows_tests else ""
 
 
 def _detail(job: Job, outcome: Outcome, error: str, limits: Limits) -> str:
-    check = on_one_line(statement_at(job.tests, outcome.test_line)) if job.shows_tests else ""
+    check = on_one_line(statement_at(_shown_tests(job), outcome.test_line))
     check = check if len(check) <= _MAX_CHECK_CHARS else check[:_MAX_CHECK_CHARS] + "…"
     if outcome.finding == Finding.CHECK_FAILED and not check:
         return outcome.message[:300]

@@ -15,9 +15,10 @@ from typing import Any
 import cachetools
 
 from proctor.errors import Unavailable
-from proctor.sandbox.backend import Environment, Notify, Spec, boot_frame
+from proctor.sandbox.backend import Notify, boot_frame
 from proctor.sandbox.bubblewrap.mounts import read_only_view
 from proctor.sandbox.child import ChildLink, child_environment, python_command, runtime_config
+from proctor.sandbox.environment import Environment
 
 # Not /scratch, where a cluster may keep the Python that we have to mount.
 _SCRATCH = "/proctor-scratch"
@@ -59,8 +60,8 @@ class BubblewrapBackend:
                 "`sysctl kernel.apparmor_restrict_unprivileged_userns`."
             )
 
-    def start(self, spec: Spec) -> ChildLink:
-        config = self._config(spec.environment)
+    def start(self, environment: Environment) -> ChildLink:
+        config = self._config(environment)
         try:
             return ChildLink(self._command(config), config, cwd="/")
         except OSError as error:
@@ -93,7 +94,7 @@ class BubblewrapBackend:
 
 def _runtime_files(config: dict[str, Any]) -> list[str]:
     """What a sample may read, and what Python needs to start."""
-    asked = _run(python_command(), boot_frame(config, main="readable"))
+    asked = _run(python_command(), boot_frame(config, main="guest.jail.readable"))
     if asked.returncode:
         raise Unavailable(f"Python's own files could not be listed: {_last_words(asked)}.")
     venv = Path(sys.executable).parents[1] / "pyvenv.cfg"

@@ -11,19 +11,13 @@ from docker.types import LogConfig, Ulimit
 
 from proctor.errors import Unavailable
 from proctor.model import SEED
-from proctor.sandbox.backend import (
-    PYTHON_FLAGS,
-    Environment,
-    Notify,
-    Spec,
-    guest_source,
-    sample_variables,
-)
+from proctor.sandbox.backend import BOOT_SOURCE, PYTHON_FLAGS, Notify, sample_variables
 from proctor.sandbox.docker import images, orphans
 from proctor.sandbox.docker.engine import connect, engine_errors
 from proctor.sandbox.docker.stream import AttachedStream
 from proctor.sandbox.docker.traits import Traits
-from proctor.sandbox.guest.scratch import MAX_ENTRIES
+from proctor.sandbox.environment import Environment
+from proctor.sandbox.guest.jail.scratch import MAX_ENTRIES
 from proctor.settings import Settings
 
 _QUICK_TO_BUILD = {"python"}  # These are built unasked.
@@ -74,25 +68,25 @@ class DockerBackend:
     def reap(self) -> int:
         return orphans.reap(self._api)
 
-    def start(self, spec: Spec) -> "DockerLink":
+    def start(self, environment: Environment) -> "DockerLink":
         self._traits.refuse_if_unsafe(self._settings.container_runtime)
-        image, image_id = self._image_for(spec.environment)
+        image, image_id = self._image_for(environment)
         variables = [f"{key}={value}" for key, value in sample_variables(_SCRATCH, SEED).items()]
         with engine_errors("create a sandbox"):
             created = self._api.create_container(
                 image_id,
                 entrypoint=["env", "-i", *variables, "python3", *PYTHON_FLAGS, "-c"],
-                command=[guest_source("boot")],
+                command=[BOOT_SOURCE],
                 user=f"{_NOBODY}:{_NOBODY}",
                 hostname="sandbox",
                 stdin_open=True,
                 # Without this its network is still `none`, but `localhost` has an address.
-                network_disabled=not spec.environment.allows_processes,
+                network_disabled=not environment.allows_processes,
                 labels={orphans.OWNER_LABEL: orphans.owner()},
                 use_config_proxy=False,
-                host_config=self._host_config(spec),
+                host_config=self._host_config(environment),
             )
-        link = DockerLink(self._api, created["Id"], image, image_id, spec.environment)
+        link = DockerLink(self._api, created["Id"], image, image_id, environment)
         try:
             refuse_dropped_limits(created.get("Warnings") or [])
             link.attach_and_start()
@@ -114,30 +108,33 @@ class DockerBackend:
             )
         raise Unavailable(f"The image {image} is missing. Run `proctor images build {name}`.")
 
-    def _host_config(self, spec: Spec) -> Any:
+    def _host_config(self, environment: Environment) -> Any:
         traits = self._traits
         # Podman refuses both options. Its U gives the folder to the container's user.
         owner = "U" if traits.is_podman else f"uid={_NOBODY},nr_inodes={2 * MAX_ENTRIES}"
-        scratch = f"size={spec.scratch_mb}m,mode=700,{owner}"
-        if not spec.environment.runs_commands:
+        scratch = f"size={environment.scratch_mb}m,mode=700,{owner}"
+        if not environment.runs_commands:
             # Room for the strict judge's two processes, so that each meets its own limit first.
-            memory = (2 * spec.memory_mb + spec.scratch_mb + _SUPERVISOR_MB) << 20
+            memory = (2 * environment.memory_mb + environment.scratch_mb + _SUPERVISOR_MB) << 20
         else:
             # A runtime needs room beside its heap, and a compiler whatever the sample's limit.
-            heap = max(spec.memory_mb * 5 // 4, _COMPILER_MB)
-            memory, scratch = (heap + spec.scratch_mb + _SUPERVISOR_MB) << 20, f"{scratch},exec"
-        if spec.environment.packages and spec.environment.preloaded:
+            heap = max(environment.memory_mb * 5 // 4, _COMPILER_MB)
+            memory, scratch = (
+                (heap + environment.scratch_mb + _SUPERVISOR_MB) << 20,
+                f"{scratch},exec",
+            )
+        if environment.packages and environment.preloaded:
             memory += _PRELOADED_MB << 20
         # What the engine would mount writable, where a sample could leave a file.
         writable = ["/dev/mqueue"]
         if traits.is_podman:
             writable += ["/var/tmp", "/run"]
-        if traits.is_podman and not spec.environment.packages:  # There it leads to the scratch.
+        if traits.is_podman and not environment.packages:  # There it leads to the scratch.
             writable.append("/tmp")
         folders, kernel_settings = {_SCRATCH: scratch}, {}
-        if spec.environment.allows_processes:
+        if environment.allows_processes:
             folders = {_SCRATCH: f"{scratch},exec", "/dev/shm": scratch}
-            memory += spec.scratch_mb << 20
+            memory += environment.scratch_mb << 20
             # Or a port that one sample has closed would stay taken for the next.
             kernel_settings["net.ipv4.tcp_max_tw_buckets"] = "0"
         ulimits = {"core": 1}

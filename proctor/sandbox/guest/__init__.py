@@ -10,6 +10,7 @@
                                      --fork--> warm compiler, which outlives a sample
 
 The host starts `boot.py` and sends it this package, so an image never holds a stale copy.
+`jobs.py` says what the host may ask for, and `wire.py` how the answers are laid out.
 
 The supervisor has no capabilities and runs no sample's code. It takes a batch of jobs, forks
 for each in turn, watches the clock and the limits, empties the scratch folder, and answers.

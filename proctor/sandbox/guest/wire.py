@@ -1,9 +1,9 @@
-"""The bytes that host and guest exchange. Both sides import this module.
+"""The bytes that host and guest exchange, but for a job's. Both sides import this module.
 
 Every frame is a LENGTH and that many bytes. The guest's first frame is JSON that describes its
 runtime. After that the host sends batches, and the guest answers each with outcomes.
 
-    batch:    BATCH, a JOB for each job, then the parts that the jobs point into
+    batch:    BATCH, then the jobs, as in jobs.py
     outcomes: for each job that ran, an OUTCOME and the child's report
     report:   REPORT, then the exception's name and its message (or what was produced),
               then the values seen by failed tests, as in watching.py
@@ -13,13 +13,8 @@ runtime. After that the host sends batches, and the guest answers each with outc
 import struct
 
 LENGTH = struct.Struct("<I")
-# How many jobs, and the seconds after which no further one is started.
+# The size of its records, and the seconds after which no further job is started.
 BATCH = struct.Struct("<Id")
-# Mode, seed, time limit, then offset and size of: code, prompt, entry point, tests, the
-# bytecode of the code and of the tests, the prover of endless loops, and the prelude. Last, how
-# many jobs from this one on may share a tester.
-JOB = struct.Struct("<BId16IB")
-CODE, PROMPT, ENTRY_POINT, TESTS, BYTECODE, TESTS_BYTECODE, PROVER, PRELUDE = range(3, 19, 2)
 # Ending, exit status or signal, seconds charged, size of the report.
 OUTCOME = struct.Struct("<BidI")
 # Finding, line in the tests, line in the program, then the size of each of its three parts.
@@ -39,10 +34,6 @@ MAX_ANSWER_BYTES = 16 << 20
 MAX_SCRIPT_OUTCOMES_BYTES = 2 * MAX_OUTCOMES_BYTES + 2 * MAX_ANSWER_BYTES
 MAX_MESSAGE_CHARS = 2000
 MAX_PYTHON_THREADS, MAX_COMMAND_THREADS = 64, 200
-
-# Modes of a job. In place of bytecode, a COMPILE job holds a batch, and it produces outcomes.
-# COMPILE_TESTS is found only in such a batch.
-STANDARD, STRICT, COMPILE, COMPILE_TESTS, PRODUCE, COMMANDS, SCRIPT = range(7)
 
 # Endings: what the supervisor saw. A sample cannot forge these.
 (

@@ -72,18 +72,18 @@ class _Crossing:
         return containers
 
 
-def _parsed(source: bytes, modules: set[str]) -> ast.Module:
-    tree = ast.parse(source.decode())
+def _parsed(source: str, modules: set[str]) -> ast.Module:
+    tree = ast.parse(source)
     check_safe(tree, modules)
     return tree
 
 
-def _parsed_prompt(prompt: bytes) -> ast.Module:
+def _parsed_prompt(prompt: str) -> ast.Module:
     """The strict judge's tests may use its helpers. It may end with a bare signature."""
     try:
         return _parsed(prompt, _MODULES_OF_TESTS)
     except SyntaxError:
-        return _parsed(prompt + b"\n" + b" " * 32 + b"pass", _MODULES_OF_TESTS)
+        return _parsed(prompt + "\n" + " " * 32 + "pass", _MODULES_OF_TESTS)
 
 
 def _may_remove_a_key(tree: ast.AST) -> bool:
@@ -99,7 +99,7 @@ def _compiled(tree: ast.Module, instrumenter: Instrumenter, file: str) -> CodeTy
     return compile(ast.fix_missing_locations(instrumenter.visit(tree)), file, "exec")
 
 
-def _run(program: bytes, tests: bytes, prompt: bytes, strict_entry_point: str) -> None:
+def _run(program: str, tests: str, prompt: str, strict_entry_point: str) -> None:
     tree = _parsed(program, MODULES)
     trees_of_tests = _parsed(tests, _MODULES_OF_TESTS), _parsed_prompt(prompt)
     allows_dicts = not any(map(_may_remove_a_key, (tree, *trees_of_tests)))
@@ -123,10 +123,10 @@ def _run(program: bytes, tests: bytes, prompt: bytes, strict_entry_point: str) -
     exec(checks, namespace)
 
 
-def endless_line(program: bytes, tests: bytes, prompt: bytes, strict_entry_point: bytes) -> int:
+def endless_line(program: str, tests: str, prompt: str, strict_entry_point: str) -> int:
     """The line of a loop that never ends; 0 if none is proved."""
     try:
-        _run(program, tests, prompt, strict_entry_point.decode())
+        _run(program, tests, prompt, strict_entry_point)
     except Proved as proof:
         return proof.line
     except BaseException:

@@ -111,3 +111,29 @@ class SeccompProgram(ctypes.Structure):
         super().__init__(len(bpf) // 8, bpf)
         address = ctypes.addressof(self)
         self.load = prepare("prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, address, 0, 0)
+
+
+def in_another_process(work: Callable[[int], bytes]) -> bytes:
+    """For work that loads something, since all that the supervisor has loaded slows each fork.
+
+    `work` is given the one descriptor that it must keep open. Its errors become RuntimeError.
+    """
+    read_end, write_end = os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        status = 1
+        try:
+            try:
+                output, status = work(write_end), 0
+            except BaseException as error:
+                output = str(error).encode(errors="replace")
+            with open(write_end, "wb") as pipe:
+                pipe.write(output)
+        finally:
+            os._exit(status)
+    os.close(write_end)
+    with open(read_end, "rb") as pipe:
+        output = pipe.read()
+    if status := os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]):
+        raise RuntimeError(output.decode() or f"its process ended with status {status}")
+    return output

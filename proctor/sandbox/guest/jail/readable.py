@@ -13,7 +13,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from . import landlock, throwaway
+from . import kernel, landlock
 from .syscalls import LIBSECCOMP
 
 _SYSTEM_FILES = (
@@ -116,7 +116,9 @@ def _all_but(hidden: Sequence[str], path: str) -> Iterator[str]:
 
 def _shared_libraries(numpy_folder: str, hidden: Sequence[str]) -> Iterator[str]:
     """Those that the runtime is linked to, and their neighbours, which they may load later."""
-    linked = json.loads(throwaway.result_of(lambda _: json.dumps(_linked(numpy_folder)).encode()))
+    linked = json.loads(
+        kernel.in_another_process(lambda _: json.dumps(_linked(numpy_folder)).encode())
+    )
     yield from linked
     folders = {os.path.dirname(path) for path in (*linked, *map(os.path.realpath, linked))}
     folders.add(f"{sys.base_prefix}/lib")

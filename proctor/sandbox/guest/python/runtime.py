@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import Any, NoReturn, TextIO
 
-from .readable import Packages
+from ..jail.readable import Packages
 
 # Imported once here, since most samples would otherwise spend longer on them than on their tests.
 _PRELOADED = (

@@ -11,7 +11,7 @@ import signal
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from . import kernel
+from ..jail import kernel
 
 # Of the sample's own time, and of the wall clock's by when it will usually have had that much.
 START_AFTER_SECONDS, FIRST_GLANCE_SECONDS = 0.008, 0.01
@@ -52,7 +52,7 @@ class Proof:
 
 
 def prove(
-    source: bytes, arguments: list[bytes], seconds: float, enter_jail: Callable[[], None], fd: int
+    source: str, arguments: list[str], seconds: float, enter_jail: Callable[[], None], fd: int
 ) -> NoReturn:
     """The prover's side. `source` is the host's own code, and defines `endless_line`."""
     signal.setitimer(signal.ITIMER_PROF, seconds * _SHARE_OF_THE_TIME)

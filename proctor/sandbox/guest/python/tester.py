@@ -15,7 +15,9 @@ from collections.abc import Iterator, Sequence
 from types import CodeType
 from typing import Any, NoReturn
 
-from . import calls, codec, findings, watching, wire
+from .. import wire
+from ..jobs import StrictJob
+from . import calls, codec, findings, watching
 from .standard import compile_source, compile_watched, empty_globals
 
 _PROMPT_FILE = "<prompt>"
@@ -25,22 +27,22 @@ _FAILURES = (wire.NOT_COMPILED, wire.RAISED, wire.EXHAUSTED, wire.CALLED_EXIT, w
 _MOST_GROWTH_KIB = 6 << 10
 
 
-def serve(page: mmap.mmap, fds: Sequence[int], seed: int, parts: list[bytes]) -> NoReturn:
-    prompt, entry_point, tests, bytecode = parts
+def serve(page: mmap.mmap, fds: Sequence[int], job: StrictJob) -> NoReturn:
     try:
-        helpers = _compile_prompt(prompt)
-        checks = marshal.loads(bytecode) if bytecode else compile_watched(tests)
+        helpers = _compile_prompt(job.helpers)
+        bytecode = job.tests_bytecode
+        checks = marshal.loads(bytecode) if bytecode else compile_watched(job.tests)
     except BaseException as error:
         _refuse_to_start(page, error)
     modules, peak = len(sys.modules), _peak_kib()
     for fd in fds:
         os.read(fd, 1)  # The supervisor has taken the last report.
-        finding, values = Tester(page, fd).judge(helpers, checks, entry_point.decode())
+        finding, values = Tester(page, fd).judge(helpers, checks, job.entry_point)
         has_changed = len(sys.modules) != modules or _peak_kib() > peak + _MOST_GROWTH_KIB
         if has_changed or finding[0] == wire.EXHAUSTED or fd == fds[-1]:
             break
         gc.collect()
-        sys.modules["random"].seed(seed)
+        sys.modules["random"].seed(job.seed)
         findings.leave(page, finding, values, wire.TESTER_STAYS)
         os.close(fd)
     findings.report(page, finding, values)
@@ -192,9 +194,9 @@ def _checked(finding: Any) -> findings.Finding:
     return (kind, 0, line if 0 <= line < 1 << 31 else 0, name, message)
 
 
-def _compile_prompt(prompt: bytes) -> CodeType:
+def _compile_prompt(prompt: str) -> CodeType:
     try:
         return compile_source(prompt, _PROMPT_FILE)
     except SyntaxError:
         # It ends with a signature that has no docstring under it.
-        return compile_source(prompt + b"\n" + b" " * 32 + b"pass", _PROMPT_FILE)
+        return compile_source(prompt + "\n" + " " * 32 + "pass", _PROMPT_FILE)

@@ -9,20 +9,35 @@ import time
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from . import commands, kernel, landlock, proofs, readable, scripts, syscalls, throwaway, wire
+from .. import wire
+from ..commands import compiling
+from ..jail import kernel, landlock, readable, syscalls
+from ..jail.clock import GLANCE_SECONDS, Clock
+from ..jail.lockdown import Jail, limit_resources
+from ..jail.scratch import Scratch
+from ..jobs import (
+    Batch,
+    CommandJob,
+    CompileJob,
+    DriverJob,
+    Job,
+    PythonScriptJob,
+    ScriptJob,
+    StandardJob,
+    StrictJob,
+)
+from ..python.runtime import Runtime
+from . import proofs, scripts
 from .channel import Channel, HostGone
-from .clock import GLANCE_SECONDS, Clock
-from .jail import Jail, limit_resources
 from .processes import Processes, all_others, kill_all_others
-from .rehearsal import rehearse
-from .roles import Job, Roles, read_parts
-from .runtime import Runtime
-from .scratch import Scratch
+from .roles import Roles
 from .shared_tester import SharedTester
 
 _SHARED_MEMORY = "/dev/shm"
 _CHILD_ENDED = (int(signal.SIGCHLD),)
-_SHARING_A_TESTER = -1
+
+_WithStreams = CommandJob | ScriptJob | PythonScriptJob
+_Role = Callable[[Any, list[int]], NoReturn]
 
 
 class Supervisor:
@@ -70,16 +85,17 @@ class Supervisor:
         memory = self._preload(self.runtime, config) if self.runtime else None
         limit_resources(memory, config["scratch_bytes"])
 
-        self._batch, self._outcomes = kernel.memory_file("batch"), kernel.memory_file("outcomes")
+        self._batch = Batch(kernel.memory_file("batch"))
+        self._outcomes = kernel.memory_file("outcomes")
         self._page = mmap.mmap(-1, wire.MAX_REPORT_BYTES)
         provers_jail = Jail(provers_filter, 0, [], False)  # It can open no file at all.
         self._roles = Roles(
             self._batch, self._page, self._jail, provers_jail, self._allows_processes
         )
-        self._role_by_mode = {
-            wire.STANDARD: self._roles.be_judge,
-            wire.COMPILE: self._roles.be_compiler,
-            wire.PRODUCE: self._roles.be_producer,
+        self._role_by_kind: dict[type[Job], _Role] = {
+            StandardJob: self._roles.be_judge,
+            CompileJob: self._roles.be_compiler,
+            DriverJob: self._roles.be_driver,
         }
         self._children: list[int] = []
         self._tester = SharedTester()
@@ -116,14 +132,13 @@ class Supervisor:
             return b""
 
         try:
-            throwaway.result_of(as_a_sample)
+            kernel.in_another_process(as_a_sample)
         except RuntimeError as error:
             raise RuntimeError(f"its Python failed the self-test ({error})") from None
 
     def serve(self) -> NoReturn:
         if self.runtime:
             self.runtime.install()
-            rehearse(self._page)
         if self._allows_processes or not self.runtime:
             # The first process of a container gets only the signals that it has a handler for.
             signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -133,17 +148,12 @@ class Supervisor:
         gc.freeze()
         kernel.shrink()
         while True:
-            self._channel.receive_into(self._batch)
-            count, budget = wire.BATCH.unpack(os.pread(self._batch, wire.BATCH.size, 0))
-            deadline = time.monotonic() + budget
-            sent = 0
-            for number in range(count):
-                header = os.pread(
-                    self._batch, wire.JOB.size, wire.BATCH.size + number * wire.JOB.size
-                )
-                sent += self._run(wire.JOB.unpack(header))
+            self._channel.receive_into(self._batch.file)
+            started, sent = time.monotonic(), 0
+            for job in self._batch.jobs():
+                sent += self._run(job)
                 full = sent + 2 * wire.MAX_REPORT_BYTES > wire.MAX_OUTCOMES_BYTES
-                if full or time.monotonic() > deadline:
+                if full or time.monotonic() - started > self._batch.budget:
                     break
             if self._tester.waiting:
                 self._children.append(self._tester.take_waiting())
@@ -154,20 +164,21 @@ class Supervisor:
 
     def _run(self, job: Job) -> int:
         """Run one job and record its outcome, whose size is returned."""
-        if self.runtime is None:
+        if isinstance(job, CommandJob | ScriptJob):
             return self._run_commands(job)
-        self.runtime.seed(job[1])
-        if job[0] == wire.SCRIPT:
+        assert self.runtime
+        self.runtime.seed(job.seed)
+        if isinstance(job, PythonScriptJob):
             return self._run_python_script(job)
         clock = Clock()
-        if job[0] == wire.STRICT:
+        if isinstance(job, StrictJob):
             self._start_strictly(job, clock)
         else:
-            self._fork(self._role_by_mode[job[0]], job, [])
+            self._fork(self._role_by_kind[type(job)], job, [])
         ending, status = self._watch(clock, job)
         self.kill_children(clock)
 
-        if ending <= wire.SIGNALLED and clock.charged > job[2]:
+        if ending <= wire.SIGNALLED and clock.charged > job.seconds:
             ending = wire.OUT_OF_TIME
         if self._shared_memory:
             for folder in (self._shared_memory, self.scratch):
@@ -192,12 +203,12 @@ class Supervisor:
         self._page.madvise(mmap.MADV_REMOVE)
         return written
 
-    def _start_strictly(self, job: Job, clock: Clock) -> None:
+    def _start_strictly(self, job: StrictJob, clock: Clock) -> None:
         if self._tester.waiting:
             clock.process_came_from_earlier_job(self._tester.waiting)
             self._children.append(self._tester.take_waiting())
         else:
-            count = 1 if self._allows_processes else job[_SHARING_A_TESTER]
+            count = 1 if self._allows_processes else job.sharers
             tester_ends = self._tester.open_sockets(count)
             self._fork(self._roles.be_tester, job, tester_ends)
             for end in tester_ends:
@@ -206,14 +217,14 @@ class Supervisor:
         self._fork(self._roles.be_candidate, job, [sample_end])
         os.close(sample_end)
 
-    def _run_commands(self, job: Job) -> int:
+    def _run_commands(self, job: CommandJob | ScriptJob) -> int:
         # A command starts by exec, which inherits no memory, so here we may hold the program.
-        written = self._follow_recipe(job)
+        written = self._run_with_streams(job)
         os.chmod(self.scratch.path, 0o700)
         self.scratch.empty()
         return written
 
-    def _run_python_script(self, job: Job) -> int:
+    def _run_python_script(self, job: PythonScriptJob) -> int:
         """A throwaway process holds the script's input and output, since later forks must not."""
         start = os.lseek(self._outcomes, 0, os.SEEK_CUR)
         self._fork(self._be_keeper, job, [])
@@ -222,12 +233,12 @@ class Supervisor:
         self.scratch.empty()
         return os.lseek(self._outcomes, 0, os.SEEK_CUR) - start
 
-    def _follow_recipe(self, job: Job) -> int:
+    def _run_with_streams(self, job: _WithStreams) -> int:
         """The report is written as it comes, and then the outcome that goes before it."""
         start = os.lseek(self._outcomes, 0, os.SEEK_CUR)
         report_start = start + os.write(self._outcomes, bytes(wire.OUTCOME.size))
         try:
-            ending, status, seconds, report = self._outcome_of_recipe(job)
+            ending, status, seconds, report = self._outcome_with_streams(job)
         except Exception as error:  # Dying of it would look like the sample's doing.
             ending, status, seconds, report = wire.JAIL_FAILED, 0, 0.0, repr(error).encode()
         if self.scratch.host_disk_is_full():
@@ -240,23 +251,24 @@ class Supervisor:
         os.pwrite(self._outcomes, outcome, start)
         return end - start
 
-    def _outcome_of_recipe(self, job: Job) -> tuple[int, int, float, bytes]:
-        source, recipe = read_parts(self._batch, job, (wire.CODE, wire.TESTS))
-        if job[0] != wire.SCRIPT:
-            return commands.judge(self._processes, self.scratch, source, json.loads(recipe), job[2])
-        script = scripts.Script(self._processes, self.scratch, source, json.loads(recipe), job[2])
-        return script.run(scripts.Inputs(self._batch, job[wire.PROMPT]), self._outcomes)
+    def _outcome_with_streams(self, job: _WithStreams) -> tuple[int, int, float, bytes]:
+        whole: _WithStreams = self._batch.read_all_but_inputs(job)
+        if isinstance(whole, CommandJob):
+            return compiling.judge(self._processes, self.scratch, whole)
+        inputs = scripts.Inputs(self._batch.file, self._batch.offset_of(whole.inputs))
+        return scripts.Script(self._processes, self.scratch, whole).run(inputs, self._outcomes)
 
     def _watch(self, clock: Clock, job: Job) -> tuple[int, int]:
         """Wait for a report, the sample's end or a limit. Returns the ending and its status."""
         reporter, sample = self._children[0], self._children[-1]
-        limit = job[2]
+        limit = job.seconds
+        provable = job if isinstance(job, StandardJob | StrictJob) and job.prover else None
         backstop = self._backstop(limit)
         most_threads = (
             wire.MAX_COMMAND_THREADS if self._allows_processes else wire.MAX_PYTHON_THREADS
         )
         status = 0
-        pause = proofs.FIRST_GLANCE_SECONDS if job[wire.PROVER + 1] else GLANCE_SECONDS
+        pause = proofs.FIRST_GLANCE_SECONDS if provable else GLANCE_SECONDS
         while True:
             signal.sigtimedwait(_CHILD_ENDED, pause)
             pause = GLANCE_SECONDS
@@ -265,7 +277,7 @@ class Supervisor:
                 if ended is not None and (pid == sample or ended):
                     status = status or ended
             # Under the standard judge the sample itself can write to the page.
-            if job[0] == wire.STRICT and self._page[0] & wire.TESTER_STAYS:
+            if isinstance(job, StrictJob) and self._page[0] & wire.TESTER_STAYS:
                 self._page[0] ^= wire.TESTER_STAYS
                 if reporter in self._children:
                     clock.process_stays_for_next_job(reporter)
@@ -286,11 +298,11 @@ class Supervisor:
                 return wire.TOO_MUCH_SCRATCH, 0
             if clock.wall > backstop:
                 return wire.STARVED, 0
-            if line := self._line_of_endless_loop(clock, job):
+            if provable and (line := self._line_of_endless_loop(clock, provable)):
                 return wire.ENDLESS, line
 
-    def _line_of_endless_loop(self, clock: Clock, job: Job) -> int:
-        is_due = job[wire.PROVER + 1] and clock.charged >= proofs.START_AFTER_SECONDS
+    def _line_of_endless_loop(self, clock: Clock, job: StandardJob | StrictJob) -> int:
+        is_due = clock.charged >= proofs.START_AFTER_SECONDS
         # Where samples may start processes, the prover would be taken for one of theirs.
         if is_due and not (self._proof or self._allows_processes):
             self._proof = proofs.Proof(lambda fd: self._roles.be_prover(job, fd))
@@ -315,7 +327,7 @@ class Supervisor:
         if self._allows_processes:
             kill_all_others(clock)
 
-    def _fork(self, role: Callable[[Job, list[int]], NoReturn], job: Job, fds: list[int]) -> None:
+    def _fork(self, role: _Role, job: Job, fds: list[int]) -> None:
         if pid := kernel.fork():
             self._children.append(pid)
             return
@@ -324,10 +336,10 @@ class Supervisor:
         finally:
             os._exit(1)
 
-    def _be_keeper(self, job: Job, _: list[int]) -> NoReturn:
+    def _be_keeper(self, job: PythonScriptJob, _: list[int]) -> NoReturn:
         kernel.die_with(self._pid)
         self._page.close()
-        self._follow_recipe(job)
+        self._run_with_streams(job)
         os._exit(0)
 
 

@@ -22,9 +22,9 @@ import signal
 import time
 from collections.abc import Callable, Sequence
 
-from . import kernel
-from .clock import GLANCE_SECONDS, cpu_seconds
-from .jail import MAX_OPEN_FILES
+from ..jail import kernel
+from ..jail.clock import GLANCE_SECONDS, cpu_seconds
+from ..jail.lockdown import MAX_OPEN_FILES
 
 _MOST_CPU_SECONDS = 20.0
 # Compilers leak. One that ran out of something might report that as an error in the sample.

@@ -13,7 +13,8 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import IO, Any, NoReturn
 
-from . import findings, livecodebench, wire
+from .. import wire
+from . import findings
 from .as_main import Program, open_streams
 
 _SCALARS = {type(None), bool, int, float, str}
@@ -24,7 +25,8 @@ class _NotPlain(Exception):
     pass
 
 
-def answer_calls(program: Program, stop_early: bool) -> NoReturn:
+def answer_calls(program: Program) -> NoReturn:
+    job = program.job
     calls, answers = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
     null = os.open(os.devnull, os.O_RDWR)
     os.dup2(null, 0)
@@ -36,16 +38,16 @@ def answer_calls(program: Program, stop_early: bool) -> NoReturn:
         try:
             arguments = _with_long_integers(_decode, line.decode())
             result = function(
-                *(map(_with_integer_keys, arguments) if program.integer_keys else arguments)
+                *(map(_with_integer_keys, arguments) if job.integer_keys else arguments)
             )
-            plain = _plain(result, is_exact=program.as_livecodebench, is_outermost=True)
+            plain = _plain(result, is_exact=job.exact_values, is_outermost=True)
             _write(answers, wire.RETURNED, _with_long_integers(_encode, plain))
             continue
         except _NotPlain as error:
             _fail(answers, (wire.NOT_PLAIN, 0, 0, str(error), ""))
         except BaseException as error:
             _fail(answers, findings.of_exception(error))
-        if stop_early:
+        if job.runs.stop_early:
             break
     os._exit(0)
 
@@ -56,11 +58,9 @@ def _load(program: Program, answers: IO[bytes]) -> Callable[..., object]:
     except Exception as error:
         _fail(answers, findings.not_compiled(error))
         os._exit(0)
-    if program.as_livecodebench:
-        livecodebench.disable_what_it_disables()
     module = sys.modules["solution"] = ModuleType("solution")
     vars(module)["__builtins__"] = builtins
-    owner, _, name = program.function.rpartition(".")
+    owner, _, name = program.job.function.rpartition(".")
     try:
         exec(program.prelude, vars(module))
         exec(code, vars(module))

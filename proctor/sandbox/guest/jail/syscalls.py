@@ -15,7 +15,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from . import kernel, landlock, throwaway
+from . import kernel, landlock
 
 LIBSECCOMP = "libseccomp.so.2"
 
@@ -172,7 +172,7 @@ def compile_filters(pyseccomp_source: str, commands: bool, sockets: bool) -> lis
             return file.read()
 
     try:
-        return throwaway.result_of(export).split(_SEPARATOR)
+        return kernel.in_another_process(export).split(_SEPARATOR)
     except RuntimeError as error:
         raise RuntimeError(f"no seccomp filter ({error}); is libseccomp installed?") from None
 

@@ -210,22 +210,17 @@ class _Swallowed(io.StringIO):
     readline = readlines = read  # type: ignore[assignment]
 
 
-def as_bigcodebench(prelude: str, program: str, tests: str, tally: Tally) -> None:
-    """One module, `__test__`, whose class TestCases is run."""
-    with contextlib.suppress(ImportError):
-        __import__("matplotlib.pyplot")  # Its judge has done so, and some tests rely on that.
-    os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="0")
-    vars(builtins).update(exit=None, quit=None)
-    sys.stdin = sys.stdout = sys.stderr = _Swallowed()
-    tally.program_file, tally.program_lines = "__test__.py", program.count("\n") + 1
-    module = ModuleType("__test__")
+def in_one_module(name: str, prelude: str, program: str, tests: str, tally: Tally) -> None:
+    """Its class TestCases is run."""
+    tally.program_file, tally.program_lines = f"{name}.py", program.count("\n") + 1
+    module = ModuleType(name)
     vars(module).update(__builtins__=builtins, __file__=tally.program_file)
-    vars(module).update(sys=sys, os=os, environ=os.environ)
+    exec(prelude, vars(module))
+    sys.stdin = sys.stdout = sys.stderr = _Swallowed()
     code = _compiled(f"{program}\n{tests}", tally.program_file, tally)
     with _noting(tally):
-        exec(prelude, vars(module))
         exec(code, vars(module))
-        sys.modules["__test__"] = module
+        sys.modules[name] = module
         test_class = module.TestCases
     _run_classes([test_class], tally)
 
@@ -276,26 +271,28 @@ def with_pytest(prelude: str, program: str, tests: str, tally: Tally) -> None:
     solution = _load_solution(prelude, program, tally)
     _write(_TESTS_FILE, tests)
     _write("pytest.ini", "[pytest]\n")
-    main, vars(pytest)["main"] = pytest.main, lambda *_, **__: 0
+    run_pytest, vars(pytest)["main"] = pytest.main, lambda *_, **__: 0
     vars(unittest)["main"] = lambda *_, **__: None
     pytest.hookimpl(hookwrapper=True)(_PytestPlugin.pytest_runtest_makereport)
     unused = ("cacheprovider", "faulthandler", "doctest", "junitxml", "pastebin")
     arguments = [_TESTS_FILE, "-c", "pytest.ini", "--noconftest", "--capture=sys", "--tb=no"]
     arguments += ["-q", "--basetemp=../pytest", *(f"-pno:{plugin}" for plugin in unused)]
     with _noting(tally):
-        main(arguments, [_PytestPlugin(tally, solution)])
+        run_pytest(arguments, [_PytestPlugin(tally, solution)])
 
 
-def run(runner: str, prelude: str, program: bytes, tests: bytes) -> str:
+def main(program: str, tests: str, prelude: str, runner: str, shared_module: str) -> str:
     # An empty folder of its own, apart from where temporary files go.
     os.mkdir("work")
     os.chdir("work")
     tally = Tally()
-    runners = {"unittest": with_unittest, "pytest": with_pytest, "bigcodebench": as_bigcodebench}
+    run = with_pytest if runner == "pytest" else with_unittest
     encode = json.JSONEncoder().encode  # Tests may patch `json`, and leave it so.
     with contextlib.suppress(_Failed):
-        source = program.decode("utf-8", "surrogatepass")
-        runners[runner](prelude, source, tests.decode(errors="replace"), tally)
+        if shared_module:
+            in_one_module(shared_module, prelude, program, tests, tally)
+        else:
+            run(prelude, program, tests, tally)
     if tally.total is not None:
         # A subtest or a fixture may fail or skip apart from its test.
         tally.total = max(tally.total, tally.passed, int(bool(tally.failure)))

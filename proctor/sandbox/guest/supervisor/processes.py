@@ -9,12 +9,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from . import kernel, wire
+from .. import wire
+from ..commands.warm_compiler import Unsure, WarmCompiler
+from ..jail import kernel
+from ..jail.clock import GLANCE_SECONDS, Clock
+from ..jail.lockdown import Jail
+from ..jail.scratch import Scratch
 from .channel import Channel
-from .clock import GLANCE_SECONDS, Clock
-from .jail import Jail
-from .scratch import Scratch
-from .warm_compiler import Unsure, WarmCompiler
 
 
 class Output:

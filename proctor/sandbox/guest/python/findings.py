@@ -5,7 +5,7 @@ import mmap
 from os import _exit
 from typing import NoReturn
 
-from . import wire
+from .. import wire
 
 PROGRAM_FILE, TESTS_FILE, PRELUDE_FILE = "<string>", "<tests>", "<prelude>"
 # EAGAIN is the jail's answer to a new process.

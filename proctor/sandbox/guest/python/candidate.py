@@ -5,12 +5,12 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
-from . import calls, codec, findings, wire
+from .. import wire
+from . import calls, codec, findings
 from .standard import compile_candidate, compile_source, empty_globals
 
 
-def serve(fd: int, parts: list[bytes]) -> NoReturn:
-    program, bytecode, entry_point, prelude = parts
+def serve(fd: int, program: str, bytecode: bytes, prelude: str, entry_point: str) -> NoReturn:
     try:
         code = marshal.loads(bytecode) if bytecode else compile_candidate(program)
     except Exception as error:
@@ -20,7 +20,7 @@ def serve(fd: int, parts: list[bytes]) -> NoReturn:
         if prelude:
             exec(compile_source(prelude, findings.PRELUDE_FILE), namespace)
         exec(code, namespace)
-        function = _value_of(entry_point.decode(), namespace)
+        function = _value_of(entry_point, namespace)
     except BaseException as error:
         _fail(fd, findings.of_exception(error))
     calls.send(fd, calls.RETURNED, calls.encoded(None))

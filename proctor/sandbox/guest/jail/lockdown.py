@@ -1,12 +1,15 @@
-"""What stands between a sample and the machine."""
+"""The limits that every child inherits, and the locks that each puts on itself."""
 
+import ctypes
 import os
 import resource
+import sys
 from collections.abc import Iterable
 
-from . import kernel, landlock, stack
+from . import kernel, landlock
 
 MAX_OPEN_FILES = 512
+_USUAL_STACK_BYTES, _BEYOND_ANY_LIMIT = 8 << 20, 1 << 40
 
 
 def limit_resources(memory_bytes: int | None, scratch_bytes: int) -> None:
@@ -21,10 +24,39 @@ def limit_resources(memory_bytes: int | None, scratch_bytes: int) -> None:
                 resource.setrlimit(getattr(resource, name), (value, value))
         except ValueError:
             raise RuntimeError(f"the hard {name} is below {value}; raise it with ulimit") from None
-    stack.set_usual()
+    _set_usual_stack()
     # One byte is the kernel's sign to skip even a crash handler, which zero is not.
     core = 1 if resource.getrlimit(resource.RLIMIT_CORE)[1] else 0
     resource.setrlimit(resource.RLIMIT_CORE, (core, core))
+
+
+def _set_usual_stack() -> None:
+    """What a desktop's shell gives, so that no verdict depends on the host's `ulimit -s`."""
+    hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
+    if 0 <= hard < _USUAL_STACK_BYTES:
+        raise RuntimeError("the hard RLIMIT_STACK is below 8 MiB; raise it with ulimit")
+    resource.setrlimit(resource.RLIMIT_STACK, (_USUAL_STACK_BYTES, hard))
+
+
+def deepen_stack(size: int | None) -> None:
+    """Let the stack grow to `size` bytes, or with None until the address space is used up."""
+    hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
+    if size is None or 0 <= hard < size:
+        size = hard
+    resource.setrlimit(resource.RLIMIT_STACK, (size, hard))
+    if sys.version_info >= (3, 14, 1):
+        _tell_the_interpreter(size if size > 0 else _BEYOND_ANY_LIMIT)
+
+
+def _tell_the_interpreter(size: int) -> None:
+    """From 3.14, Python raises RecursionError at the end of the stack that it started with."""
+    top = ctypes.c_size_t.in_dll(ctypes.pythonapi, "__libc_stack_end").value
+    size = min(size, top // 2)
+    ctypes.pythonapi.PyThreadState_Get.restype = ctypes.c_void_p
+    thread = ctypes.c_void_p(ctypes.pythonapi.PyThreadState_Get())
+    ctypes.pythonapi.PyUnstable_ThreadState_SetStackProtection(
+        thread, ctypes.c_void_p(top - size), ctypes.c_size_t(size)
+    )
 
 
 class Jail:

@@ -4,7 +4,7 @@ import mmap
 import os
 import select
 
-from . import wire
+from .. import wire
 
 _BUFFER_BYTES = 1 << 18
 

@@ -7,11 +7,13 @@ bytecode here, and its own process compiles it as if this step did not exist.
 import mmap
 import sys
 import time
-from collections.abc import Iterator
+from functools import partial
 from types import CodeType
 from typing import NoReturn
 
-from . import findings, standard, wire
+from .. import wire
+from ..jobs import CompileJob
+from . import findings, standard
 
 # Compiling is part of a sample's time, so only what makes no difference may be done for it.
 _SHARE_OF_THE_TIME = 0.01
@@ -19,15 +21,19 @@ _MOST_BYTES = wire.MAX_REPORT_BYTES - wire.REPORT.size
 _NOTHING = findings.as_product(b"")
 
 
-def compile_batch(page: mmap.mmap, batch: bytes) -> NoReturn:
-    """Produces the outcomes of as many of its jobs as fit: bytecode, a syntax error, or nothing."""
+def compile_batch(page: mmap.mmap, job: CompileJob) -> NoReturn:
+    """Produces as many outcomes as fit, the tests' first: bytecode, a syntax error, or nothing."""
     # So that what is too deeply nested for a sample's own process is too deep here as well.
     sys.setrecursionlimit(sys.getrecursionlimit() // 2)
+    # Tests are compiled once for many samples, so the time that they take is no sample's.
+    steps = [(partial(_report_on_tests, tests), float("inf")) for tests in job.tests]
+    for program, tests, limit, is_strict in job.programs:
+        steps.append((partial(_report_on_program, program, tests, is_strict), limit))
     outcomes = bytearray()
-    for mode, limit, program, tests in _jobs_in(batch):
+    for step, limit in steps:
         started = time.process_time()
         try:
-            report = _report_on(mode, program, tests)
+            report = step()
         except Exception:
             report = _NOTHING
         seconds = time.process_time() - started
@@ -39,29 +45,21 @@ def compile_batch(page: mmap.mmap, batch: bytes) -> NoReturn:
     findings.produce(page, bytes(outcomes))
 
 
-def _jobs_in(batch: bytes) -> Iterator[tuple[int, float, bytes, bytes]]:
-    count, _ = wire.BATCH.unpack_from(batch)
-    for number in range(count):
-        job = wire.JOB.unpack_from(batch, wire.BATCH.size + number * wire.JOB.size)
-        program, tests = (batch[job[n] : job[n] + job[n + 1]] for n in (wire.CODE, wire.TESTS))
-        yield job[0], job[2], program, tests
+def _report_on_tests(tests: str) -> bytes:
+    return _as_product(standard.compile_watched(tests))
 
 
-def _report_on(mode: int, program: bytes, tests: bytes) -> bytes:
-    if mode == wire.COMPILE_TESTS:
-        return _as_product(standard.compile_watched(tests))
-    if mode == wire.STRICT:
-        try:
-            return _as_product(standard.compile_candidate(program))
-        except SyntaxError as error:
+def _report_on_program(program: str, tests: str, is_strict: bool) -> bytes:
+    compile_alone = standard.compile_candidate if is_strict else standard.compile_program
+    try:
+        return _as_product(compile_alone(program))
+    except SyntaxError as error:
+        if is_strict:
             return findings.as_report(findings.not_compiled(error))
     try:
-        return _as_product(standard.compile_program(program))
-    except SyntaxError:
-        try:
-            standard.compile_as_one(program, tests)
-        except SyntaxError as error:
-            return findings.as_report(findings.not_compiled(error))
+        standard.compile_as_one(program, tests)
+    except SyntaxError as error:
+        return findings.as_report(findings.not_compiled(error))
     return _NOTHING
 
 

@@ -6,6 +6,7 @@ from marshal import dumps, loads
 from types import CodeType
 from typing import Any, NoReturn
 
+from ..jobs import DriverJob
 from . import findings, watching
 
 
@@ -17,9 +18,9 @@ def empty_globals() -> dict[str, Any]:
 _NAMESPACE, _SEEN = empty_globals(), watching.Seen()
 
 
-def compile_source(source: bytes, file: str) -> CodeType:
+def compile_source(source: str, file: str) -> CodeType:
     # As text, so that a coding comment means nothing and a lone surrogate is an error.
-    return compile(source.decode("utf-8", "surrogatepass"), file, "exec", dont_inherit=True)
+    return compile(source, file, "exec", dont_inherit=True)
 
 
 def as_bytecode(code: CodeType) -> bytes:
@@ -33,25 +34,24 @@ def _holds_a_set(constant: object) -> bool:
     return isinstance(constant, frozenset)
 
 
-def compile_program(source: bytes) -> CodeType:
-    return compile_source(source + b"\n", findings.PROGRAM_FILE)
+def compile_program(source: str) -> CodeType:
+    return compile_source(source + "\n", findings.PROGRAM_FILE)
 
 
-def compile_candidate(source: bytes) -> CodeType:
+def compile_candidate(source: str) -> CodeType:
     """A further blank line ends a trailing backslash, as the start of the tests would."""
-    return compile_program(source + b"\n")
+    return compile_program(source + "\n")
 
 
-def compile_as_one(program: bytes, tests: bytes) -> CodeType:
+def compile_as_one(program: str, tests: str) -> CodeType:
     """As human-eval does. That can succeed where a part does not."""
-    return compile_source(program + b"\n" + tests, findings.PROGRAM_FILE)
+    return compile_source(program + "\n" + tests, findings.PROGRAM_FILE)
 
 
-def compile_watched(tests: bytes) -> CodeType:
+def compile_watched(tests: str) -> CodeType:
     """As they are, where a line that looks like an `assert` is in fact part of a string."""
-    text = tests.decode("utf-8", "surrogatepass")
     try:
-        code = compile(watching.watched(text), findings.TESTS_FILE, "exec", dont_inherit=True)
+        code = compile(watching.watched(tests), findings.TESTS_FILE, "exec", dont_inherit=True)
         if watching.MARK.encode() not in dumps(code):
             return code
     except (SyntaxError, ValueError):
@@ -59,19 +59,19 @@ def compile_watched(tests: bytes) -> CodeType:
     return compile_source(tests, findings.TESTS_FILE)
 
 
-def produce(page: mmap.mmap, code: bytes, program: bytes, tests: bytes) -> NoReturn:
-    """Run the host's code, and report the text that it leaves in `result`."""
+def drive(page: mmap.mmap, job: DriverJob) -> NoReturn:
     namespace = empty_globals()
-    namespace.update(program=program, tests=tests)
     try:
-        exec(compile_source(code, findings.PROGRAM_FILE), namespace)
-        findings.produce(page, namespace["result"].encode())
+        exec(compile_source(job.driver, findings.PROGRAM_FILE), namespace)
+        product = namespace["main"](job.program, job.tests, job.prelude, **job.options)
+        findings.produce(page, product.encode())
     except BaseException as error:
         findings.report(page, findings.of_exception(error))
 
 
-def judge(page: mmap.mmap, parts: list[bytes]) -> NoReturn:
-    program, tests, bytecode, tests_bytecode, prelude = parts
+def judge(
+    page: mmap.mmap, program: str, bytecode: bytes, prelude: str, tests: str, tests_bytecode: bytes
+) -> NoReturn:
     program_lines = 0
     try:
         steps = [
@@ -79,7 +79,7 @@ def judge(page: mmap.mmap, parts: list[bytes]) -> NoReturn:
             loads(tests_bytecode) if tests_bytecode else compile_watched(tests),
         ]
     except Exception:
-        program_lines = len((program + b"\n").splitlines())
+        program_lines = len(f"{program}\n".encode(errors="replace").splitlines())
         try:
             steps = [compile_as_one(program, tests)]
         except Exception as error:

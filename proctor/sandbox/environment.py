@@ -1,0 +1,57 @@
+"""All that a sandbox is. Which queue its work comes by is another matter: see `Pool.serve`."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from proctor.model import Limits
+from proctor.sandbox.jobs import CommandJob
+
+# pytest, and what its versions import.
+_OF_PYTEST = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "attr")
+
+
+@dataclass(frozen=True)
+class Packages:
+    """What an admin has added to Python, installed in a folder, in an image, or in both."""
+
+    folder: str = ""
+    image: str = ""
+    versions: tuple[tuple[str, str], ...] = ()
+    preload: tuple[str, ...] = ()
+    allows_processes: bool = False
+    # Submodules that preloading makes reachable with no import of their own.
+    late_modules: frozenset[str] = field(default=frozenset(), compare=False)
+
+
+@dataclass(frozen=True)
+class Environment:
+    """Two sandboxes of one team with equal environments are interchangeable."""
+
+    name: str  # For people, and with no `packages` also that of its image.
+    # Where samples are commands, which may start processes: a job that any working image passes.
+    # Without one, each sample is a fork of the supervisor's Python.
+    known_pass: CommandJob | None = field(default=None, compare=False)
+    packages: Packages | None = None
+    # The rest is fitted to a task, and then to each of its jobs.
+    memory_mb: int = Limits.memory_mb
+    scratch_mb: int = Limits.scratch_mb
+    is_reused: bool = True
+    preloaded: tuple[str, ...] = ()
+    allows_processes: bool = False
+
+    @property
+    def runs_commands(self) -> bool:
+        return self.known_pass is not None
+
+    @property
+    def shown_packages(self) -> tuple[str, ...]:
+        """Those beside proctor, or in Python's image, that samples may import."""
+        return ("numpy", *_OF_PYTEST) if "pytest" in self.preloaded else ("numpy",)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of its contents and rights. It is the same on any host that has the same packages."""
+        packages = self.packages
+        contents = (packages.versions, packages.allows_processes) if packages else self.name
+        return hashlib.sha256(ascii(contents).encode()).hexdigest()[:16]

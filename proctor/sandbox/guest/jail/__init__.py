@@ -1,0 +1,1 @@
+"""What stands between a sample and the machine: files, system calls, limits and time."""

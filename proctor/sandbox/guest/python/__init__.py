@@ -1,0 +1,1 @@
+"""What runs beside a Python sample: the two judges, and whole programs."""
