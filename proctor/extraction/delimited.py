@@ -5,20 +5,25 @@ in most languages is the closing brace. The task's suffix puts that back, so a s
 own must not get a second.
 """
 
-from proctor.extraction import assembly, delimited_chat, markdown, programs
+import re
+
+from proctor.extraction import assembly, markdown, programs
 from proctor.extraction.markers import END_TOKEN
-from proctor.extraction.prompts import prompt_end
 from proctor.extraction.signs import Sign, is_cut_off
+from proctor.languages import language_named
+from proctor.languages.commands import declarations
 from proctor.languages.commands.brackets import blanked
 from proctor.languages.commands.toolchains import TOOLCHAINS
 from proctor.model import AnswerForm, Extraction, Program, Sample, Task
+
+_VARIABLE = re.compile(r"\b(?:const|let|var) ++(\w++)")
 
 
 def continuation(sample: Sample, task: Task, mode: Extraction, signs: Sign) -> tuple[Program, Sign]:
     text = sample.text or ""
     if task.language == "bash" and mode is not Extraction.NONE:
         text = text.replace("\r\n", "\n")
-    start = prompt_end(text, task)
+    start = programs.prompt_end(text, task)
     has_function = not start and _defines(text, task)
     body = text[start:]
     end = assembly.end_of_function(body, task.language)
@@ -41,7 +46,7 @@ def continuation(sample: Sample, task: Task, mode: Extraction, signs: Sign) -> t
     # A plain completion in mxeval's layout gets its publisher's verdict, whatever its faults.
     may_be_closed_twice = end and task.form is AnswerForm.BODY
     if Sign.CHAT in signs and (has_function or not _ends_before_any_fence(body, end, reply)):
-        repaired = delimited_chat.program_in(reply, task)
+        repaired = _program_in(reply, task)
     elif is_a_reply or may_be_closed_twice or mode is Extraction.CHAT:
         repaired = assembly.with_body(body[: _end_of_code(body)], task)
     else:
@@ -91,8 +96,8 @@ def _with_suffix(text: str, task: Task) -> str:
 
 def _defines(text: str, task: Task) -> bool:
     """The apostrophes of prose would hide code, so only text with no fences is blanked."""
-    return bool(delimited_chat.defines(text, task)) and (
-        "```" in text or bool(delimited_chat.defines(blanked(text, task.language), task))
+    return bool(_definition(text, task)) and (
+        "```" in text or bool(_definition(blanked(text, task.language), task))
     )
 
 
@@ -136,3 +141,80 @@ def _cannot_pass_as_given(body: str, end: int | None, is_a_reply: bool, task: Ta
     if task.language == "php":
         return "\n?>" in body
     return bool(task.suffix and end) and _first_stop(body, task) < len(body)
+
+
+def _definition(code: str, task: Task) -> re.Match[str] | None:
+    return declarations.definition_of(task.entry_point, code, task.language)
+
+
+def _program_in(reply: markdown.Reply, task: Task) -> str:
+    """All that comes before the tests; empty if the reply holds no code."""
+    filled = [block for block in reply.blocks if block.code.strip()]
+    fenced = [one for one in filled if language_named(one.language) in (None, task.language)]
+    # A label that names another language counts only if the reply has a better place to look.
+    if not any(_definition(text, task) for text in (reply.prose, *(one.code for one in fenced))):
+        mislabelled = [one for one in filled if len(filled) == 1 or _definition(one.code, task)]
+        fenced = fenced or mislabelled
+    blocks = [block.code for block in fenced]
+    defining = [
+        block.code for block in markdown.offered([b for b in fenced if _definition(b.code, task)])
+    ]
+    code = max(reversed(defining), key=lambda one: _completeness(one, task), default=None)
+    if code is None and not blocks and _definition(reply.prose, task):
+        code = _without_prose(reply.prose)
+    if code is not None:
+        return assembly.program([*_borrowed(code, blocks, task), code], task)
+    body = markdown.offered(fenced)[0].code if blocks else reply.prose
+    return assembly.with_body(body, task) if body.strip() else ""
+
+
+def _completeness(block: str, task: Task) -> tuple[bool, bool]:
+    """As against a mention in a comment or an import, or a quoted signature."""
+    code = blanked(block, task.language)
+    found = _definition(code, task)
+    is_own = found is not None and not re.match(r"\s*+=\s*+require\b", code[found.end() :])
+    return is_own, not code.rstrip().endswith("{")
+
+
+def _borrowed(code: str, blocks: list[str], task: Task) -> list[str]:
+    """The other blocks that hold only imports, or helpers that the code calls and lacks."""
+    others = [one for one in blocks if not re.search(rf"\b{re.escape(task.entry_point)}\b", one)]
+    taken = {n for n, one in enumerate(others) if _holds_only_imports(one, task)}
+    if task.language in ("javascript", "typescript"):  # There an import can fail, though unused.
+        taken.clear()
+    declared = [_functions_in(one, task) for one in others]
+    providers = {name: n for n, names in enumerate(declared) for name in names}
+    known = _functions_in(code, task) | set(_VARIABLE.findall(code))
+    wanted = re.findall(r"\w++", blanked(code, task.language))
+    while wanted:
+        n = providers.pop(wanted.pop(), None)
+        if n is not None and known.isdisjoint(declared[n]):
+            taken.add(n)
+            known |= declared[n]
+            wanted += re.findall(r"\w++", others[n])
+    return [others[n] for n in sorted(taken)]
+
+
+def _holds_only_imports(block: str, task: Task) -> bool:
+    return all(one.is_import for one in declarations.split(block, task.language))
+
+
+def _functions_in(code: str, task: Task) -> set[str]:
+    found = declarations.split(code, task.language)
+    return {one.name for one in found if one.name and not one.is_variable} - {"main", "Main"}
+
+
+def _without_prose(text: str) -> str:
+    lines = text.split("\n")
+    is_code = [
+        bool(
+            re.search(
+                r"[{};]\s*+$|^(?:def |end\b|sub |fun |require |import |package |#include)",
+                line[-400:],
+            )
+        )
+        for line in lines
+    ]
+    if True not in is_code:
+        return text
+    return "\n".join(lines[is_code.index(True) : len(lines) - is_code[::-1].index(True)]) + "\n"

@@ -1,4 +1,7 @@
-"""The markers that chat templates put in a model's output. A new family is one more table entry."""
+"""The markers of chat templates, and what a model said to its user without them and its thoughts.
+
+A new family of models is one more entry in the table.
+"""
 
 import re
 from collections.abc import Iterable
@@ -125,11 +128,81 @@ def _column(*names: str) -> re.Pattern[str]:
     )
 
 
-PLAIN_TAG = _any_of((*_PLAIN.opens_thought, *_PLAIN.closes_thought))
-OPENS_THOUGHT = _column("opens_thought")
-THOUGHT_TAG = _column("opens_thought", "closes_thought")
-WRAPS_ANSWER = _column("wraps_answer")
+_PLAIN_TAG = _any_of((*_PLAIN.opens_thought, *_PLAIN.closes_thought))
+_OPENS_THOUGHT = _column("opens_thought")
+_THOUGHT_TAG = _column("opens_thought", "closes_thought")
+_WRAPS_ANSWER = _column("wraps_answer")
 END_TOKEN = _column("ends_turn", "ends_text")
-STARTS_PROMPT = _column("starts_prompt")
-STARTS_REPLY = _column("starts_reply")
+_STARTS_PROMPT = _column("starts_prompt")
+_STARTS_REPLY = _column("starts_reply")
 IN_A_REPLY = _column("opens_thought", "closes_thought", "wraps_answer", "ends_turn", "starts_reply")
+
+# What `decode` gives when the prompt is not cut off: padding, and then the user's turn.
+_PADDING = re.compile(rf"(?:(?!{_STARTS_PROMPT.pattern})(?:{END_TOKEN.pattern}|</s>|<pad>))*+")
+_ECHOED_PROMPT = re.compile(rf"(?:\s*+<[^<>\s]{{1,30}}>){{0,3}}?\s*+(?:{_STARTS_PROMPT.pattern})")
+_CLOSING_QUOTE = re.compile(r"""['"]|`(?!``)""")  # A fence is no quote.
+
+
+class Said(NamedTuple):
+    answer: str
+    has_markers: bool  # Of a kind that only a chat model writes.
+    has_thought: bool
+    cut_off_in_thought: bool
+
+
+def has_markers(text: str) -> bool:
+    return any(not _is_quoted(marker) for marker in IN_A_REPLY.finditer(text))
+
+
+def said_in(text: str) -> Said:
+    reply = _without_echo(text)
+    answer, cut_off = _without_thoughts(reply)
+    has_thought = len(answer) < len(reply)
+    if end := END_TOKEN.search(answer):
+        answer = answer[: end.start()]
+    return Said(_WRAPS_ANSWER.sub("", answer), has_markers(text), has_thought, cut_off)
+
+
+def _without_echo(text: str) -> str:
+    text = _PADDING.sub("", text, count=1)
+    if _ECHOED_PROMPT.match(text):
+        return _STARTS_REPLY.split(text)[-1]
+    header = _STARTS_REPLY.match(text)
+    return text[header.end() :] if header else text
+
+
+def _without_thoughts(text: str) -> tuple[str, bool]:
+    """Also whether the text ends inside a thought."""
+    kept: list[str] = []
+    position = 0
+    opening = None  # The tag of the thought that is open.
+    for tag in _THOUGHT_TAG.finditer(text):
+        if _is_quoted(tag):
+            continue
+        if _OPENS_THOUGHT.match(text, tag.start()):
+            opening = opening or tag
+            continue
+        if opening:
+            kept.append(text[position : opening.start()])
+        else:
+            kept.clear()  # The chat template opened this thought.
+        position, opening = tag.end(), None
+    if opening and not _is_in_mid_sentence(opening):
+        return "".join(kept) + text[position : opening.start()], True
+    return "".join(kept) + text[position:], False
+
+
+def _is_quoted(marker: re.Match[str]) -> bool:
+    """A marker in quotes is part of some code, or a mention."""
+    quote = _CLOSING_QUOTE.match(marker.string, marker.end())
+    if not quote:
+        return False
+    # An answer may start with a quote, right after a special token.
+    is_enclosed = marker.string.endswith(quote[0], 0, marker.start())
+    return is_enclosed or bool(_PLAIN_TAG.fullmatch(marker[0]))
+
+
+def _is_in_mid_sentence(tag: re.Match[str]) -> bool:
+    """A plain tag that opens there, and never closes, is only a mention."""
+    before = tag.string[: tag.start()].rstrip(" \t")
+    return bool(_PLAIN_TAG.fullmatch(tag[0])) and before[-1:] not in ("", "\n", ">")

@@ -1,10 +1,9 @@
-"""What is the same in every language, where the answer is a whole program."""
+"""What is the same in every language: a repeated prompt, and an answer that is a whole program."""
 
 import re
 from typing import NamedTuple, Self
 
 from proctor.extraction import markdown, markers, statements
-from proctor.extraction.prompts import prompt_end
 from proctor.languages import LANGUAGES, language_named
 from proctor.languages.commands import declarations
 from proctor.languages.commands.brackets import blanked, end_of_main
@@ -20,6 +19,12 @@ _PARTS_OF_A_SCRIPT = {
     ),
     "output": re.compile(r"(?i:print|stdout|write)|\b(?:cout|puts|putchar|echo|say|console)\b"),
 }
+
+
+def prompt_end(text: str, task: Task) -> int:
+    """Where the text's own copy of the prompt ends; 0 if it has none."""
+    prompt, rest = task.prompt.strip(), text.lstrip("\r\n")
+    return len(text) - len(rest) + len(prompt) if prompt and rest.startswith(prompt) else 0
 
 
 def as_given(text: str) -> Program:

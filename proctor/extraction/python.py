@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 
 from proctor.extraction import markdown, markers, programs, python_chat, statements
-from proctor.extraction.prompts import prompt_end
 from proctor.extraction.signs import Sign, is_cut_off
 from proctor.languages.python.language import Python
 from proctor.model import Extraction, Program, Sample, Task
@@ -148,7 +147,7 @@ def _is_whole_reply(text: str, task: Task, given: Program) -> bool:
 
 
 def _as_given(text: str, task: Task, whole: bool) -> Program:
-    if prompt_end(text, task):
+    if programs.prompt_end(text, task):
         return Program(text, follows_prompt=False)
     first_line = _FIRST_LINE.match(text)
     # A "solution" that starts indented can only be a body.
@@ -170,7 +169,7 @@ def _helpers_of_tests(task: Task) -> frozenset[str]:
 
 
 def _cut(given: Program, task: Task) -> Program:
-    text, start = given.code, prompt_end(given.code, task)
+    text, start = given.code, programs.prompt_end(given.code, task)
     stops = [markers.END_TOKEN.search(text, start)]
     if start or given.follows_prompt:
         stops.append(_STOP.search(text, start))
