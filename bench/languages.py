@@ -14,7 +14,7 @@ from proctor.benchmarks import catalogue
 from proctor.benchmarks.selection import Selection, load_whole
 from proctor.environments.backends import open_pool
 from proctor.grading.grader import Grader
-from proctor.languages.commands.toolchains import TOOLCHAINS
+from proctor.languages import COMMAND_LANGUAGES
 from proctor.model import GradingConfig, Judge, Limits, Program, Status, Work
 from proctor.sandbox.docker import images
 from proctor.settings import Settings
@@ -45,7 +45,7 @@ _PLAIN = {
     "ruby": "ruby main.rb",
     "php": "php main.php",
     "perl": "perl main.pl",
-    "csharp": f"{TOOLCHAINS['csharp'].compile} && sh {_TOOLS}/run.sh 1024",
+    "csharp": f"{COMMAND_LANGUAGES['csharp'].compile} && sh {_TOOLS}/run.sh 1024",
     "kotlin": f"bash {_TOOLS}/lib/../bin/kotlinc -nowarn main.kt -d ."
     f" && java -cp .:{_TOOLS}/lib/kotlin-stdlib.jar MainKt",
     "scala": "scalac main.scala && scala Main",
@@ -87,7 +87,9 @@ def speed(language: str, settings: Settings) -> None:
     selection = Selection(catalogue.CATALOGUE["mbxp"], (language,))
     benchmark = load_whole(selection, settings, print)
     tasks = {task.task_id: task for task in benchmark.tasks}
-    count = 2 if language in ("kotlin", "scala") else 8 if TOOLCHAINS[language].compile else 20
+    count = (
+        2 if language in ("kotlin", "scala") else 8 if COMMAND_LANGUAGES[language].compile else 20
+    )
     work = [Work(tasks[row["task_id"]], Program(row["completion"])) for row in samples_of(language)]
     beside_plain(work, count, _PLAIN[language], benchmark.limits or Limits(), settings)
 
@@ -112,7 +114,7 @@ def beside_plain(
         ours = (time.perf_counter() - started) / count
 
     programs = [program.source(task) + task.tests.source for task, program in passing]
-    variables = TOOLCHAINS[language].environment | {"HOME": "/tmp"}
+    variables = COMMAND_LANGUAGES[language].environment | {"HOME": "/tmp"}
     plain = subprocess.check_output(
         [
             *("docker", "run", "-i", "--rm", "--network=none", "--read-only", "--cap-drop=ALL"),
@@ -120,7 +122,7 @@ def beside_plain(
             *(f"--env={name}={value}" for name, value in variables.items()),
             *(images.name_of(language, None), "python3", "-c", _TIME_IN_CONTAINER),
         ],
-        input=json.dumps([TOOLCHAINS[language].file, plain_command, programs]).encode(),
+        input=json.dumps([COMMAND_LANGUAGES[language].file, plain_command, programs]).encode(),
     )
     theirs = sum(map(float, plain.split()[1:])) / count
     print(f"{language:<11}{ours * 1000:6.0f} ms a sample, {ours / theirs:.2f} of plain", flush=True)

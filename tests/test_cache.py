@@ -24,7 +24,7 @@ def test_a_fix_to_a_harness_or_a_flag_is_not_hidden_by_old_verdicts(tmp_path):
         return json.loads(printed)["provenance"]["cached"]
 
     assert [cached(), cached()] == [0, 1]
-    for name in ("languages/commands/toolchains.py", "harnesses/check.py"):
+    for name in ("languages/commands/compiled.py", "harnesses/check.py"):
         (copy / name).write_text((copy / name).read_text() + "FIXED = True\n")
         assert cached() == 0
 

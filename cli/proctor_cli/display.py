@@ -13,13 +13,6 @@ from proctor_cli.terminal import one_line, printable
 
 _BAR_CELLS = 24
 _CAUSES_SHOWN = 5
-_SHORT_NAMES = {
-    "javascript": "js",
-    "typescript": "ts",
-    "python": "py",
-    "csharp": "c#",
-    "kotlin": "kt",
-}
 _COLOURS = {Status.PASSED: "green", Status.WRONG_ANSWER: "red", Status.UNGRADED: "magenta"}
 
 
@@ -78,11 +71,14 @@ def _slices(report: Report) -> Table:
     pairs = [name.split(":") for name in report.slices if ":" in name]
     if report.baselines is None and len(pairs) > 1:
         # HumanEval-XL: natural languages down, programming languages across.
+        from proctor.languages import LANGUAGES
+
         metric = next(iter(report.metrics))
         across, down = (sorted(set(names)) for names in zip(*pairs, strict=True))
         table.add_column(f"{metric}, %", no_wrap=True)
         for heading in (*across, "all"):
-            table.add_column(_SHORT_NAMES.get(heading, heading), justify="right")
+            language = LANGUAGES.get(heading)
+            table.add_column(language.short_name if language else heading, justify="right")
         for row in (*down, ""):
             names = [":".join(filter(None, (column, row))) for column in (*across, "")]
             found = [report.slices.get(name) if name else report for name in names]

@@ -1,6 +1,5 @@
 """Samples that bring their own tests: code, or cases of standard input and output."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -14,15 +13,13 @@ from proctor.extraction.extract import extract
 from proctor.files.large_json import Spooled
 from proctor.files.names import ID_KEYS, simple
 from proctor.harnesses import harness_for
-from proctor.languages import LANGUAGES, language_named
+from proctor.languages import COMMAND_LANGUAGES, LANGUAGES, language_named
 from proctor.languages.language import BadTests
 from proctor.model import DEFAULT_LANGUAGE, AnswerForm, Extraction, Program, Sample, Task, Verdict
 from proctor.model.tests import Check, Tests
 
 _TEST_FIELDS = {"test", "cases"}
 _TASK_ID = "its own tests"
-# How a prompt in HumanEval's layout ends, outside Python: with a brace, or as in Ruby and Perl.
-_BEGINS_A_FUNCTION = re.compile(r"(?:\{|^def \w.*+(?:\n[ \t]*+#.*+)*+|= @_;)\s*+\Z", re.MULTILINE)
 
 
 class CallSample(NamedTuple):
@@ -93,7 +90,8 @@ def _with_cases(row: TaskRow) -> Task:
 
 def _with_test(row: TaskRow) -> Task:
     _, entry_point, prompt = (_text(row, name) for name in ("test", "entry_point", "prompt"))
-    if row.language == DEFAULT_LANGUAGE or not _BEGINS_A_FUNCTION.search(prompt[-2000:]):
+    language = COMMAND_LANGUAGES.get(row.language)
+    if not (language and language.syntax.begins_a_function(prompt)):
         return own_tasks.task_with(own_tasks.test_of(row), row, _TASK_ID)
     tests = Check(row.text("test"))
     solution = row.text("canonical_solution")

@@ -1,8 +1,7 @@
 """The environments that proctor brings. Each language has one, of the same name."""
 
 from proctor.environments.recipes import RECIPES
-from proctor.languages import LANGUAGES
-from proctor.languages.commands.language import CommandLanguage
+from proctor.languages import COMMAND_LANGUAGES
 from proctor.sandbox.environment import Environment
 
 # The one that every back end provides, with no image to build first.
@@ -10,8 +9,7 @@ PYTHON = Environment("python")
 
 ENVIRONMENTS = {PYTHON.name: PYTHON} | {
     name: Environment(name, known_pass=language.known_pass())
-    for name, language in LANGUAGES.items()
-    if isinstance(language, CommandLanguage)
+    for name, language in COMMAND_LANGUAGES.items()
 }
 
 

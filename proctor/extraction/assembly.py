@@ -7,85 +7,59 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from proctor.languages.commands.brackets import blanked, braces_in, closing, end_of_main, words_in
-from proctor.languages.commands.declarations import (
-    SCRIPT_LANGUAGES,
-    Declaration,
-    definition_of,
-    renamed,
-    split,
-)
-from proctor.languages.commands.merging import UNWANTED_LINE, with_go_imports
+from proctor.languages import syntax_of
+from proctor.languages.commands.declarations import Declaration, renamed, split
+from proctor.languages.commands.merging import UNWANTED_LINE
+from proctor.languages.commands.syntax import Syntax
 from proctor.model import Task
 
 _MOST_NESTED = 4
 _KIND_OF_TYPE = r"\b(?:class|struct|namespace|object(?= \w++\s*+(?:extends\b|\{))) ++([\w.]++)"
 _OPENS_A_TYPE = re.compile(rf"[^({{=]{{0,500}}?{_KIND_OF_TYPE}[^{{;]{{0,500}}+\{{")
 _FILE_NAMESPACE = re.compile(r"^namespace [\w.]++;", re.MULTILINE)
-_RUBY_END = re.compile(r"^end\b", re.MULTILINE)
-
-
-def end_of_function(body: str, language: str) -> int | None:
-    """Just after the brace or the keyword that closes the function which the prompt opened."""
-    if language == "ruby":
-        found = _RUBY_END.search(body)
-        return found.end() if found else None
-    return closing(body, language, 0, 1)
-
-
-def closed_body(body: str, language: str) -> str:
-    """Ruby's prompts end with no line break."""
-    if language == "ruby":
-        return f"\n{body}" if end_of_function(body, language) else f"\n{body}\nend"
-    return body if end_of_function(body, language) else f"{body}\n}}"
 
 
 def ready_for_tests(code: str, task: Task) -> str:
     """From code that ends with a whole function. It leaves open just what the tests close."""
-    opened = _left_open(_before_signature(task), task.language)
-    closed = -_left_open(task.tests.source, task.language)
+    opened = syntax_of(task).left_open(_before_signature(task))
+    closed = -syntax_of(task).left_open(task.tests.source)
     if closed > opened and task.tests.source.lstrip().startswith("}"):
         return code.rstrip().removesuffix(";").removesuffix("}")
     return code + "\n}" * (opened - max(closed, 0))
 
 
-def _left_open(code: str, language: str) -> int:
-    """How many blocks. It is negative for code that closes more than it opens."""
-    return sum(step for _, step in braces_in(code, language))
-
-
 def with_body(body: str, task: Task) -> str:
     """From the text that follows the prompt, which may or may not close the function."""
-    language = task.language
-    opens_a_function = language == "ruby" or _left_open(task.prompt, language) > 0
-    is_unclosed = end_of_function(body, language) is None
-    if is_unclosed and (end_of_main(body, language) or not opens_a_function):
+    syntax = syntax_of(task)
+    opens_a_function = syntax.closed_by_end or syntax.left_open(task.prompt) > 0
+    is_unclosed = syntax.end_of_function(body) is None
+    if is_unclosed and (syntax.end_of_main(body) or not opens_a_function):
         return program([body], task)  # A whole program, that lacks the function.
-    body = closed_body(body, language)
-    end = end_of_function(body, language) or len(body)
+    body = syntax.closed_body(body)
+    end = syntax.end_of_function(body) or len(body)
     # What a base model goes on to write is as often broken as not.
-    used = words_in(body[:end], language)
-    rest = split(body[end:], language)
-    if not any(_may_help(one, used, language) for one in rest):
+    used = syntax.words_in(body[:end])
+    rest = split(body[end:], syntax)
+    if not any(_may_help(one, used, syntax) for one in rest):
         rest = []
-    while rest and not _is_finished(rest[-1], language):
+    while rest and not _is_finished(rest[-1], syntax):
         rest.pop()
     return program([task.prompt + body[:end] + "".join(one.text for one in rest)], task)
 
 
-def _may_help(declaration: Declaration, used: set[str], language: str) -> bool:
+def _may_help(declaration: Declaration, used: set[str], syntax: Syntax) -> bool:
     """Imports, methods, operators and a trait's implementation are used without being named."""
     if declaration.is_import or declaration.name in used:
         return True
     is_nameless_block = not declaration.name and "{" in declaration.code
-    return is_nameless_block and language not in SCRIPT_LANGUAGES
+    return is_nameless_block and not syntax.is_script
 
 
-def _is_finished(declaration: Declaration, language: str) -> bool:
+def _is_finished(declaration: Declaration, syntax: Syntax) -> bool:
     """As against code that is cut off, or prose."""
-    if language == "ruby" and declaration.code.startswith("def "):
+    if syntax.closed_by_end and re.match(syntax.closed_by_end, declaration.code):
         return declaration.code.endswith("end")
-    if language in (*SCRIPT_LANGUAGES, "go") and declaration.name:
+    if syntax.has_plain_variables and declaration.name:
         return declaration.open_braces <= 0
     return declaration.open_braces <= 0 and declaration.code.endswith((";", "}"))
 
@@ -96,29 +70,29 @@ def program(blocks: Sequence[str], task: Task) -> str:
 
 
 def _after_prompts_head(blocks: Sequence[str], task: Task) -> str:
-    language = task.language
-    given = [one for block in blocks for one in split(_tidied(block, language), language)]
+    syntax = syntax_of(task)
+    given = [one for block in blocks for one in split(_tidied(block, syntax), syntax)]
     head = _before_signature(task)
-    if _left_open(head, language) > 0:
+    if syntax.left_open(head) > 0:
         return _in_the_prompts_class(given, head, task)
     kept = _wanted(given, task)
-    if language == "go":
+    if syntax.merge_imports:
         imports = _joined([one for one in given if one.is_import])
         code = _joined([one for one in kept if not one.is_import])
-        return _with_go_imports(head, imports, code, task)
-    opening = "<?php\n" if language == "php" else ""
-    of_prompt = split(head.replace("<?php", "", 1), language)
-    return opening + _joined([*_not_replaced(of_prompt, kept, language), *kept])
+        return syntax.merge_imports(head, imports, code + task.tests.source) + code
+    opening = f"{syntax.opening_tag}\n" if syntax.opening_tag else ""
+    of_prompt = split(head.replace(syntax.opening_tag, "", 1), syntax)
+    return opening + _joined([*_not_replaced(of_prompt, kept, syntax), *kept])
 
 
-def _tidied(block: str, language: str) -> str:
-    if language in ("cpp", "rust", "bash"):
+def _tidied(block: str, syntax: Syntax) -> str:
+    if not syntax.has_unwanted_lines:
         return block
     return _FILE_NAMESPACE.sub("", UNWANTED_LINE.sub("", block))
 
 
 def _before_signature(task: Task) -> str:
-    code = blanked(task.prompt, task.language)
+    code = syntax_of(task).blanked(task.prompt)
     # The name may also be a part of a parameter's.
     mentions = re.finditer(rf"(?<![\w$@%]){re.escape(task.entry_point)}\b", code)
     signature = max((found.start() for found in mentions), default=len(code))
@@ -130,46 +104,38 @@ def _joined(declarations: Sequence[Declaration]) -> str:
 
 
 def _not_replaced(
-    of_prompt: list[Declaration], given: list[Declaration], language: str
+    of_prompt: list[Declaration], given: list[Declaration], syntax: Syntax
 ) -> list[Declaration]:
     """The prompt's imports and helpers, but for those that the model has written again."""
     names = {one.name for one in given} - {""}
     imported = {word for one in given if one.is_import for word in one.words}
     kept = []
     for one in of_prompt:
-        # Rust refuses a name that is imported twice.
-        is_imported = language == "rust" and one.is_import and one.words <= imported
-        if one.name not in names and not is_imported:
-            kept.append(one._replace(text=_without_comments_after(one, language)))
+        is_imported = one.is_import and one.words <= imported
+        if one.name not in names and not (is_imported and syntax.imports_clash_with == "prompt"):
+            kept.append(one._replace(text=_without_comments_after(one, syntax)))
     return kept
 
 
-def _without_comments_after(declaration: Declaration, language: str) -> str:
+def _without_comments_after(declaration: Declaration, syntax: Syntax) -> str:
     """They describe the function that follows in the prompt. In Rust they could not stand alone."""
-    code = blanked(declaration.text, language)
+    code = syntax.blanked(declaration.text)
     end = code.find("\n", len(code.rstrip()))
     return declaration.text if end < 0 else declaration.text[:end]
-
-
-def _with_go_imports(head: str, imports: str, code: str, task: Task) -> str:
-    package = re.search(r"^package \w++\n", head, re.MULTILINE)
-    rest = head[package.end() :] if package else head
-    merged = with_go_imports(f"package main\n{rest}", imports, code + task.tests.source)
-    return merged.replace("package main\n", package[0] if package else "", 1) + code
 
 
 def _in_the_prompts_class(given: list[Declaration], head: str, task: Task) -> str:
     """The members of the model's class move to the prompt's, and its other classes go before it."""
     outside = [one for one in given if one.is_import]
     members = [one for one in given if not one.is_import]
-    *of_prompt, opened = split(head, task.language) or [Declaration("", "")]
+    *of_prompt, opened = split(head, syntax_of(task)) or [Declaration("", "")]
     own_class = ""
     prompts_class = ["", *re.findall(_KIND_OF_TYPE, opened.code)][-1]  # It may be in a namespace.
     for _ in range(_MOST_NESTED):
         holder = _holder_among(members, task, prompts_class)
         if holder is None:
             break
-        inner, own_class = _inside(holder, task.language)
+        inner, own_class = _inside(holder, syntax_of(task))
         others = [one for one in members if one is not holder]
         outside += [one for one in others if _OPENS_A_TYPE.match(one.code)]
         outside += [one for one in inner if one.is_import]
@@ -191,26 +157,26 @@ def _in_the_prompts_class(given: list[Declaration], head: str, task: Task) -> st
 def _holder_among(given: list[Declaration], task: Task, prompts_class: str) -> Declaration | None:
     """The class or namespace around the entry point; or else the one named as the prompt's is."""
     types = [one for one in given if _OPENS_A_TYPE.match(one.code)]
-    holders = [one for one in types if definition_of(task.entry_point, one.code, task.language)]
+    holders = [one for one in types if syntax_of(task).definition_of(task.entry_point, one.code)]
     return next(iter(holders or [one for one in types if one.name == prompts_class]), None)
 
 
-def _inside(holder: Declaration, language: str) -> tuple[list[Declaration], str]:
+def _inside(holder: Declaration, syntax: Syntax) -> tuple[list[Declaration], str]:
     """The members of a class or a namespace, and its name."""
-    start = blanked(holder.text, language).index("{") + 1
-    end = closing(holder.text, language, start, 1) or len(holder.text) + 1
-    return split(holder.text[start : end - 1], language), holder.name
+    start = syntax.blanked(holder.text).index("{") + 1
+    end = syntax.closing(holder.text, start, 1) or len(holder.text) + 1
+    return split(holder.text[start : end - 1], syntax), holder.name
 
 
 def _wanted(given: list[Declaration], task: Task) -> list[Declaration]:
     """What the function needs, and whatever else neither calls it nor clashes with the tests."""
-    of_tests = {one.name for one in split(task.tests.source, task.language)}
+    of_tests = {one.name for one in split(task.tests.source, syntax_of(task))}
     clashing = {"main", "Main", *of_tests} - {"", task.entry_point}
     given = [one for one in given if one.name not in clashing or _may_be_renamed(one, task)]
     needed = _needed(given, task)
     needed_names = {given[n].name for n in needed}
     needed_variables = {given[n].name for n in needed if given[n].is_variable}
-    is_script = task.language in SCRIPT_LANGUAGES
+    is_script = syntax_of(task).is_script
     last_needed = max(needed, default=len(given))
     of_examples = {task.entry_point, *clashing}
     kept = []
@@ -219,7 +185,7 @@ def _wanted(given: list[Declaration], task: Task) -> list[Declaration]:
             continue
         if n in needed:
             # A model that is told of the stop words leaves its last brace out.
-            is_open = one.open_braces == 1 and task.language != "ruby"
+            is_open = one.open_braces == 1 and not syntax_of(task).closed_by_end
             kept.append(one._replace(text=f"{one.text}\n}}") if is_open else one)
             continue
         is_example = not one.words.isdisjoint(of_examples) and (is_script or bool(one.name))
@@ -232,7 +198,7 @@ def _wanted(given: list[Declaration], task: Task) -> list[Declaration]:
             of_examples.add(one.name)
     # A helper may have the name of one of the tests' own, such as `compare`.
     shared_names = needed_names & clashing
-    return [one._replace(text=renamed(one.text, shared_names, task.language)) for one in kept]
+    return [one._replace(text=renamed(one.text, shared_names, syntax_of(task))) for one in kept]
 
 
 def _may_be_renamed(declaration: Declaration, task: Task) -> bool:
@@ -251,7 +217,9 @@ def _needed(given: list[Declaration], task: Task) -> set[int]:
             positions[one.name].append(n)
     needed = set()
     wanted = positions.pop(task.entry_point, None) or [
-        n for n, one in enumerate(given) if definition_of(task.entry_point, one.code, task.language)
+        n
+        for n, one in enumerate(given)
+        if syntax_of(task).definition_of(task.entry_point, one.code)
     ]
     while wanted:
         n = wanted.pop()

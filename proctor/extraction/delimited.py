@@ -10,23 +10,22 @@ import re
 from proctor.extraction import assembly, markdown, programs
 from proctor.extraction.markers import END_TOKEN
 from proctor.extraction.signs import Sign, is_cut_off
-from proctor.languages import language_named
+from proctor.languages import COMMAND_LANGUAGES, language_named, syntax_of
 from proctor.languages.commands import declarations
-from proctor.languages.commands.brackets import blanked
-from proctor.languages.commands.toolchains import TOOLCHAINS
 from proctor.model import AnswerForm, Extraction, Program, Sample, Task
 
+_CODE = re.compile(r"[{};]\s*+$|^(?:def |end\b|sub |fun |require |import |package |#include)")
 _VARIABLE = re.compile(r"\b(?:const|let|var) ++(\w++)")
 
 
 def continuation(sample: Sample, task: Task, mode: Extraction, signs: Sign) -> tuple[Program, Sign]:
     text = sample.text or ""
-    if task.language == "bash" and mode is not Extraction.NONE:
+    if syntax_of(task).is_shell and mode is not Extraction.NONE:
         text = text.replace("\r\n", "\n")
     start = programs.prompt_end(text, task)
     has_function = not start and _defines(text, task)
     body = text[start:]
-    end = assembly.end_of_function(body, task.language)
+    end = syntax_of(task).end_of_function(body)
     may_be_a_body = not has_function and (end or task.form is AnswerForm.BODY)
     is_whole = bool(start) or (sample.whole and not may_be_a_body)
     given = Program(_with_suffix(text, task), follows_prompt=not is_whole)
@@ -70,7 +69,7 @@ def program(sample: Sample, task: Task, mode: Extraction, signs: Sign) -> tuple[
     code = programs.code_in(reply, task)
     # In JavaScript, Ruby, Perl and PHP a fence may well compile, so no error would show it.
     is_surely_a_reply = text.lstrip().startswith("```") or (
-        task.language == "php" and programs.blocks_in_language(reply, task)
+        syntax_of(task).opening_tag and programs.blocks_in_language(reply, task)
     )
     if mode is Extraction.CHAT or is_surely_a_reply:
         return Program(code, follows_prompt=False, extracted=True), signs
@@ -78,16 +77,15 @@ def program(sample: Sample, task: Task, mode: Extraction, signs: Sign) -> tuple[
 
 
 def empty_continuation(task: Task) -> str:
+    syntax = syntax_of(task)
+    nothing = ":" if syntax.is_shell else ""  # A shell allows no empty function.
     if task.form is not AnswerForm.BODY:
-        nothing = ":" if task.language == "bash" else ""
-        return assembly.ready_for_tests(assembly.closed_body(nothing, task.language), task) + "\n"
-    if task.language == "bash":
-        return ":"  # It allows no empty function.
-    return ";" if task.suffix else "}"
+        return assembly.ready_for_tests(syntax.closed_body(nothing), task) + "\n"
+    return nothing or (";" if task.suffix else "}")
 
 
 def empty_program(task: Task) -> str:
-    return "\n".join(TOOLCHAINS[task.language].empty)
+    return "\n".join(COMMAND_LANGUAGES[task.language].empty)
 
 
 def _with_suffix(text: str, task: Task) -> str:
@@ -97,14 +95,14 @@ def _with_suffix(text: str, task: Task) -> str:
 def _defines(text: str, task: Task) -> bool:
     """The apostrophes of prose would hide code, so only text with no fences is blanked."""
     return bool(_definition(text, task)) and (
-        "```" in text or bool(_definition(blanked(text, task.language), task))
+        "```" in text or bool(_definition(syntax_of(task).blanked(text), task))
     )
 
 
 def _cut(body: str, task: Task) -> str:
     """A base model's output, up to a stop word or the end of its function."""
     body = body[: _first_stop(body, task)]
-    end = assembly.end_of_function(body, task.language)
+    end = syntax_of(task).end_of_function(body)
     if task.form is AnswerForm.BODY or not end:
         return body
     cut = assembly.ready_for_tests(body[:end], task) + "\n"
@@ -134,17 +132,15 @@ def _ends_before_any_fence(body: str, end: int | None, reply: markdown.Reply) ->
 
 def _cannot_pass_as_given(body: str, end: int | None, is_a_reply: bool, task: Task) -> bool:
     """Trying would only cost a compilation; or, where a fence compiles, it would hide the fault."""
-    if body.lstrip().startswith("```"):
+    if body.lstrip().startswith("```") or (is_a_reply and syntax_of(task).is_shell):
         return True
-    if task.language == "bash" and is_a_reply:
-        return True
-    if task.language == "php":
+    if syntax_of(task).opening_tag:
         return "\n?>" in body
     return bool(task.suffix and end) and _first_stop(body, task) < len(body)
 
 
 def _definition(code: str, task: Task) -> re.Match[str] | None:
-    return declarations.definition_of(task.entry_point, code, task.language)
+    return syntax_of(task).definition_of(task.entry_point, code)
 
 
 def _program_in(reply: markdown.Reply, task: Task) -> str:
@@ -161,7 +157,7 @@ def _program_in(reply: markdown.Reply, task: Task) -> str:
     ]
     code = max(reversed(defining), key=lambda one: _completeness(one, task), default=None)
     if code is None and not blocks and _definition(reply.prose, task):
-        code = _without_prose(reply.prose)
+        code = _without_prose(reply.prose, task)
     if code is not None:
         return assembly.program([*_borrowed(code, blocks, task), code], task)
     body = markdown.offered(fenced)[0].code if blocks else reply.prose
@@ -170,7 +166,7 @@ def _program_in(reply: markdown.Reply, task: Task) -> str:
 
 def _completeness(block: str, task: Task) -> tuple[bool, bool]:
     """As against a mention in a comment or an import, or a quoted signature."""
-    code = blanked(block, task.language)
+    code = syntax_of(task).blanked(block)
     found = _definition(code, task)
     is_own = found is not None and not re.match(r"\s*+=\s*+require\b", code[found.end() :])
     return is_own, not code.rstrip().endswith("{")
@@ -180,12 +176,12 @@ def _borrowed(code: str, blocks: list[str], task: Task) -> list[str]:
     """The other blocks that hold only imports, or helpers that the code calls and lacks."""
     others = [one for one in blocks if not re.search(rf"\b{re.escape(task.entry_point)}\b", one)]
     taken = {n for n, one in enumerate(others) if _holds_only_imports(one, task)}
-    if task.language in ("javascript", "typescript"):  # There an import can fail, though unused.
+    if syntax_of(task).unused_imports_fail:
         taken.clear()
     declared = [_functions_in(one, task) for one in others]
     providers = {name: n for n, names in enumerate(declared) for name in names}
     known = _functions_in(code, task) | set(_VARIABLE.findall(code))
-    wanted = re.findall(r"\w++", blanked(code, task.language))
+    wanted = re.findall(r"\w++", syntax_of(task).blanked(code))
     while wanted:
         n = providers.pop(wanted.pop(), None)
         if n is not None and known.isdisjoint(declared[n]):
@@ -196,25 +192,16 @@ def _borrowed(code: str, blocks: list[str], task: Task) -> list[str]:
 
 
 def _holds_only_imports(block: str, task: Task) -> bool:
-    return all(one.is_import for one in declarations.split(block, task.language))
+    return all(one.is_import for one in declarations.split(block, syntax_of(task)))
 
 
 def _functions_in(code: str, task: Task) -> set[str]:
-    found = declarations.split(code, task.language)
+    found = declarations.split(code, syntax_of(task))
     return {one.name for one in found if one.name and not one.is_variable} - {"main", "Main"}
 
 
-def _without_prose(text: str) -> str:
-    lines = text.split("\n")
-    is_code = [
-        bool(
-            re.search(
-                r"[{};]\s*+$|^(?:def |end\b|sub |fun |require |import |package |#include)",
-                line[-400:],
-            )
-        )
-        for line in lines
-    ]
-    if True not in is_code:
-        return text
-    return "\n".join(lines[is_code.index(True) : len(lines) - is_code[::-1].index(True)]) + "\n"
+def _without_prose(text: str, task: Task) -> str:
+    lines, opening = text.split("\n"), syntax_of(task).closed_by_end
+    is_code = [_CODE.search(line[-400:]) or (opening and re.match(opening, line)) for line in lines]
+    code = [n for n, found in enumerate(is_code) if found]
+    return "\n".join(lines[code[0] : code[-1] + 1]) + "\n" if code else text

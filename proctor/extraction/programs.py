@@ -4,13 +4,11 @@ import re
 from typing import NamedTuple, Self
 
 from proctor.extraction import markdown, markers, statements
-from proctor.languages import LANGUAGES, language_named
+from proctor.languages import LANGUAGES, language_named, syntax_of
 from proctor.languages.commands import declarations
-from proctor.languages.commands.brackets import blanked, end_of_main
 from proctor.languages.language import Blocks
 from proctor.model import Program, Task
 
-_START_AT_MAIN = ("cpp", "rust", "go", "java")
 # In any language. Each errs on the side of finding its part.
 _PARTS_OF_A_SCRIPT = {
     "input": re.compile(
@@ -84,15 +82,17 @@ class _Candidate(NamedTuple):
         if LANGUAGES[task.language].blocks is Blocks.BY_INDENT:
             code = "\n".join(line.code for line in statements.scan(block.code))
             defined = {name for s in statements.split(code, among_prose=False) for name in s.binds}
+            main = set()
         else:
-            code = blanked(block.code, task.language)
-            defined = declarations.names_defined(code, task.language) - {"main", "Main"}
+            syntax = syntax_of(task)
+            code = syntax.blanked(block.code)
+            defined = declarations.names_defined(code, syntax) - {"main", "Main"}
+            main = {"main"} if syntax.starts_at_main and syntax.end_of_main(code) else set()
         if names_in_tests:
             parts = defined & names_in_tests
         else:
             parts = {part for part, sign in _PARTS_OF_A_SCRIPT.items() if sign.search(code)}
-            if task.language in _START_AT_MAIN and end_of_main(code, task.language):
-                parts.add("main")
+            parts |= main
         lines = {"".join(line.split()) for line in code.split("\n")} - {""}
         return cls(block, frozenset(lines), frozenset(parts))
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from proctor.harnesses.harness import Harness
 from proctor.harnesses.stage import Stage
-from proctor.languages.commands import multipl_e
+from proctor.languages import COMMAND_LANGUAGES, MULTIPL_E
 from proctor.model import GradingConfig, Judge, Limits, Task
 
 
@@ -13,14 +13,14 @@ class MultiplEHarness(Harness):
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.language = multipl_e.LANGUAGES[task.language]
+        self.language = MULTIPL_E[task.language].changed(COMMAND_LANGUAGES[task.language])
 
     def validate(self) -> None:
         self.language.validate_check(self.task.tests.source)
 
     @property
     def default_limits(self) -> Limits:
-        return Limits(seconds=multipl_e.SECONDS[self.task.language])
+        return Limits(seconds=MULTIPL_E[self.task.language].seconds)
 
     def judge_for(self, wanted: Judge) -> Judge:
         return Judge.STANDARD

@@ -53,6 +53,11 @@ class Language(ABC):
     # Whether tests can run in a process of their own, apart from the sample.
     has_strict_judge: bool
 
+    @property
+    def short_name(self) -> str:
+        """For a narrow column."""
+        return self.aliases[0] if len(self.name) > 5 and self.aliases else self.name
+
     @abstractmethod
     def validate_entry_point(self, name: str) -> None:
         """Raises BadTests."""

@@ -8,31 +8,15 @@ from proctor.benchmarks.loaders.loader import Loader, TaskRow
 from proctor.errors import shown
 from proctor.files.names import is_multipl_e_name
 from proctor.files.tables import list_in_a_cell
-from proctor.languages import language_named
-from proctor.languages.commands.brackets import blanked
-from proctor.languages.commands.multipl_e import LANGUAGES, go_tests_with_entry
+from proctor.languages import COMMAND_LANGUAGES, MULTIPL_E, language_named
 from proctor.model import AnswerForm, Task
 from proctor.model.tests import MultiplE
 
-# By MultiPL-E's names for the languages. They serve a file that has left them out.
-_STOP_WORDS = {
-    "cpp": ("\n}",),
-    "rs": ("\n}",),
-    "sh": ("\n}",),
-    "java": ("\n    }\n",),
-    "js": ("\nfunction ", "\n/*", "\n//", "\nconsole.log"),
-    "ts": ("\nfunction ", "\n/*", "\n//", "\nclass"),
-    "go": ("\nfunc", "struct", "\n// "),
-    "php": ("\nfunction", "\n?>", "\n//", "\n#"),
-    "cs": ("\n    }\n",),
-}
-_SHORT_NAMES = {language_named(name): name for name in _STOP_WORDS}
-FILES = tuple(f"humaneval-{name}/test-00000-of-00001.parquet" for name in _STOP_WORDS)
+# The published files that are fetched, in the order of their tasks.
+_PUBLISHED = ("cpp", "rs", "sh", "java", "js", "ts", "go", "php", "cs")
+FILES = tuple(f"humaneval-{name}/test-00000-of-00001.parquet" for name in _PUBLISHED)
 
-_START_OF_A_PROMPT = re.compile(
-    r"#include<assert\.h>\n|#!/bin/bash\n|<\?php\n//|//|use std::|package \w++_test\n"
-    r"|import java\.util\.\*;\nimport java\.lang\.reflect|using System;\nusing System\.Numerics"
-)
+_START_OF_A_PROMPT = re.compile("|".join(one.prompt_start for one in MULTIPL_E.values()))
 _BEFORE_PARAMETERS = re.compile(r"(\w++) ?\(")
 
 
@@ -58,9 +42,9 @@ def is_its_sample(task_id: str, fields: Mapping[str, Any], text: str) -> bool:
 
 def _graded_language(given: str) -> str:
     language = language_named(given)
-    if language is None or language not in LANGUAGES:
+    if language is None or language not in MULTIPL_E:
         raise ValueError(
-            f"it is MultiPL-E's, in {shown(given)}. proctor grades {', '.join(_STOP_WORDS)}."
+            f"it is MultiPL-E's, in {shown(given)}. proctor grades {', '.join(_PUBLISHED)}."
         )
     return language
 
@@ -69,7 +53,7 @@ def _recognises(row: TaskRow) -> bool:
     if row.has_text("tests"):
         return row.get("stop_tokens") is not None or is_multipl_e_name(row.text("name"))
     # Some copies call them `test`, and have dropped their first brace.
-    is_its_language = language_named(row.text("language")) in LANGUAGES
+    is_its_language = language_named(row.text("language")) in MULTIPL_E
     return is_its_language and row.get("stop_tokens") is not None and row.has_text("name", "test")
 
 
@@ -85,22 +69,22 @@ def _task_from(row: TaskRow) -> Task:
     # Bash would take a carriage return for a part of each line's last word.
     prompt = row.text("prompt").replace("\r\n", "\n")
     tests = (row.text("tests") or row.text("test")).replace("\r\n", "\n")
-    usual_stop_words = _STOP_WORDS[_SHORT_NAMES[language]]
+    variant = MULTIPL_E[language]
     suffix, tests = _split_off_closing_brace(tests)
-    if not suffix and usual_stop_words[0].strip() == "}":
+    if not suffix and variant.stop_words[0].strip() == "}":
         suffix = "}"
     if not tests.strip():
         raise ValueError("its tests are empty, so any code would pass.")
     return Task(
         task_id=_name_of(row),
         prompt=prompt,
-        tests=MultiplE(go_tests_with_entry(tests) if language == "go" else tests),
+        tests=MultiplE(variant.prepare_tests(tests)),
         entry_point=_entry_point(prompt, language),
         language=language,
         solution=row.text("canonical_solution"),
         form=AnswerForm.BODY,
         suffix=suffix,
-        stop_words=_stop_words(row) or usual_stop_words,
+        stop_words=_stop_words(row) or variant.stop_words,
     )
 
 
@@ -112,7 +96,7 @@ def _split_off_closing_brace(tests: str) -> tuple[str, str]:
 
 def _entry_point(prompt: str, language: str) -> str:
     """The task's name does not give it: Java's and C#'s are in other cases, and some differ."""
-    signature = blanked(prompt, language).rstrip().rpartition("\n")[2]
+    signature = COMMAND_LANGUAGES[language].syntax.blanked(prompt).rstrip().rpartition("\n")[2]
     found = _BEFORE_PARAMETERS.search(signature)
     if not found or not signature.endswith("{"):
         raise ValueError("its prompt should end with a function's signature and opening brace.")

@@ -1,8 +1,8 @@
 """What the output of a compiler or a program that failed means."""
 
 import re
+from dataclasses import dataclass, field
 
-from proctor.languages.commands.toolchains import Toolchain
 from proctor.model import Status
 
 _ERROR_LINE = re.compile(r"(?i)^(?!\s+at ).{0,200}(?:error|exception|panic|fatal).*", re.MULTILINE)
@@ -24,33 +24,43 @@ _COMPILER_EXHAUSTED = re.compile(
     ).*""",
     re.MULTILINE | re.VERBOSE,
 )
-# Rust spreads one message over several lines, and names a thread that differs from run to run.
-_RUST_PANIC = re.compile(r"^thread '.*' (?:\(\d++\) )?(panicked at .*:)\n", re.MULTILINE)
-_RUST_OPERAND = re.compile(r"\n(?:  (?=left: )| (?=right: ))")
 _FAILED_ASSERTION = r"Assertion(?:Error| failed| Failed)\b.*"
 
 
-def explain(toolchain: Toolchain, output: str, *, of_compiler: bool) -> tuple[Status, str]:
-    """The status of a program that failed, and the line of its output that says why."""
-    # Long lines are cut, which keeps the searches linear.
-    output = "\n".join(line[:400] for line in output.split("\n"))
-    output = _RUST_OPERAND.sub(", ", _RUST_PANIC.sub(r"\1 ", output))
-    error = _ERROR_LINE.search(output)
-    line = error[0].strip() if error else output.strip().partition("\n")[0]
-    if of_compiler:
-        if exhaustion := exhaustion_in(output):
-            return Status.RESOURCE_LIMIT, exhaustion
-        return Status.COMPILE_ERROR, line
-    for status, pattern in (
-        (Status.COMPILE_ERROR, toolchain.not_compiled),
-        (Status.RESOURCE_LIMIT, toolchain.out_of_memory),
-        (Status.RESOURCE_LIMIT, _SCRATCH_IS_FULL),
-        (Status.WRONG_ANSWER, toolchain.failed_check),
-        (Status.WRONG_ANSWER, _FAILED_ASSERTION),
-    ):
-        if pattern and (found := re.search(pattern, output)):
-            return status, found[0].strip()
-    return Status.RUNTIME_ERROR, line
+@dataclass(kw_only=True, eq=False)
+class Messages:
+    """A language's patterns for stderr."""
+
+    # By default, as mxeval's tests say it.
+    failed_check: str = r"Exception -+ test case \d+ (did not|failed to) pass.*"
+    out_of_memory: str
+    not_compiled: str = ""  # For a language that compiles as it starts.
+    missing_package: str = ""
+    # Replacements that bring a message into one line, before those are sought.
+    rewrites: dict[str, str] = field(default_factory=dict)
+
+    def explain_failure(self, output: str, *, of_compiler: bool) -> tuple[Status, str]:
+        """The status of a program that failed, and the line of its output that says why."""
+        # Long lines are cut, which keeps the searches linear.
+        output = "\n".join(line[:400] for line in output.split("\n"))
+        for pattern, replacement in self.rewrites.items():
+            output = re.sub(pattern, replacement, output)
+        error = _ERROR_LINE.search(output)
+        line = error[0].strip() if error else output.strip().partition("\n")[0]
+        if of_compiler:
+            if exhaustion := exhaustion_in(output):
+                return Status.RESOURCE_LIMIT, exhaustion
+            return Status.COMPILE_ERROR, line
+        for status, pattern in (
+            (Status.COMPILE_ERROR, self.not_compiled),
+            (Status.RESOURCE_LIMIT, self.out_of_memory),
+            (Status.RESOURCE_LIMIT, _SCRATCH_IS_FULL),
+            (Status.WRONG_ANSWER, self.failed_check),
+            (Status.WRONG_ANSWER, _FAILED_ASSERTION),
+        ):
+            if pattern and (found := re.search(pattern, output)):
+                return status, found[0].strip()
+        return Status.RUNTIME_ERROR, line
 
 
 def exhaustion_in(output: str) -> str | None:
