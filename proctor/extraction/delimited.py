@@ -8,8 +8,7 @@ own must not get a second.
 import re
 
 from proctor.extraction import assembly, markdown, programs
-from proctor.extraction.markers import END_TOKEN
-from proctor.extraction.signs import Sign, is_cut_off
+from proctor.extraction.signs import Sign, sign_of_its_end
 from proctor.languages import COMMAND_LANGUAGES, language_named, syntax_of
 from proctor.languages.commands import declarations
 from proctor.model import AnswerForm, Extraction, Program, Sample, Task
@@ -36,8 +35,8 @@ def continuation(sample: Sample, task: Task, mode: Extraction, signs: Sign) -> t
     reply = markdown.read_reply(text)
     is_a_reply = bool(reply.blocks or reply.has_markers or has_function)
     if is_a_reply and not (start and end):
-        signs |= Sign.CHAT | (Sign.CUT_OFF if is_cut_off(reply) else 0)
-    elif end and body[end:].strip() and _first_stop(body, task) < len(body):
+        signs |= Sign.CHAT | sign_of_its_end(reply)
+    elif end and body[end:].strip() and programs.first_stop(body, task.stop_words) < len(body):
         signs |= Sign.RUNS_ON
     if mode is Extraction.NONE:
         return given, signs
@@ -59,21 +58,16 @@ def program(sample: Sample, task: Task, mode: Extraction, signs: Sign) -> tuple[
     text = sample.text or ""
     if mode is Extraction.BASE:
         return programs.cut_at_stop_words(text, task), signs
-    given = programs.as_given(text)
     if not markdown.may_have_parts(text):
-        return given, signs
+        return programs.as_given(text), signs
     reply = markdown.read_reply(text)
-    signs |= Sign.CHAT | (Sign.CUT_OFF if is_cut_off(reply) else 0)
-    if mode is Extraction.NONE:
-        return given, signs
-    code = programs.code_in(reply, task)
     # In JavaScript, Ruby, Perl and PHP a fence may well compile, so no error would show it.
     is_surely_a_reply = text.lstrip().startswith("```") or (
         syntax_of(task).opening_tag and programs.blocks_in_language(reply, task)
     )
-    if mode is Extraction.CHAT or is_surely_a_reply:
-        return Program(code, follows_prompt=False, extracted=True), signs
-    return given._replace(fallback=code), signs
+    if mode is Extraction.AUTO and is_surely_a_reply:
+        mode = Extraction.CHAT
+    return programs.from_reply(text, reply, task, mode), signs | Sign.CHAT | sign_of_its_end(reply)
 
 
 def empty_continuation(task: Task) -> str:
@@ -101,7 +95,7 @@ def _defines(text: str, task: Task) -> bool:
 
 def _cut(body: str, task: Task) -> str:
     """A base model's output, up to a stop word or the end of its function."""
-    body = body[: _first_stop(body, task)]
+    body = body[: programs.first_stop(body, task.stop_words)]
     end = syntax_of(task).end_of_function(body)
     if task.form is AnswerForm.BODY or not end:
         return body
@@ -109,18 +103,9 @@ def _cut(body: str, task: Task) -> str:
     return body if cut.split() == body.split() else cut
 
 
-def _first_stop(body: str, task: Task) -> int:
-    ends = [body.find(word) for word in task.stop_words]
-    if token := END_TOKEN.search(body):
-        ends.append(token.start())
-    return min((end for end in ends if end >= 0), default=len(body))
-
-
 def _end_of_code(body: str) -> int:
     """A base model may go on to close a fence, or end its text."""
-    token = END_TOKEN.search(body)
-    ends = (body.find("\n```"), token.start() if token else -1)
-    return min((end for end in ends if end >= 0), default=len(body))
+    return programs.first_stop(body, ["\n```"])
 
 
 def _ends_before_any_fence(body: str, end: int | None, reply: markdown.Reply) -> bool:
@@ -136,7 +121,7 @@ def _cannot_pass_as_given(body: str, end: int | None, is_a_reply: bool, task: Ta
         return True
     if syntax_of(task).opening_tag:
         return "\n?>" in body
-    return bool(task.suffix and end) and _first_stop(body, task) < len(body)
+    return bool(task.suffix and end) and programs.first_stop(body, task.stop_words) < len(body)
 
 
 def _definition(code: str, task: Task) -> re.Match[str] | None:

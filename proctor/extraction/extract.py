@@ -8,20 +8,6 @@ from proctor.languages import LANGUAGES
 from proctor.languages.language import Blocks
 from proctor.model import AnswerForm, Extraction, Program, Sample, Task
 
-_EXTRACTORS = {
-    (AnswerForm.CONTINUATION, Blocks.BY_INDENT): python.continuation,
-    (AnswerForm.CONTINUATION, Blocks.BY_DELIMITERS): delimited.continuation,
-    (AnswerForm.PROGRAM, Blocks.BY_INDENT): python.program,
-    (AnswerForm.PROGRAM, Blocks.BY_DELIMITERS): delimited.program,
-    (AnswerForm.BODY, Blocks.BY_DELIMITERS): delimited.continuation,
-}
-_EMPTY_ANSWERS = {
-    (AnswerForm.CONTINUATION, Blocks.BY_INDENT): python.empty_continuation,
-    (AnswerForm.CONTINUATION, Blocks.BY_DELIMITERS): delimited.empty_continuation,
-    (AnswerForm.PROGRAM, Blocks.BY_INDENT): python.empty_program,
-    (AnswerForm.PROGRAM, Blocks.BY_DELIMITERS): delimited.empty_program,
-    (AnswerForm.BODY, Blocks.BY_DELIMITERS): delimited.empty_continuation,
-}
 # A capital and a second word, or a script that code is not written in.
 _SENTENCE = re.compile(r"[*_]*+(?:[A-Z][\w'\u2019]*+[,.!]? \w|[^\W\x00-\x7f])")
 _ESCAPED_LINE_END = re.compile(r"\\n(?:  |\t|\\t|$)")
@@ -36,7 +22,8 @@ def extract(sample: Sample, task: Task, mode: Extraction) -> tuple[Program, Sign
         return Program(""), signs
     if _ESCAPED_LINE_END.search(text) and "\n" not in text.strip():
         signs |= Sign.ESCAPED_TWICE
-    extractor = _EXTRACTORS[task.form, LANGUAGES[task.language].blocks]
+    rules = python if LANGUAGES[task.language].blocks is Blocks.BY_INDENT else delimited
+    extractor = rules.program if task.form is AnswerForm.PROGRAM else rules.continuation
     program, signs = extractor(sample, task, mode, signs)
     is_as_given = program.fallback is None and not program.extracted
     if mode is Extraction.AUTO and is_as_given and _is_only_words(text):
@@ -48,7 +35,9 @@ def empty_answer(task: Task) -> str:
     """A sample's text that is well formed and does nothing."""
     if task.form is AnswerForm.SPAN:
         return ""
-    return _EMPTY_ANSWERS[task.form, LANGUAGES[task.language].blocks](task)
+    rules = python if LANGUAGES[task.language].blocks is Blocks.BY_INDENT else delimited
+    is_whole = task.form is AnswerForm.PROGRAM
+    return str(rules.empty_program(task) if is_whole else rules.empty_continuation(task))
 
 
 def _is_only_words(text: str) -> bool:

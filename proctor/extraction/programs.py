@@ -1,13 +1,14 @@
 """What is the same in every language: a repeated prompt, and an answer that is a whole program."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from proctor.extraction import markdown, markers, statements
 from proctor.languages import LANGUAGES, language_named, syntax_of
 from proctor.languages.commands import declarations
 from proctor.languages.language import Blocks
-from proctor.model import Program, Task
+from proctor.model import Extraction, Program, Task
 
 # In any language. Each errs on the side of finding its part.
 _PARTS_OF_A_SCRIPT = {
@@ -29,19 +30,32 @@ def as_given(text: str) -> Program:
     return Program(text, follows_prompt=False)
 
 
-def cut_at_stop_words(text: str, task: Task) -> Program:
-    """A base model's output, up to where it went on to something else."""
-    stop_words = task.stop_words or task.tests.usual_stop_words
-    if not stop_words:
-        return as_given(text)
-    start = prompt_end(text, task)
+def first_stop(text: str, stop_words: Sequence[str], start: int = 0) -> int:
+    """Where a base model went on to something else, or ended its text; else the text's length."""
     ends = [text.find(word, start) for word in stop_words]
     if token := markers.END_TOKEN.search(text, start):
         ends.append(token.start())
-    end = min((one for one in ends if one >= 0), default=None)
-    if end is None:
-        return as_given(text)
-    return Program(text[:end] if text[:end].strip() else "", follows_prompt=False, extracted=True)
+    return min((end for end in ends if end >= 0), default=len(text))
+
+
+def cut(given: Program, stop_words: Sequence[str], task: Task) -> Program:
+    kept = given.code[: first_stop(given.code, stop_words, prompt_end(given.code, task))]
+    if kept == given.code:
+        return given
+    return given._replace(code=kept if kept.strip() else "", extracted=True)
+
+
+def cut_at_stop_words(text: str, task: Task) -> Program:
+    stop_words = task.stop_words or task.tests.usual_stop_words
+    return cut(as_given(text), stop_words, task) if stop_words else as_given(text)
+
+
+def from_reply(text: str, reply: markdown.Reply, task: Task, mode: Extraction) -> Program:
+    if mode is Extraction.CHAT:
+        return Program(_code_in(reply, task), follows_prompt=False, extracted=True)
+    return as_given(text)._replace(
+        fallback=None if mode is Extraction.NONE else _code_in(reply, task)
+    )
 
 
 def blocks_in_language(reply: markdown.Reply, task: Task) -> list[markdown.Block]:
@@ -52,7 +66,7 @@ def blocks_in_language(reply: markdown.Reply, task: Task) -> list[markdown.Block
     ]
 
 
-def code_in(reply: markdown.Reply, task: Task) -> str:
+def _code_in(reply: markdown.Reply, task: Task) -> str:
     """The last block that is an answer, and no mere remark on an earlier one; or else the prose."""
     filled = [block for block in reply.blocks if block.code.strip()]
     labelled = blocks_in_language(reply, task)

@@ -4,12 +4,11 @@ import re
 from dataclasses import replace
 
 from proctor.extraction import markdown, markers, programs, python_chat, statements
-from proctor.extraction.signs import Sign, is_cut_off
+from proctor.extraction.signs import Sign, sign_of_its_end
 from proctor.languages.python.language import Python
 from proctor.model import Extraction, Program, Sample, Task
 from proctor.sizes import cached_by_size
 
-_STOP = re.compile("|".join(map(re.escape, Python.stop_words)))
 _FIRST_LINE = re.compile(r"(?:[ \t\r]*+\n)*+([ \t]*+)(\S[^\n]{0,400})")
 _TOP_LEVEL_CODE = re.compile(r"\n(?:def |class |if __name__|print\()")
 _DEFINITION = re.compile(r"^(?:def|class) (\w++)", re.MULTILINE)
@@ -28,7 +27,9 @@ def continuation(sample: Sample, task: Task, mode: Extraction, signs: Sign) -> t
     may_be_chat = Sign.CHAT in signs or markdown.may_have_parts(text) or _has_prose(text, task)
     if mode is Extraction.CHAT or may_be_chat:
         reply = markdown.read_reply(text)
-        signs |= _signs_of_reply(reply, task)
+        signs |= sign_of_its_end(reply)
+        if reply.blocks or reply.has_markers or _has_prose(reply.answer, task):
+            signs |= Sign.CHAT
     if given.follows_prompt and _has_lost_first_space(text, task):
         signs |= Sign.LOST_SPACE
     if given.follows_prompt and Sign.CHAT not in signs:
@@ -37,7 +38,8 @@ def continuation(sample: Sample, task: Task, mode: Extraction, signs: Sign) -> t
     if mode is Extraction.BASE:
         if signs & Sign.LOST_SPACE:
             given = given._replace(code=f" {text}", extracted=True)
-        return _cut(given, task), signs
+        is_a_body = given.follows_prompt or programs.prompt_end(given.code, task)
+        return programs.cut(given, Python.stop_words if is_a_body else (), task), signs
     if reply and mode is Extraction.CHAT:
         source = python_chat.program_in(reply, task, drops_calls=True)
         is_moved = signs & (Sign.LOST_INDENT | Sign.LOST_SPACE)
@@ -94,13 +96,7 @@ def _unmarked_program(
         found, signs = continuation(sample._replace(whole=True), bare_task, mode, signs)
         return found._replace(follows_prompt=False), signs
     reply = markdown.read_reply(text)
-    signs |= Sign.CHAT | (Sign.CUT_OFF if is_cut_off(reply) else 0)
-    if mode is Extraction.NONE:
-        return given, signs
-    code = programs.code_in(reply, task)
-    if mode is Extraction.CHAT:
-        return Program(code, follows_prompt=False, extracted=True), signs
-    return given._replace(fallback=code), signs
+    return programs.from_reply(text, reply, task, mode), signs | Sign.CHAT | sign_of_its_end(reply)
 
 
 def empty_continuation(task: Task) -> str:
@@ -168,17 +164,6 @@ def _helpers_of_tests(task: Task) -> frozenset[str]:
     return frozenset(name for name in names if f"{name}(" in task.tests.source)
 
 
-def _cut(given: Program, task: Task) -> Program:
-    text, start = given.code, programs.prompt_end(given.code, task)
-    stops = [markers.END_TOKEN.search(text, start)]
-    if start or given.follows_prompt:
-        stops.append(_STOP.search(text, start))
-    end = min((stop.start() for stop in stops if stop), default=None)
-    if end is None:
-        return given
-    return given._replace(code=text[:end] if text[:end].strip() else "", extracted=True)
-
-
 def _has_prose(text: str, task: Task) -> bool:
     """Whether there is prose around a definition of the entry point."""
     if f"def {task.entry_point}" not in text and f"class {task.entry_point}" not in text:
@@ -190,15 +175,6 @@ def _has_prose(text: str, task: Task) -> bool:
 def _reads_as_words(line: str) -> bool:
     """As against a broken line of code."""
     return not re.match(r"[\w.]++[(\[]\S|[)\]}]|(?:def|class|if|for|while)\b|\w++\s*+$", line)
-
-
-def _signs_of_reply(reply: markdown.Reply, task: Task) -> Sign:
-    signs = Sign(0)
-    if reply.blocks or reply.has_markers or _has_prose(reply.answer, task):
-        signs |= Sign.CHAT
-    if is_cut_off(reply):
-        signs |= Sign.CUT_OFF
-    return signs
 
 
 def _has_lost_first_space(text: str, task: Task) -> bool:

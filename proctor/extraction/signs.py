@@ -16,7 +16,7 @@ class Sign(IntFlag):
     LOST_SPACE = auto()
 
 
-def is_cut_off(reply: Reply) -> bool:
+def sign_of_its_end(reply: Reply) -> Sign:
     # A bare fence with nothing after it is a stray closing one. With a language, code was to come.
     is_open = any(not b.closed and (b.code.strip() or b.language) for b in reply.blocks)
-    return reply.cut_off_in_thought or is_open
+    return Sign.CUT_OFF if reply.cut_off_in_thought or is_open else Sign(0)

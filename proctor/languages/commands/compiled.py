@@ -1,10 +1,8 @@
 """The languages that are compiled to machine code, or for the JVM or .NET."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from proctor.languages.commands.command_language import (
     TOOLS,
@@ -36,33 +34,24 @@ _DECLARED = re.compile(r"(public\s++(?:final\s++)?)?(?:class|object)\s++([A-Za-z
 _PACKAGE = re.compile(r"^[ \t]*+package [\w.]++;?(?=[ \t\r]*+$)", re.MULTILINE)
 _on_the_jvm = partial(
     CommandLanguage,
+    proof='System.err.print("{0}" + "{1}");',
     out_of_memory=r"java\.lang\.OutOfMemoryError",
     own_run_flags="-ea",
     stack_flag="-Xss{kib}k",
 )
 
 
-class _Class(NamedTuple):
-    name: str
-    is_public: bool
-    holds_main: bool
-
-
-def _classes(code: str, syntax: Syntax) -> Iterator[_Class]:
-    """Those at the top level."""
-    for head, holds_main in syntax.top_level_blocks(code):
-        if found := _DECLARED.findall(head):
-            modifiers, name = found[-1]
-            yield _Class(name, bool(modifiers), holds_main)
-
-
 def _launch_main_class(code: str, syntax: Syntax) -> Launch:
-    main = next((one.name for one in _classes(code, syntax) if one.holds_main), "Main")
+    heads = (head for head, holds_main in syntax.top_level_blocks(code) if holds_main)
+    main = next((name for head in heads for _, name in _DECLARED.findall(head)[-1:]), "Main")
     return Launch(_PACKAGE.sub("", code, 1), main_class=main)
 
 
 def _launch_java(code: str, syntax: Syntax) -> Launch:
-    public = next((one.name for one in _classes(code, syntax) if one.is_public), "Main")
+    """A public class must be in a file of its own name."""
+    heads = (head for head, _ in syntax.top_level_blocks(code))
+    classes = (one for head in heads for one in _DECLARED.findall(head)[-1:])
+    public = next((name for is_public, name in classes if is_public), "Main")
     return _launch_main_class(code, syntax)._replace(file=f"{public}.java")
 
 
@@ -76,7 +65,6 @@ JAVA = _on_the_jvm(
     compile=f"{_JAVAC} -proc:none -nowarn -encoding UTF-8 Main.java",
     warm_compiler=WarmCompiler(f"{_WARM_JVM} {_JAVAC_CLASSES} -cp {TOOLS}/warm Warm", _JAVAC),
     run=f"{_RUN_JVM} -cp . Main",
-    proof='System.err.print("{0}" + "{1}");',
     empty=("class Main { public static void main(String[] args) {", "}}"),
     closing_braces=2,
     stop_words=("\nclass ", "\npublic class ", "\nimport "),
@@ -122,7 +110,6 @@ KOTLIN = _on_the_jvm(
     " -language-version 2.0 -api-version 2.0 main.kt -d .",
     warm_compiler=WarmCompiler(f"{_WARM_JVM} {_KOTLINC_CLASSES}:{TOOLS}/warm WarmKt", _KOTLINC),
     run=f"{_RUN_JVM} -cp .:{TOOLS}/lib/kotlin-stdlib.jar MainKt",
-    proof='System.err.print("{0}" + "{1}")',
     empty=("fun main() {", "}"),
     closing_braces=1,
     aliases=("kt", "kotlin_script"),
@@ -149,7 +136,6 @@ SCALA = _on_the_jvm(
     compile=f"{_SCALAC} -nowarn -nobootcp -classpath {TOOLS}/library.jar main.scala",
     warm_compiler=WarmCompiler(f"{_WARM_JVM} {_SCALAC_CLASSES}:{TOOLS}/warm Warm", _SCALAC),
     run=f"{_RUN_JVM} -cp .:{TOOLS}/library.jar Main",
-    proof='System.err.print("{0}" + "{1}")',
     empty=("object Main extends App {", "}"),
     closing_braces=1,
     stop_words=("\n    def ", "\n    /*", "\n    println", "\n}"),
