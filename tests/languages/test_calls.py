@@ -27,6 +27,7 @@ DOUBLES = {
     "cpp": "#include <iostream>\nint main() { int n; std::cin >> n; std::cout << 2 * n << std::endl; }",
     "rust": 'fn main() { let mut s = String::new(); std::io::stdin().read_line(&mut s).unwrap(); println!("{}", 2 * s.trim().parse::<i32>().unwrap()); }',
     "bash": "read n; echo $((2 * n))",
+    "lua": "print(2 * io.read('n'))",
 }
 # A function that gives NUMBER, and the language's usual assertion that this is 2.
 TESTED = {
@@ -45,6 +46,7 @@ TESTED = {
     "cpp": ("int two() { return NUMBER; }", "#include <cassert>\nint main() { assert(two() == 2); return 0; }"),
     "rust": ("use std::cmp::max;\nfn two() -> i32 { max(0, NUMBER) }", "use std::cmp::max;\nfn main() -> Result<(), ()> { assert_eq!(two(), max(1, 2)); Ok(()) }"),
     "bash": ("two() { local n=0; ((n++)); echo NUMBER; }", "two\n[[ $(two) = 2 ]]\necho done\nexit 0"),
+    "lua": ("local function two() return NUMBER end", "assert(two() == 2)"),
 }  # fmt: skip
 FUSION_NAMES = {"javascript": "nodejs", "kotlin": "kotlin_script"}
 
@@ -142,6 +144,7 @@ CLASHES = {
     "ruby": [("def same(n) = n\ndef two() = same(NUMBER)", "def same(a, b) = a == b\nraise 'AssertionError' unless same(two, 2)")],
     "perl": [("sub same { $_[0] }\nsub two { same(NUMBER) }", "sub same { $_[0] == $_[1] }\nsame(two(), 2) or die 'AssertionError'")],
     "bash": [('same() { echo "$1"; }\ntwo() { echo "$(same NUMBER)"; }', 'same() { [[ $1 = "$2" ]]; }\nsame "$(two)" 2')],
+    "lua": [("function same(n) return n end\nfunction two() return same(NUMBER) end", "function same(a, b) assert(a == b) end\nsame(two(), 2)")],
 }  # fmt: skip
 
 

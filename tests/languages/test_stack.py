@@ -33,6 +33,8 @@ DEEP = {
     "rust": 'fn f(n: i32) -> i32 { let pad = [0u8; 200]; if n == 0 { 0 } else { 1 + f(n - 1) + std::hint::black_box(&pad)[0] as i32 } }\nfn main() { println!("{}", f(400000)); }',
     # Each call takes Bash longer than the last, so this goes only somewhat past 8 MiB of stack.
     "bash": "f() { { { { { { { { ((n++ < 4000)) && f; }; }; }; }; }; }; }; }; f; echo $((100 * (n - 1)))",
+    # Lua's stack has a fixed size, of a million values.
+    "lua": "local function f(n) return n == 0 and 0 or 1 + f(n - 1) end print(4 * f(100000))",
 }
 
 

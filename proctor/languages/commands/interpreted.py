@@ -265,4 +265,61 @@ BASH = CommandLanguage(
     multipl_e=Variant(stop_words=("\n}",), prompt_start="#!/bin/bash\n"),
 )
 
-INTERPRETED = (JAVASCRIPT, TYPESCRIPT, RUBY, PERL, PHP, BASH)
+_LONG_BRACKETS = r"\[(?P<LEVEL>={0,9})\[(?s:.*?)(?:\](?P=LEVEL)\]|\Z)"
+# A module ends by returning what it exports, and no statement may follow that.
+_LUA_EXPORTS = re.compile(r"^return\s*+(?:[\w.]++|\{[^{}]{0,2000}+\})[\s;]*+\Z", re.MULTILINE)
+# Tests may end with `return`, or with `os.exit(luaunit.LuaUnit.run())`. So they are in a function,
+# and have an `os.exit` of their own.
+_LUA_PROOF = """end
+local function proctor_exit(status)
+    local passed = status == nil or status == true or status == 0
+    io.stderr:write(passed and "{0}" .. "{1}" or "Assertion failed: the tests reported a failure")
+    os.exit(passed)
+end
+proctor_tests(setmetatable({{exit = proctor_exit}}, {{__index = os}}))
+proctor_exit()"""
+
+
+def _without_lua_exports(code: str) -> str:
+    found = _LUA_EXPORTS.search(LUA.syntax.blanked(code))
+    return code[: found.start()] if found else code
+
+
+LUA: CommandLanguage = CommandLanguage(
+    name="lua",
+    syntax=Syntax(
+        definition=r"\bfunction ++NAME\b|(?m:^)(?:local )?NAME ?= ?function\b",
+        strings=_LONG_BRACKETS.replace("LEVEL", "quoted") + f"|{STRINGS}",
+        comments="--" + _LONG_BRACKETS.replace("LEVEL", "remark") + r"|--[^\n]*+",
+        modifiers="local",
+        closed_by_end="(?:local )?function ",
+        open_function=r"^(?:local )?function [\w.:]++ ?\([^()]*+\)(?:\s*+--.*+)*+",
+        is_script=True,
+        clashes=("functions",),
+    ),
+    file="main.lua",
+    run="lua5.4 main.lua",
+    proof=_LUA_PROOF,
+    before_tests="local function proctor_tests(os, ...)",
+    # Only the traceback tells a failed `assert` from any other error, and both from bad syntax.
+    rewrites={
+        r"(?m)^lua5\.4: ((?s:.){0,2000}?)\nstack traceback:\n\t\[C\]: in function 'assert'": (
+            r"Assertion failed: \1"
+        ),
+        r"(?m)^lua5\.4: (?=(?s:.){0,2000}?\nstack traceback:)": "error: ",
+    },
+    failed_check="LuaUnit test FAILURE: .*",
+    not_compiled=r"(?m)^lua5\.4: main\.lua:\d+: .*",
+    out_of_memory="not enough memory",
+    missing_package=r"module '\S+' not found",
+    bounded_address_space=True,
+    prepare_sample=_without_lua_exports,
+    stubs=_stubs(
+        "setmetatable(_G, {__index = function() return function() return ANSWER end end})",
+        "nil",
+        "{}",
+    ),
+    stop_words=("\nlocal ", "\nfunction ", "\n--", "\nprint("),
+)
+
+INTERPRETED = (JAVASCRIPT, TYPESCRIPT, RUBY, PERL, PHP, BASH, LUA)
