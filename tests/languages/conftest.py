@@ -1,7 +1,11 @@
 import pytest
 
+from proctor.environments.backends import backend_named
+from proctor.environments.builtin import ENVIRONMENTS
 from proctor.languages import LANGUAGES
+from proctor.model import SandboxChoice
 from proctor.sandbox.docker import engine, images
+from proctor.sandbox.pool import Pool
 from tests.conftest import need_docker, one_build_at_a_time
 
 # Swift's image takes gigabytes and another release of Debian, so it is left to `make test-all`.
@@ -20,6 +24,12 @@ def need_image(language):
     with one_build_at_a_time(language):
         if not images.find(api, name):
             images.build(api, language, name)
+
+
+def pool_for(language, settings):
+    pool = Pool(settings)
+    pool.serve(language, ENVIRONMENTS[language], backend_named(SandboxChoice.DOCKER, settings))
+    return pool
 
 
 @pytest.fixture(params=each(LANGUAGES))

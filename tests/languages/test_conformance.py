@@ -6,13 +6,11 @@ from contextlib import closing
 
 import pytest
 
-from proctor.environments.backends import backend_named
 from proctor.grading.grader import Grader
-from proctor.model import GradingConfig, Judge, Limits, Program, SandboxChoice, Status, Task, Work
+from proctor.model import GradingConfig, Judge, Limits, Program, Status, Task, Work
 from proctor.model.tests import Check
-from proctor.sandbox.pool import Pool
 from proctor.settings import Settings
-from tests.languages.conftest import need_image
+from tests.languages.conftest import need_image, pool_for
 
 pytestmark = pytest.mark.thorough
 
@@ -23,7 +21,7 @@ TASK = Task("t", "", Check("\nfunc main() {\nf()\n}"), "f", "go")
 def run(request):
     need_image("go")
     settings = Settings.load(max_landlock_abi=request.param)
-    with closing(Pool({"go": backend_named(SandboxChoice.DOCKER, settings)}, settings)) as pool:
+    with closing(pool_for("go", settings)) as pool:
 
         def run(imports, body, **limits):
             names = "".join(f'import "{name}"\n' for name in imports.split())

@@ -4,14 +4,13 @@ from contextlib import closing
 
 import pytest
 
-from proctor.environments.backends import backend_named
 from proctor.grading.grader import Grader
 from proctor.languages import LANGUAGES
 from proctor.languages.language import Script
-from proctor.model import GradingConfig, Judge, Limits, SandboxChoice
+from proctor.model import GradingConfig, Judge, Limits
 from proctor.sandbox.jobs import decode_steps
-from proctor.sandbox.pool import Pool
 from proctor.settings import Settings
+from tests.languages.conftest import pool_for
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -40,8 +39,7 @@ DEEP = {
 
 def test_a_deep_recursion_ends(language):
     settings, limits = Settings.load(), Limits(seconds=30)
-    backend = backend_named(SandboxChoice.DOCKER, settings)
-    with closing(Pool({language: backend}, settings)) as pool:
+    with closing(pool_for(language, settings)) as pool:
         grader = Grader(pool, GradingConfig(1, Judge.STANDARD, limits, cache=False), language)
         job = LANGUAGES[language].job_for_script(Script(DEEP[language], [""], 100), grader.config)
         (outcome,) = grader.runner.run([job], 60)

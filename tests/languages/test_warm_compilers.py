@@ -4,15 +4,13 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from proctor.environments.backends import backend_named
 from proctor.grading.grader import Grader
 from proctor.languages import LANGUAGES
 from proctor.languages.language import Script
-from proctor.model import GradingConfig, Judge, Limits, SandboxChoice
+from proctor.model import GradingConfig, Judge, Limits
 from proctor.sandbox.jobs import Ending, decode_steps
-from proctor.sandbox.pool import Pool
 from proctor.settings import Settings
-from tests.languages.conftest import each, need_image
+from tests.languages.conftest import each, need_image, pool_for
 
 pytestmark = [pytest.mark.thorough, pytest.mark.timeout(900)]
 
@@ -65,7 +63,7 @@ class OneSandbox:
 def sandbox_of(language, landlock):
     need_image(language)
     settings = Settings.load(max_landlock_abi=landlock)
-    with closing(Pool({language: backend_named(SandboxChoice.DOCKER, settings)}, settings)) as pool:
+    with closing(pool_for(language, settings)) as pool:
         yield OneSandbox(pool, language)
 
 
