@@ -16,11 +16,10 @@ from proctor.model.options import RunOptions
 from proctor.model.report import Metric, SampleCounts, Slice, TaskCounts
 from proctor.samples.fields import Named
 from proctor.scoring.estimates import accuracy
-from proctor.store import lifecycle, lookup
+from proctor.store import lifecycle, stored_runs
 from proctor.store.database import Database
 from proctor.store.lifecycle import RequestKey
-from proctor.store.lookup import Run
-from proctor.store.plan import Plan
+from proctor.store.stored_runs import Plan, Run
 from proctor.version import __version__
 from proctor.wording import counted
 
@@ -256,7 +255,7 @@ def _warnings(predictions: list[Prediction], key: ChoiceSet, passed: int) -> Ite
 
 def result_rows(db: Database, run: Run, *, reveal: bool) -> Iterator[dict[str, Any]]:
     """Only if asked to `reveal` it does a row say whether it was right: that tells its label."""
-    stored = json.loads(lookup.details_of(db, run.id))
+    stored = json.loads(stored_runs.details_of(db, run.id))
     for n, (row, choice) in enumerate(zip(stored["row"], stored["choice"], strict=True)):
         result = {"row": row, "choice": choice} | stored["fields"][n] | {"chosen": choice}
         if not reveal:

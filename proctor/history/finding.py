@@ -9,9 +9,9 @@ from proctor.errors import Conflict, NotFound, shown
 from proctor.model import DIGEST_LABELS, is_run_id
 from proctor.model.comparison import family, step_number
 from proctor.model.options import MAX_TEXT
-from proctor.store import lookup
+from proctor.store import stored_runs
 from proctor.store.database import Database
-from proctor.store.lookup import Run
+from proctor.store.stored_runs import Run
 from proctor.wording import first_few
 
 _START_OF_ID = re.compile("[0-9a-f]{4,11}")
@@ -25,13 +25,13 @@ def run_named(db: Database, team: int, name: str, *, ids_of_every_team: bool = F
     Names and series belong to a team, so they are looked for in `team` alone.
     """
     team_of_ids = None if ids_of_every_team else team
-    if is_run_id(name) and (run := lookup.with_id(db, team_of_ids, name)):
+    if is_run_id(name) and (run := stored_runs.with_id(db, team_of_ids, name)):
         return run
     searches = [_at_step(db, team, name)]
     if len(name) <= MAX_TEXT:
-        searches.append(lookup.with_name(db, team, name))
+        searches.append(stored_runs.with_name(db, team, name))
     if _START_OF_ID.fullmatch(name):
-        searches.append(lookup.with_id_starting(db, team_of_ids, name))
+        searches.append(stored_runs.with_id_starting(db, team_of_ids, name))
     found = {run.id: run for search in searches for run in islice(search, _MOST_LISTED + 1)}
     candidates = [found[number] for number in sorted(found, reverse=True)]
     if not candidates:
@@ -101,7 +101,7 @@ def newest(
 ) -> Iterator[Run]:
     benchmarks = [] if benchmark is None else [benchmark]
     words = search.casefold().split()
-    found = lookup.newest(db, team, before, series)
+    found = stored_runs.newest(db, team, before, series)
     return (run for run in found if fits(run, benchmarks, labels or {}) and _mentions(run, words))
 
 

@@ -9,6 +9,7 @@ from proctor.errors import Conflict, InputError
 from proctor.extraction.signs import Sign
 from proctor.model import State, Status
 from proctor.model.comparison import (
+    CauseChange,
     Change,
     Comparison,
     CountChange,
@@ -17,14 +18,21 @@ from proctor.model.comparison import (
     family,
 )
 from proctor.model.report import Report
-from proctor.runs import causes
 from proctor.runs.browsing import tasks_named
-from proctor.runs.reporting import report_of, tallies_of, task_counts
+from proctor.runs.reporting import (
+    MOST_CAUSES,
+    ByCause,
+    by_cause,
+    example_tasks,
+    report_of,
+    tallies_of,
+    task_counts,
+)
 from proctor.scoring.estimates import pass_at_k
 from proctor.scoring.paired import difference_with_interval, p_value
-from proctor.store import lookup, results
+from proctor.store import results, stored_runs
 from proctor.store.database import Database
-from proctor.store.lookup import Run
+from proctor.store.stored_runs import Run
 from proctor.wording import first_few
 
 MOST_LISTED = 1000
@@ -102,7 +110,7 @@ def compare(
             for status in map(str, Status)
             if old_counts[status] or new_counts[status]
         },
-        causes=causes.largest_changes(old_causes, new_causes, (totals[0], totals[1])),
+        causes=_cause_changes(old_causes, new_causes, (totals[0], totals[1])),
         extracted=counts("extracted"),
         cut_off=counts("cut_off"),
         warnings=warnings,
@@ -160,7 +168,7 @@ def task_names(db: Database, run: Run) -> list[str]:
 def _scores(db: Database, run: Run) -> dict[str, _Scores]:
     """By metric."""
     if run.plan.kind == "choice":
-        stored = json.loads(lookup.details_of(db, run.id))
+        stored = json.loads(stored_runs.details_of(db, run.id))
         rows = list(map(str, stored["row"]))
         return {
             name: _Scores(dict(zip(rows, right, strict=True)), 1)
@@ -179,7 +187,7 @@ def _scores(db: Database, run: Run) -> dict[str, _Scores]:
 
 def _count_samples(
     db: Database, run: Run, scores: dict[str, _Scores], tasks: Collection[str]
-) -> tuple[Counter[str], causes.ByCause]:
+) -> tuple[Counter[str], ByCause]:
     """Of these tasks: the samples with each status, `extracted` and `cut_off`; and by cause."""
     if run.plan.kind == "choice":
         right = scores["acc"].by_task
@@ -191,7 +199,29 @@ def _count_samples(
         counts[tally.status] += tally.samples
         counts["extracted"] += tally.samples if tally.extracted else 0
         counts["cut_off"] += tally.samples if tally.signs & Sign.CUT_OFF else 0
-    return counts, causes.by_cause(tallies, names)
+    return counts, by_cause(tallies, names)
+
+
+def _cause_changes(base: ByCause, new: ByCause, samples: tuple[int, int]) -> list[CauseChange]:
+    """By their share of each run's `samples`, since one run may have ten times as many."""
+
+    def growth(cause: str) -> int:
+        return new[cause].total() * samples[0] - base[cause].total() * samples[1]
+
+    def change(cause: str) -> CauseChange:
+        before = Counter({task: count * samples[1] for task, count in base[cause].items()})
+        after = Counter({task: count * samples[0] for task, count in new[cause].items()})
+        moved = after - before if growth(cause) > 0 else before - after
+        examples = example_tasks(moved or after)
+        return CauseChange(
+            cause=cause, base=base[cause].total(), new=new[cause].total(), examples=examples
+        )
+
+    def rank(cause: str) -> tuple[object, ...]:
+        # A fault that turns one cause into another is named by the one that grew.
+        return -abs(growth(cause)), -growth(cause), -new[cause].total(), cause
+
+    return list(map(change, sorted({*base, *new}, key=rank)[:MOST_CAUSES]))
 
 
 def _change(before: _Scores, after: _Scores, tasks: list[str]) -> Change:

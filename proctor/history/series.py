@@ -11,7 +11,7 @@ from proctor.model.comparison import Change, Series, in_order
 from proctor.model.report import Metric, Report
 from proctor.runs.reporting import report_of
 from proctor.scoring.paired import is_regression
-from proctor.store import lifecycle, lookup
+from proctor.store import lifecycle, stored_runs
 from proctor.store.database import Database
 
 # Gives the change in a metric from one run to another, or None if they have no task in common.
@@ -24,7 +24,7 @@ _MOST_STEPS_BACK = 25
 def series_named(db: Database, team: int, name: str) -> Series:
     reports = [report_of(db, run) for run in runs_of_series(db, team, name)]
     return Series(
-        name=name, pinned=lookup.pinned_in(db, team, name), runs=in_order(reversed(reports))
+        name=name, pinned=stored_runs.pinned_in(db, team, name), runs=in_order(reversed(reports))
     )
 
 

@@ -14,8 +14,7 @@ from proctor.model.report import Report
 from proctor.model.score_table import Column, Row, Score, ScoreTable
 from proctor.runs.reporting import report_of
 from proctor.store.database import Database
-from proctor.store.lookup import Run
-from proctor.store.plan import BASE_SLICE
+from proctor.store.stored_runs import BASE_SLICE, Run
 from proctor.wording import counted, first_few
 
 # Each run may need both a row and a column of its own, so the cells could grow as their square.

@@ -24,9 +24,9 @@ from proctor.model.comparison import in_order
 from proctor.runs.reporting import report_of
 from proctor.scoring.paired import is_regression
 from proctor.settings import Settings
-from proctor.store import lifecycle, lookup, webhooks
+from proctor.store import lifecycle, stored_runs, webhooks
 from proctor.store.database import Database
-from proctor.store.lookup import Run
+from proctor.store.stored_runs import Run
 from proctor.store.webhooks import Delivery, Webhook
 
 log = logging.getLogger(__name__)
@@ -124,10 +124,12 @@ def _regression(db: Database, run: Run) -> Iterator[str]:
     found = series_named(db, run.team_id, report.series or "")
     if metric is None or (baseline := found.baseline_for(report, None, metric)[0]) is None:
         return
-    comparison = compare(db, lookup.find(db, run.team_id, baseline.id), run)
+    comparison = compare(db, stored_runs.find(db, run.team_id, baseline.id), run)
     change = comparison.metrics[metric]
     # Each of the team's series may get a run tonight, and together they may cry wolf 1 night in 20.
-    if is_regression(change.difference, change.p_value * len(lookup.series_sizes(db, run.team_id))):
+    if is_regression(
+        change.difference, change.p_value * len(stored_runs.series_sizes(db, run.team_id))
+    ):
         text = (
             f"Series {found.name} regressed: {metric} fell from {change.base:.1%} to "
             f"{change.new:.1%} (p = {change.p_value:.2g}) in run {report.id}."

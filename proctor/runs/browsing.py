@@ -16,9 +16,8 @@ from proctor.samples.fields import Named
 from proctor.samples.shapes import BadShape, read_row
 from proctor.store import results
 from proctor.store.database import Database
-from proctor.store.lookup import Run
-from proctor.store.plan import BASE_SLICE
 from proctor.store.results import ProgramOutcome, RunTask
+from proctor.store.stored_runs import BASE_SLICE, Run
 from proctor.store.task_contents import TaskCache
 
 __all__ = ["ProgramOutcome", "RunBrowser", "SampleView", "TaskView"]

@@ -37,8 +37,7 @@ from proctor.sizes import batches
 from proctor.store import chunks, lifecycle, task_contents
 from proctor.store.database import Database
 from proctor.store.lifecycle import NewProgram, RequestKey
-from proctor.store.lookup import Run
-from proctor.store.plan import BASE_SLICE, Plan, slices_of
+from proctor.store.stored_runs import BASE_SLICE, Plan, Run, slices_of
 from proctor.version import __version__
 
 _BATCH_ROWS, _BATCH_CHARS = 2000, 4 << 20

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -13,14 +13,14 @@ from proctor.errors import NotFound, Unavailable
 from proctor.extraction.signs import Sign
 from proctor.grading import blame
 from proctor.model import Extraction, State, Status, Verdict
-from proctor.model.report import Metric, Provenance, Report, SampleCounts, Slice, TaskCounts
+from proctor.model.report import Cause, Metric, Provenance, Report, SampleCounts, Slice, TaskCounts
 from proctor.model.verdict import CANONICAL_FAILS
-from proctor.runs import causes, checks
+from proctor.runs import checks
 from proctor.scoring.estimates import mean_with_interval, pass_at_k
-from proctor.store import chunks, lifecycle, lookup, results, workers
+from proctor.store import chunks, lifecycle, results, stored_runs, workers
 from proctor.store.database import Database
-from proctor.store.lookup import Run
-from proctor.store.plan import BASE_SLICE, Plan, slices_of
+from proctor.store.results import Tally
+from proctor.store.stored_runs import BASE_SLICE, Plan, Run, slices_of
 from proctor.wording import counted, first_few
 
 log = logging.getLogger(__name__)
@@ -32,6 +32,9 @@ _NO_METRICS = {
     State.FAILED: "some samples are ungraded; retry the run",
     State.CANCELLED: "the run was cancelled",
 }
+MOST_CAUSES, _MOST_EXAMPLES = 30, 3
+
+ByCause = dict[str, Counter[str]]  # For each cause, its samples by task.
 
 
 class TaskCount(NamedTuple):
@@ -43,12 +46,12 @@ class TaskCount(NamedTuple):
 
 def task_counts(db: Database, run: Run) -> list[TaskCount]:
     """Of a completed run of code."""
-    return [TaskCount(*values) for values in json.loads(lookup.details_of(db, run.id))]
+    return [TaskCount(*values) for values in json.loads(stored_runs.details_of(db, run.id))]
 
 
 def tallies_of(db: Database, run: Run) -> list[results.Tally]:
     """Of a completed run of code. They are stored, since counting a large run takes seconds."""
-    stored = lookup.tallies_of(db, run.id)
+    stored = stored_runs.tallies_of(db, run.id)
     if stored is None:
         return results.tally(db, run.id)
     rows = json.loads(stored)
@@ -56,7 +59,7 @@ def tallies_of(db: Database, run: Run) -> list[results.Tally]:
 
 
 def complete_graded_runs(db: Database, only: int | None = None) -> None:
-    for run in lookup.fully_graded(db, only):
+    for run in stored_runs.fully_graded(db, only):
         try:
             _complete(db, run)
         except NotFound:
@@ -87,8 +90,8 @@ def _complete(db: Database, run: Run) -> None:
     samples, passed = _by_task(tallies)
     counts = [TaskCount(n, tasks[n].name, samples[n], passed[n]) for n in sorted(samples)]
     summary = _summary(db, run, tallies, {n: task.part for n, task in tasks.items()}, broken)
-    by_cause = causes.by_cause(tallies, {one.number: one.name for one in counts})
-    summary["causes"] = [cause.model_dump() for cause in causes.largest(by_cause)]
+    causes = by_cause(tallies, {one.number: one.name for one in counts})
+    summary["causes"] = [cause.model_dump() for cause in _largest_causes(causes)]
     summary |= {"statuses": statuses, "tasks_scored": len(counts)}
     if lifecycle.complete(db, run.id, summary, json.dumps(counts), json.dumps(tallies)):
         log.info("run completed", extra={"run": run.public_id, "samples": run.total})
@@ -107,6 +110,27 @@ def _settle_blame(db: Database, run: Run, suspects: list[int]) -> dict[int, str]
                 faults[task] = first.detail
         results.replace_verdicts(db, run.id, changed)
     return dict(sorted(faults.items()))
+
+
+def by_cause(tallies: Iterable[Tally], names: Mapping[int, str]) -> ByCause:
+    """Of the tasks that `names` has."""
+    counts: ByCause = defaultdict(Counter)
+    for tally in tallies:
+        if tally.cause and tally.task in names:
+            counts[tally.cause][names[tally.task]] += tally.samples
+    return counts
+
+
+def _largest_causes(counts: ByCause) -> list[Cause]:
+    ordered = sorted(counts, key=lambda cause: (-counts[cause].total(), cause))
+    return [
+        Cause(cause=cause, samples=counts[cause].total(), examples=example_tasks(counts[cause]))
+        for cause in ordered[:MOST_CAUSES]
+    ]
+
+
+def example_tasks(by_task: Counter[str]) -> list[str]:
+    return sorted(by_task, key=lambda task: (-by_task[task], len(task), task))[:_MOST_EXAMPLES]
 
 
 def _by_task(tallies: list[results.Tally]) -> tuple[Counter[int], Counter[int]]:

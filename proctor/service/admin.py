@@ -9,7 +9,7 @@ from typing import Any
 
 from proctor.errors import InputError, shown
 from proctor.settings import Settings
-from proctor.store import lookup, teams, workers
+from proctor.store import stored_runs, teams, workers
 from proctor.store.database import Database
 from proctor.store.opening import open_store
 
@@ -79,7 +79,7 @@ class Admin:
 
     def progress_of_active(self, run_ids: Collection[str]) -> dict[str, tuple[str, int]]:
         """The state and the number of graded samples, for those of the runs that have not ended."""
-        return lookup.progress_of_active(self.db, run_ids)
+        return stored_runs.progress_of_active(self.db, run_ids)
 
     @property
     def store_name(self) -> str:

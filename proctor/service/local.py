@@ -22,11 +22,10 @@ from proctor.scheduling.upkeep import Upkeep, tidy_store
 from proctor.scheduling.worker import Worker
 from proctor.service.workspace import Workspace
 from proctor.settings import Settings
-from proctor.store import lifecycle, lookup
-from proctor.store.lookup import Run
+from proctor.store import lifecycle, stored_runs
 from proctor.store.opening import open_store
-from proctor.store.plan import Plan
 from proctor.store.registry import EVERY_TEAM
+from proctor.store.stored_runs import Plan, Run
 
 if TYPE_CHECKING:
     from proctor.client import Client
@@ -137,7 +136,7 @@ class Local(Workspace):
                 woken.clear()
                 if errors:
                     raise errors[0]
-                run = lookup.find(db, None, run.public_id)
+                run = stored_runs.find(db, None, run.public_id)
             return report_of(db, run)
         finally:
             slots.stop(worker.stop)

@@ -25,10 +25,10 @@ from proctor.runs import reporting
 from proctor.runs.browsing import RunBrowser, result_rows
 from proctor.runs.intake import check_run
 from proctor.settings import Settings
-from proctor.store import lifecycle, lookup, webhooks, workers
+from proctor.store import lifecycle, stored_runs, webhooks, workers
 from proctor.store.database import Database
 from proctor.store.lifecycle import RequestKey
-from proctor.store.lookup import Run
+from proctor.store.stored_runs import Run
 from proctor.store.webhooks import Webhook
 
 log = logging.getLogger(__name__)
@@ -217,7 +217,7 @@ class Workspace:
 
     def all_series(self) -> dict[str, int]:
         """How many runs each series has."""
-        return lookup.series_sizes(self.db, self.team)
+        return stored_runs.series_sizes(self.db, self.team)
 
     def series(self, name: str) -> Series:
         return series_named(self.db, self.team, name)

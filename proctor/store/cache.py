@@ -9,7 +9,6 @@ from proctor.store.database import Database
 from proctor.store.tables import cache
 
 _FIELDS = Verdict._fields[:-1]
-_PRUNE_BATCH = 5000
 
 
 def look_up(db: Database, keys: Collection[bytes]) -> dict[bytes, Verdict]:
@@ -32,8 +31,4 @@ def remember(db: Database, verdicts: Mapping[bytes, Verdict]) -> None:
 
 
 def forget_older_than(db: Database, age_seconds: float) -> None:
-    batch = sa.select(cache.c.key).where(cache.c.created_at < db.now - age_seconds)
-    removed = _PRUNE_BATCH
-    while removed == _PRUNE_BATCH:
-        statement = cache.delete().where(cache.c.key.in_(batch.limit(_PRUNE_BATCH)))
-        removed = db.change(statement)
+    db.delete_in_batches(cache.c.key, cache.c.created_at < db.now - age_seconds)

@@ -14,8 +14,8 @@ import sqlalchemy as sa
 from proctor.model import Program, Runtime, State, Verdict
 from proctor.store import lifecycle, tables
 from proctor.store.database import Database, as_bytes
-from proctor.store.lookup import IS_ACTIVE, Progress
 from proctor.store.results import by_number
+from proctor.store.stored_runs import IS_ACTIVE, Progress
 from proctor.store.tables import chunks, programs, run_tasks, runs, teams
 
 WAITING, SENT, LEASED = "waiting", "sent", "leased"

@@ -22,6 +22,7 @@ from proctor.errors import InputError, Unavailable
 IDLE_CONNECTIONS, _MOST_CONNECTIONS = 8, 16
 _BUSY_SECONDS, _ROOM_SECONDS = 120, 30
 _TRUSTED_SECONDS = 2.0
+_DELETE_BATCH = 5000
 _SCHEDULE_LOCK = 0x70726F63  # Any number that no other user of the database takes.
 _NOW = {
     "sqlite": "((julianday('now') - 2440587.5) * 86400.0)",
@@ -95,6 +96,12 @@ class Database:
         """A `write` of one statement. Returns how many rows it updated or deleted."""
         with self.write() as connection:
             return connection.execute(statement).rowcount
+
+    def delete_in_batches(self, key: sa.Column[Any], condition: sa.ColumnElement[bool]) -> None:
+        """So that other writers get their turns. No two rows that fit may have the same `key`."""
+        batch = sa.select(key).where(condition).limit(_DELETE_BATCH)
+        while self.change(key.table.delete().where(condition, key.in_(batch))) == _DELETE_BATCH:
+            pass
 
     def schedule(self, *, may_be_lost: bool = False) -> AbstractContextManager[sa.Connection]:
         """A transaction that changes the state of a run or a chunk.

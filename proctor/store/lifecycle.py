@@ -11,17 +11,17 @@ from proctor.errors import Conflict, NotFound, OverQuota, Unavailable
 from proctor.model import MAX_LABELS, Program, State
 from proctor.store import tables
 from proctor.store.database import Database, as_bytes
-from proctor.store.lookup import (
+from proctor.store.stored_runs import (
     DETAILS,
     HIDDEN,
     IS_ACTIVE,
     JUST_DELETED,
     TALLIES,
+    Plan,
     Progress,
     Run,
     visible,
 )
-from proctor.store.plan import Plan
 from proctor.store.tables import chunks, runs, teams
 
 PARKED = "parked"  # A chunk of a run that ended early. A retry wakes it.
@@ -29,7 +29,6 @@ PARKED = "parked"  # A chunk of a run that ended early. A retry wakes it.
 ABANDONED_AFTER = 600.0
 # Of slot time, for a team that has been idle: enough for a small run to go through in one go.
 _HEAD_START_SECONDS = 3.0
-_DELETE_BATCH = 5000
 
 
 class RequestKey(NamedTuple):
@@ -79,7 +78,7 @@ def add_samples(
     with db.write() as connection:
         db.insert_many(connection, tables.samples, sample_rows)
         db.insert_many(connection, tables.programs, program_rows)
-        _keep_alive(db, connection, run)
+        connection.execute(_kept_alive(db, run))
 
 
 def _maybe(text: str | None) -> bytes | None:
@@ -87,14 +86,11 @@ def _maybe(text: str | None) -> bytes | None:
 
 
 def keep_alive(db: Database, run: int) -> None:
-    with db.write() as connection:
-        _keep_alive(db, connection, run)
+    db.change(_kept_alive(db, run))
 
 
-def _keep_alive(db: Database, connection: sa.Connection, run: int) -> None:
-    connection.execute(
-        runs.update().where(runs.c.id == run).values(expires_at=db.now + ABANDONED_AFTER)
-    )
+def _kept_alive(db: Database, run: int) -> sa.Update:
+    return runs.update().where(runs.c.id == run).values(expires_at=db.now + ABANDONED_AFTER)
 
 
 def publish(db: Database, run: int, request: RequestKey | None) -> Run:
@@ -257,7 +253,7 @@ def reopen(db: Database, run: int, *, embedded: bool) -> None:
             _check_quota(connection, row.team_id, row.total - row.graded)
         cleared = {"stuck_since": None, "fault": None, "ended_at": None}
         _activate(connection, row, embedded=embedded, **cleared)
-        _keep_alive(db, connection, run)
+        connection.execute(_kept_alive(db, run))
         connection.execute(
             chunks.update().where(chunks.c.run_id == run).values(state="waiting", due_at=0)
         )
@@ -285,12 +281,7 @@ def delete(db: Database, run: int) -> None:
         tables.run_tasks,
         tables.details,
     ):
-        of_run = table.c.run_id == run
-        batch = sa.select(table.c.number).where(of_run).limit(_DELETE_BATCH)
-        removed = _DELETE_BATCH
-        while removed == _DELETE_BATCH:
-            statement = table.delete().where(of_run, table.c.number.in_(batch))
-            removed = db.change(statement)
+        db.delete_in_batches(table.c.number, table.c.run_id == run)
     db.change(runs.delete().where(runs.c.id == run))
 
 

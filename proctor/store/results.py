@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from proctor.model import Program, Status, Verdict
 from proctor.sizes import batches
 from proctor.store.database import Database
-from proctor.store.lookup import Run, check_not_deleted
+from proctor.store.stored_runs import Run, check_not_deleted
 from proctor.store.tables import programs, run_tasks, samples, verdicts
 
 _PAGE_ROWS, _PAGE_CHARS = 500, 1 << 20

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from proctor.errors import NotFound
 from proctor.store.database import Database
-from proctor.store.lookup import HIDDEN, Run
+from proctor.store.stored_runs import HIDDEN, Run
 from proctor.store.tables import deliveries, runs, webhooks
 
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from proctor.model import State
 from proctor.store.chunks import LEASED
 from proctor.store.database import Database
-from proctor.store.lookup import IS_ACTIVE
+from proctor.store.stored_runs import IS_ACTIVE
 from proctor.store.tables import chunks, runs, teams, workers
 
 

@@ -233,3 +233,9 @@ def test_csv_is_safe_in_a_spreadsheet(http):
 def test_a_table_of_predictions_is_scored(http, path):
     report = http.post(path, content="row,choice\n0,D\n1,A\n").json()
     assert report["metrics"]["acc"]["value"] == 0.5
+
+
+def test_a_worker_lists_its_environments_as_languages(http):
+    (worker,) = http.get("/v1/workers").json()["workers"]
+    assert worker.keys() == {"name", "slots", "languages", "sandbox"}
+    assert "python" in worker["languages"]

@@ -23,7 +23,7 @@ from proctor.scheduling import worker
 from proctor.service.local import Local
 from proctor.service.process import Service
 from proctor.settings import Settings
-from proctor.store import lifecycle, lookup, registry
+from proctor.store import lifecycle, registry, stored_runs
 from proctor.store import webhooks as stored_webhooks
 from proctor.store.opening import open_store
 from proctor_api.server import create_app
@@ -55,7 +55,7 @@ def call_items(service, rows, problems=None, **options):
 
 def ended(db, run):
     def if_ended():
-        found = lookup.find(db, None, run.public_id)
+        found = stored_runs.find(db, None, run.public_id)
         return found if found.state.ended else None
 
     return wait_until(if_ended, 30)
@@ -136,8 +136,8 @@ def test_a_run_that_was_deleted_a_moment_ago_is_not_found(service):
 
 def test_waiting_clients_do_not_each_poll_the_store(service, monkeypatch):
     run = store_run(service.db, samples(f"    {SLEEPS}"), timeout=300)
-    lookups, with_id = [], lookup.with_id
-    monkeypatch.setattr(lookup, "with_id", lambda *at: lookups.append(1) or with_id(*at))
+    lookups, with_id = [], stored_runs.with_id
+    monkeypatch.setattr(stored_runs, "with_id", lambda *at: lookups.append(1) or with_id(*at))
 
     async def wait_together():
         transport = httpx.ASGITransport(create_app(service))

@@ -1,5 +1,6 @@
 """Leases, turns and recovery, on both databases."""
 
+import json
 import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -8,13 +9,13 @@ import pytest
 import sqlalchemy as sa
 
 from proctor.errors import Conflict, NotFound, OverQuota, TooLarge
-from proctor.model import Status, Verdict
+from proctor.model import Runtime, Status, Verdict
 from proctor.runs.browsing import result_rows
 from proctor.runs.reporting import complete_graded_runs, report_of
 from proctor.scheduling.upkeep import tidy_store
 from proctor.service.admin import Admin
 from proctor.settings import Settings
-from proctor.store import cache, chunks, lifecycle, lookup, tables, task_contents, teams
+from proctor.store import cache, chunks, lifecycle, stored_runs, tables, task_contents, teams
 from proctor.store.chunks import Graded
 from proctor.store.lifecycle import RequestKey
 from tests.store.conftest import store_run
@@ -35,7 +36,7 @@ def finish(db, held, verdict=PASS, only=None, seconds=0.1):
 
 def report(db, run):
     complete_graded_runs(db)
-    return report_of(db, lookup.find(db, None, run.public_id))
+    return report_of(db, stored_runs.find(db, None, run.public_id))
 
 
 def drain(db):
@@ -52,6 +53,15 @@ def rows_in(db, *names):
 def new_team(db, name, **share):
     Admin(db).add_team(name, **share)
     return teams.team_named(db, name).id
+
+
+def test_environments_are_stored_under_the_keys_that_earlier_releases_read(db):
+    run, runtime = store_run(db), Runtime("python", "native", "Python 3", None, "digest")
+    chunks.finish(db, lease(db), Graded([], [runtime], 0.1), 60)
+    plan, progress = map(json.loads, db.first(sa.text("SELECT plan, progress FROM runs")))
+    assert plan["languages"] == [progress["runtimes"][0]["language"]] == ["python"]
+    found = stored_runs.find(db, None, run.public_id)
+    assert (found.plan.environments, found.progress.runtimes) == (["python"], [runtime])
 
 
 def test_a_message_delivered_many_times_is_claimed_once(db):
@@ -207,7 +217,7 @@ def test_users_text_comes_back_unchanged(db):
     finish(db, held, verdict)
     cache.remember(db, {b"key": verdict})
     assert cache.look_up(db, [b"key"]) == {b"key": verdict._replace(cached=True)}
-    (row,) = result_rows(db, lookup.find(db, 1, run.public_id))
+    (row,) = result_rows(db, stored_runs.find(db, 1, run.public_id))
     assert (row["completion"], row[odd], row["detail"]) == (odd, [odd], odd)
     assert (report(db, run).name, report(db, run).to_dict()["labels"]) == (odd, {odd: odd})
 
@@ -234,13 +244,13 @@ def test_tidying_clears_what_is_abandoned_or_old(db, monkeypatch):
     lifecycle.begin(db, 1, active.plan, 5, embedded=False)
 
     tidy_store(db, Settings.load())
-    assert [run.state for run in lookup.newest(db, 1)] == ["cancelled", "queued", "completed"]
+    assert [run.state for run in stored_runs.newest(db, 1)] == ["cancelled", "queued", "completed"]
     assert (rows_in(db, "runs"), rows_in(db, "cache")) == (3, 1)
 
     tidy_store(db, Settings.load(keep_runs_days=1e-9, keep_cache_days=1e-9))
-    assert ([run.id for run in lookup.newest(db, 1)], rows_in(db, "cache")) == ([active.id], 0)
+    assert ([run.id for run in stored_runs.newest(db, 1)], rows_in(db, "cache")) == ([active.id], 0)
     for gone in (old, unattended):
         with pytest.raises(NotFound):
-            lookup.find(db, 1, gone.public_id)
+            stored_runs.find(db, 1, gone.public_id)
     task_contents.forget_unused_tasks(db, age_seconds=-1)
     assert rows_in(db, "tasks") == 1

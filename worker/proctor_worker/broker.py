@@ -2,6 +2,8 @@
 
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -85,25 +87,25 @@ class RedisPublisher:
         self._app = app
 
     def publish(self, chunk: int, environment: str) -> None:
-        try:
-            with self._app.producer_or_acquire() as producer:
-                # By itself kombu would go on trying to connect for ever.
-                producer.connection.ensure_connection(max_retries=0)
-                self._app.send_task(
-                    _TASK, (chunk,), queue=_queue_for(environment), producer=producer
-                )
-        except (KombuError, RedisError, OSError) as error:
-            raise redis_unavailable(error) from None
+        with naming_redis(), self._app.producer_or_acquire() as producer:
+            # By itself kombu would go on trying to connect for ever.
+            producer.connection.ensure_connection(max_retries=0)
+            self._app.send_task(_TASK, (chunk,), queue=_queue_for(environment), producer=producer)
 
     def check(self) -> None:
-        try:
-            with self._app.connection_for_write() as connection:
-                connection.ensure_connection(max_retries=0)
-        except (KombuError, RedisError, OSError) as error:
-            raise redis_unavailable(error) from None
+        with naming_redis(), self._app.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
 
 
-def redis_unavailable(error: Exception) -> Unavailable:
+@contextmanager
+def naming_redis() -> Iterator[None]:
+    try:
+        yield
+    except (KombuError, RedisError, OSError) as error:
+        raise _unavailable(error) from None
+
+
+def _unavailable(error: Exception) -> Unavailable:
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         reason = str(error).partition("verify failed: ")[2].partition(" (_ssl")[0].rstrip(".")
         return Unavailable(

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from redis import Redis, RedisError
+from redis import Redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from proctor.calls.messages import WAIT_SECONDS
-from proctor_worker.broker import SOCKET_SECONDS, checked_url, redis_unavailable
+from proctor_worker.broker import SOCKET_SECONDS, checked_url, naming_redis
 
 # Whatever a dead process leaves in Redis goes after this long.
 _KEEP_SECONDS = 60
@@ -38,18 +38,18 @@ class RedisCallQueues:
             _push(commands, f"proctor.calls.{environment}", name)
 
     def withdraw(self, name: str) -> bool:
-        with _errors():
+        with naming_redis():
             self._redis.set(f"proctor.withdrawn.{name}", 1, ex=_KEEP_SECONDS)
             return bool(self._redis.delete(f"proctor.batch.{name}"))
 
     def withdrawn(self, names: Sequence[str]) -> list[str]:
-        with _errors():
+        with naming_redis():
             marks = self._redis.mget([f"proctor.withdrawn.{name}" for name in names])
         return [name for name, mark in zip(names, marks, strict=True) if mark]
 
     def take(self, environments: Sequence[str]) -> str | None:
         name = self._pop([f"proctor.calls.{environment}" for environment in environments])
-        with _errors():
+        with naming_redis():
             batch: str | None = name and self._redis.getdel(f"proctor.batch.{name}")
         return batch
 
@@ -61,13 +61,13 @@ class RedisCallQueues:
         return self._pop([f"proctor.answers.{scheduler}"])
 
     def _pop(self, lists: Sequence[str]) -> str | None:
-        with _errors():
+        with naming_redis():
             found = self._redis.brpop(lists, WAIT_SECONDS)
         return str(found[1]) if found else None
 
     @contextmanager
     def _together(self) -> Iterator[Any]:
-        with _errors(), self._redis.pipeline(transaction=False) as commands:
+        with naming_redis(), self._redis.pipeline(transaction=False) as commands:
             yield commands
             commands.execute()
 
@@ -75,11 +75,3 @@ class RedisCallQueues:
 def _push(commands: Any, key: str, value: str) -> None:
     commands.lpush(key, value)
     commands.expire(key, _KEEP_SECONDS)
-
-
-@contextmanager
-def _errors() -> Iterator[None]:
-    try:
-        yield
-    except (RedisError, OSError) as error:
-        raise redis_unavailable(error) from None
