@@ -189,6 +189,7 @@ def test_a_baseline_is_the_previous_the_best_or_the_pinned_and_never_incomplete(
     assert [run.id for run in local.runs(labels={"step": "20"})] == [best]
 
 
+@pytest.mark.thorough
 def test_the_gate_exits_1_only_on_a_significant_drop(stack, tmp_path):
     problems = write_rows(tmp_path / "tasks.jsonl", TASKS)
     with Local(Settings.load(**stack.settings)) as local:

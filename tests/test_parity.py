@@ -38,6 +38,7 @@ def check(report, results, size):
         ("native", "strict"),
     ],
 )
+@pytest.mark.thorough
 def test_through_eval(reference_data, stack, tmp_path, size, sandbox, judge):
     need_sandbox(sandbox)
     if sandbox == "bubblewrap":
@@ -50,6 +51,7 @@ def test_through_eval(reference_data, stack, tmp_path, size, sandbox, judge):
 
 
 @pytest.mark.parametrize("size", SIZES)
+@pytest.mark.thorough
 def test_through_curl_redis_two_workers_and_docker(
     reference_data, redis_installed, docker, stack, tmp_path, size
 ):

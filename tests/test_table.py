@@ -132,6 +132,7 @@ def test_another_window_of_dates_gets_its_own_column(local):
     ]
 
 
+@pytest.mark.thorough
 def test_the_command_prints_each_format_and_names_stay_text(local):
     name = '=HYPERLINK("x")|<b>\x1b[2J'
     report = answered(local, 3, model=name)

@@ -7,6 +7,8 @@ from proctor.errors import InputError
 from tests.adversarial import made_up
 from tests.commands import run
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture
 def fair():

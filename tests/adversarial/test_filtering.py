@@ -15,6 +15,8 @@ from proctor.errors import Conflict, InputError
 from tests.adversarial import made_up
 from tests.commands import run
 
+pytestmark = pytest.mark.thorough
+
 
 def filtered(pool, folder, *flags, rounds=3):
     return run("adversarial", "filter", pool, "--out", folder, "--rounds", rounds, *flags)

@@ -23,6 +23,8 @@ from tests.support import (
     samples,
 )
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture
 def own(tmp_path):

@@ -14,6 +14,8 @@ from devtools.reference import read_rows, write_rows
 from tests.commands import run
 from tests.support import ADD, RIGHT, WRONG, samples
 
+pytestmark = pytest.mark.thorough
+
 STRLEN = {"task_id": "HumanEval/23", "completion": "    return len(string)\n"}
 OUT_OF_RANGE = STRLEN | {"completion": "    return [][0]\n"}
 

@@ -74,6 +74,7 @@ def test_its_series_keeps_its_baseline(release):
 
 
 @pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.thorough
 def test_its_benchmarks_have_the_same_digests_and_verdicts(release):
     named = {run["report"]["name"]: run for run in recorded(release, "runs.json")}
     del named[None]

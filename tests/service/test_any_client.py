@@ -8,6 +8,8 @@ from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.support import ADD, RIGHT, WRONG, samples
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture(params=["server", "local"])
 def client(request):

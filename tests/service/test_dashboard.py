@@ -20,6 +20,8 @@ from tests.service.conftest import add_team
 from tests.support import ADD, DOUBLE, ENDLESS, RIGHT, WRONG, distinct, samples
 from tests.test_comparing import TASKS, model
 
+pytestmark = pytest.mark.thorough
+
 HTML = '</pre></title>"><img src=x onerror="document.title=1"><b id=injected>{{7*7}}</b>'
 CHAT_REPLY = "Here it is:\n\n```python\ndef add(a, b):\n    return a * b\n```\nGood luck!"
 PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1200, "height": 800}

@@ -1,6 +1,6 @@
 """Real processes die in mid-run, and each run still ends with exactly its right verdicts.
 
-`make test` uses short leases and samples written here. `make test-faults` uses the default
+CI uses short leases and samples written here. `make test-faults` uses the default
 settings, real model output and Docker.
 """
 

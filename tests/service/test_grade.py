@@ -289,6 +289,7 @@ def test_a_call_does_not_wait_for_slots_that_a_run_holds(stack):
         assert client.report(run.id).samples.graded == 0
 
 
+@pytest.mark.thorough
 def test_a_full_queue_says_so_at_once_and_empties_when_its_callers_leave(stack):
     stack.serve("--workers", 1)
     url = httpx.URL(stack.url)

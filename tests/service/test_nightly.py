@@ -19,6 +19,8 @@ from proctor.nightly.files import digest
 from tests.support import ENDLESS, RIGHT, samples
 from tests.test_comparing import TASKS, model
 
+pytestmark = pytest.mark.thorough
+
 CONFIG = """
 settle_seconds = 0.2
 [[entry]]
@@ -143,7 +145,6 @@ def runs_of(stack):
     return json.loads(stack.proctor("runs", "list", "--json").stdout)
 
 
-@pytest.mark.thorough
 def test_a_run_that_was_graded_but_not_gated_is_gated_the_next_time(stack, tmp_path, night):
     stack.serve()
     write_rows(tmp_path / "step_900k.jsonl", model(25))

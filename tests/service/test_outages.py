@@ -32,6 +32,8 @@ from tests.service.conftest import body
 from tests.store.conftest import store_run
 from tests.support import ADD, RIGHT, WRONG, descendants, distinct, samples
 
+pytestmark = pytest.mark.thorough
+
 SLEEPS = "import time; time.sleep(1000)"
 
 

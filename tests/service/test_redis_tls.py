@@ -14,6 +14,8 @@ from proctor_worker.broker import RedisPublisher, make_app
 from proctor_worker.call_queues import RedisCallQueues
 from tests.support import ADD, RIGHT, samples
 
+pytestmark = pytest.mark.thorough
+
 PATHS = {
     "runs": lambda url: RedisPublisher(make_app(url)).publish(1, "unused"),
     "calls": lambda url: RedisCallQueues(url).send("unused", "name", "piece"),

@@ -16,6 +16,8 @@ from proctor.settings import Settings
 from tests.conftest import need_sandbox
 from tests.support import ADD, RIGHT, samples
 
+pytestmark = pytest.mark.thorough
+
 MEGABYTE = 1 << 20
 
 

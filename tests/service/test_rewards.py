@@ -12,6 +12,8 @@ from tests.contests.conftest import function_task, livecodebench_row, statuses, 
 from tests.languages.conftest import need_image
 from tests.support import DOUBLE, cases
 
+pytestmark = pytest.mark.thorough
+
 REPLIES = ["```python\nprint(2 * int(input()))\n```", "print(int(input()) ** 2)", "I give up."]
 LISTS = {"inputs": ["0", "2", "3"], "outputs": ["0", "4", "6"]}
 CRASHES = "def check(stdin, expected, output): return int(output) == int(expected)"
@@ -76,7 +78,6 @@ def test_each_case_gets_its_reward(server, case):
     assert reward_of(server, case) in str(case["reward"]).split(" or ")
 
 
-@pytest.mark.thorough
 def test_each_case_in_another_language_gets_its_reward(stack):
     need_image("javascript")
     need_image("cpp")

@@ -13,7 +13,10 @@ from devtools.stack import Stack
 from tests.conftest import need_docker
 from tests.service.conftest import add_team
 
-pytestmark = pytest.mark.filterwarnings("ignore:The `dict` method is deprecated")
+pytestmark = [
+    pytest.mark.thorough,
+    pytest.mark.filterwarnings("ignore:The `dict` method is deprecated"),
+]
 
 
 @pytest.fixture(scope="module", params=["native", pytest.param("docker", marks=pytest.mark.slow)])

@@ -17,6 +17,8 @@ from proctor_api.guard import PUBLIC_PATHS
 from tests.service.conftest import add_team, bearer, body
 from tests.support import ADD, ENDLESS, RIGHT, WRONG, distinct, samples
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture(scope="module")
 def lab(data_folder):

@@ -58,6 +58,7 @@ def test_an_older_program_refuses_a_newer_store(db):
 
 
 @pytest.mark.parametrize("jobs", [6, pytest.param(50, marks=pytest.mark.slow)])
+@pytest.mark.thorough
 def test_many_jobs_may_start_together_on_a_new_store(database_url, tmp_path, home, jobs):
     problems = write_rows(tmp_path / "problems.jsonl", [ADD])
     environment = clean_environment(home=home, database_url=database_url)
