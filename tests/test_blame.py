@@ -38,7 +38,9 @@ CANNOT_RUN = {
     "asserts": ({"test": f"import absent\n{SOUND}"}, "No module named 'absent'"),
     "a late import": ({"test": f"{SOUND}\nimport absent"}, "No module named 'absent'"),
     "a suite": ({"test": f"import absent\n{in_a_suite(SOUND)}"}, "No module named 'absent'"),
-    "a later test": ({"test": in_a_suite(SOUND, "open('data.csv')")}, "FileNotFoundError"),
+    "a later test": ({"test": in_a_suite(SOUND, "import absent")}, "absent"),
+    "a file": ({"test": in_a_suite("open('data.csv')", SOUND)}, "FileNotFoundError"),
+    "one skipped": ({"test": in_a_suite("assert add(0, 0) == 0", f"pytest.importorskip('absent'); {SOUND}")}, "absent"),
     "a later fixture": ({"test": f"{in_a_suite(SOUND)}def test_z(mocker): pass"}, "no fixture"),
     "a plugin": ({"test": f"async def test_it(): {SOUND}"}, "async def"),
     "all skipped": ({"test": f"import pytest\npytest.importorskip('absent')\n{in_a_suite(SOUND)}"}, "no tests"),
@@ -67,10 +69,12 @@ CANNOT_FAIL = [
     f"def one():\n    {SOUND}\ntry:\n    one()\nexcept Exception as error:\n    print(error)",
     "assert add(2, 3) == 5 or 5",
     "assert Solution().add(2, 3) == 5 or 5",
-    "assert add",
+    "def test_it():\n    return abs(add(2, 3) - 5) < 1e-6",
+    "import contextlib\nwith contextlib.suppress(AssertionError):\n    assert len(str(add(2, 3) * 2)) == 3",
+    "assert (n == 1 for n in range(add(2, 3)))",
     f"{RIGHT}\n{SOUND}",
     in_a_suite("add(1, 2) == 3"),
-    "import unittest\nclass T(unittest.TestCase):\n    def test_it(self): self.assertTrue(add, 5)",
+    "import unittest\nclass T(unittest.TestCase):\n    def test_it(self): self.assertTrue((add(2, 3), 5))",
 ]
 
 
@@ -97,6 +101,13 @@ THE_SAMPLES_FAULT = [
     ("f('out')\nassert open('out').read() == 'x'", "def f(path): open(path, 'w').write('x')", "def f(path): pass"),
     ("assert f.cache_info().hits == 0", "import functools\n@functools.cache\ndef f(): pass", "def f(): pass"),
     ("assert eval('f()') == 1", "def f(): return 1", "def g(): return 1"),
+    ("assert open('out').read() == 'x'", "open('out', 'w').write('x')", "x = 1"),
+    (in_a_suite("save('out')", "assert open('out').read()"), "def save(path): open(path, 'w').write('x')", "def save(path): pass"),
+    ("from unittest.mock import patch\n@patch('solution._one')\ndef test_it(one): assert f() is one()", "def _one(): pass\ndef f(): return _one()", "def f(): pass"),
+    ("assert hasattr(A, 'run')", "class A: run = 1", "class A: pass"),
+    ("assert x is not None", "x = 3", "x = None"),
+    ("assert len(f()) > 0", "def f(): return [1]", "def f(): return []"),
+    ("for x in f(): assert x > 0", "def f(): return [1]", "def f(): return [0]"),
     ("assert f() is None", "def f(): pass", "def f(): return 1"),
     ("assert f() is not None", "def f(): return 1", "def f(): pass"),
     ("assert Find(1)", "def Find(n): return True", "def Find(n): return False"),
@@ -111,9 +122,18 @@ def test_a_wrong_sample_cannot_blame_its_task(local, test, right, wrong):
     assert graded(local, {"test": test}, right)[1] == ["passed"]
 
 
+def test_a_prompts_helper_that_checks_is_not_stubbed(local):
+    task = {"prompt": "def same(a, b):\n    assert a == b", "test": "same(add(1, 2), 3)"}
+    assert graded(local, task, RIGHT)[1] == ["passed"]
+
+
+def test_a_task_that_cannot_fail_is_found_whatever_its_samples_do(local):
+    assert graded(local, {"test": "print(add(2, 2))"}, "def add(a, b): 1 / 0")[1] == ["ungraded"]
+
+
 def test_a_sample_that_passes_shows_that_the_others_failed_by_themselves(local):
-    task = {"test": "assert open('out').read() == 'x'"}
-    report, statuses = graded(local, task, "open('out', 'w').write('x')", "pass")
+    task = {"test": "assert open('out').read() == x"}
+    report, statuses = graded(local, task, "x = 'x'; open('out', 'w').write(x)", "x = 1")
     assert (statuses, report.broken_tasks) == (["passed", "runtime_error"], None)
     assert report.statuses == {"passed": 2, "runtime_error": 1}
     assert report.causes[0].cause == "FileNotFoundError"
@@ -162,7 +182,7 @@ def test_a_control_runs_once_and_only_in_doubt(local, monkeypatch):
     for copy in range(3):
         rows = [
             *samples(f"{RIGHT}  # {copy}", task_id="passes"),
-            *samples(WRONG, UNFINISHED, "def add(a, b): 1 / 0", task_id="fails"),
+            *samples(WRONG, task_id="fails"),
         ]
         local.evaluate(rows, problems=tasks)
     assert controls == [("passes", "RETURNS_NONE")]

@@ -137,6 +137,13 @@ def test_a_prompt_that_is_code_is_part_of_the_program(local, tests, ending):
     assert set(statuses(local, tests | {"prompt": prompt}, *programs)) == {"passed"}
 
 
+@pytest.mark.parametrize("prompt", ["import math", 'def add(a: Number, b):\n    """The sum."""'])
+def test_a_whole_program_owes_nothing_to_how_its_prompt_ends(local, prompt):
+    whole = f"from numbers import Number\nhere = __file__\n{RIGHT}"
+    task = {"prompt": prompt, "test": ASSERTS}
+    assert statuses(local, task, whole, f"```python\n{whole}```") == ["passed"] * 2
+
+
 @pytest.mark.parametrize(
     ("task", "field"),
     [
@@ -149,6 +156,8 @@ def test_a_prompt_that_is_code_is_part_of_the_program(local, tests, ending):
         ({"test": ASSERTS, "cases": DOUBLE["cases"]}, "cases"),
         ({"test": ASSERTS, "input_output": {"inputs": ["1"], "outputs": ["1"]}}, "test"),
         (ADD | {"checker": "def check(a, b, c): return True"}, "checker"),
+        ({"test": ASSERTS, "test_cases": ["assert add(1, 1) == 2"]}, "test_cases"),
+        (DOUBLE | {"input_output": {"inputs": ["1"], "outputs": ["1"]}}, "input_output"),
         (DOUBLE | {"runner": "pytest"}, "runner"),
         (DOUBLE | {"checker": "def check(a, b, c): return b == c", "compare": "tokens"}, "compare"),
         ({"test_list": [ASSERTS], "language": "go"}, "language"),

@@ -14,7 +14,6 @@ from proctor.files.large_json import Spooled
 from proctor.files.names import ID_KEYS, simple
 from proctor.harnesses import harness_for
 from proctor.languages import COMMAND_LANGUAGES, LANGUAGES, language_named
-from proctor.languages.language import BadTests
 from proctor.model import DEFAULT_LANGUAGE, AnswerForm, Extraction, Program, Sample, Task, Verdict
 from proctor.model.tests import Check, Tests
 
@@ -57,11 +56,14 @@ def read_sample(given: Any, mode: Extraction, packer: Packer) -> CallSample | Re
         raise TooLarge("a field has more than 4 MiB. Only its cases may.")
     has_our_fields = task_from in (_with_cases, _with_test)
     try:
-        task = own_fields.with_own_needs(task_from(row), row, has_our_fields=has_our_fields)
+        task = task_from(row)
         harness_for(task).validate()
-    except BadTests as error:
+    except TooLarge:
+        raise
+    except ValueError as error:
         why = str(error)
         return Refused(Verdict.on_broken_task(why[:1].upper() + why[1:]), fields)
+    task = own_fields.with_own_needs(task, row, has_our_fields=has_our_fields)
     if task.form is AnswerForm.PROGRAM and task.prompt:  # It need not travel with the task.
         task = replace(task, prompt="")
     program, _ = extract(Sample(0, _text(row, "code"), {}), task, mode)

@@ -146,12 +146,19 @@ def _as_given(text: str, task: Task, whole: bool) -> Program:
     if programs.prompt_end(text, task):
         return Program(text, follows_prompt=False)
     first_line = _FIRST_LINE.match(text)
+    whole = whole or (
+        bool(task.tests.names_needed) and task.entry_point in _DEFINITION.findall(text)
+    )
     # A "solution" that starts indented can only be a body.
     if not whole or (first_line and first_line[1]):
         return Program(text)
     # A prompt that does not begin the answer is there for its imports and helpers.
     is_a_preamble = task.prompt and task.entry_point not in _DEFINITION.findall(task.prompt)
-    if is_a_preamble or _helpers_of_tests(task) - set(_DEFINITION.findall(text)):
+    if (
+        is_a_preamble
+        or (task.prompt and task.tests.names_needed)
+        or _helpers_of_tests(task) - set(_DEFINITION.findall(text))
+    ):
         code = statements.split(text, among_prose=False)
         return Program(python_chat.after_prompt(task, code), follows_prompt=False)
     return Program(text, follows_prompt=False)

@@ -64,6 +64,10 @@ def after_prompt(task: Task, code: list[Statement]) -> str:
     rest = [s for s in code if not s.code.startswith("from __future__")]
     indent, has_body = body_of(task.prompt)
     prompt = task.prompt if has_body else f"{task.prompt.rstrip()}\n{indent}pass"
+    if task.tests.names_needed and prompt:
+        # Outside HumanEval's layout, its signature may name what only the answer imports.
+        of_prompt = statements.split(prompt, among_prose=False)
+        prompt = statements.joined([s for s in of_prompt if s.definition != task.entry_point])
     return f"{statements.joined(futures)}{prompt}\n{statements.joined(rest)}"
 
 

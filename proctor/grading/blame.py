@@ -3,7 +3,7 @@
 A control runs the task on something whose verdict is known, and only where there is a doubt.
 
     Doubt                         Control                     The task is broken if
-    a sample passed               two stubs                   both pass
+    no check failed a sample      two stubs                   both pass
     the tests could not set up    the canonical solution,     the same thing happens
                                   or else a stub
     a checker failed              the expected output         it does not accept that
@@ -22,13 +22,14 @@ import cachetools
 from proctor.errors import Unavailable
 from proctor.harnesses import harness_for
 from proctor.languages.language import Stub
-from proctor.model import Status, Task, Verdict
+from proctor.model import DEFAULT_LANGUAGE, AnswerForm, Status, Task, Verdict
 from proctor.model.verdict import CANONICAL_FAILS
 
 # Runs a stub, or with none the canonical solution. It gives None where there is no such program.
 RunControl = Callable[[Task, Stub | None], Verdict | None]
 
 _CANNOT_FAIL = Verdict.on_broken_task("Its tests cannot fail: code that does nothing passes them.")
+_OF_A_MISSING_MODULE = ("ModuleNotFoundError", "ImportError")
 # The tests may look up a name in a way that the stub could not foresee.
 _OF_A_MISSING_NAME = ("NameError", "KeyError")
 # Line numbers, addresses and scratch folders.
@@ -46,27 +47,45 @@ class Blame:
 
     def checked(self, verdict: Verdict, task: Task, source: str) -> Verdict:
         harness = harness_for(task)
-        if verdict.status in (Status.UNGRADED, Status.NO_CODE) or not harness.takes_stubs:
+        if verdict.status is Status.UNGRADED or not harness.takes_stubs:
             return verdict
-        may_blame_task = self._own_tasks and not harness.is_published
-        if verdict.status is Status.PASSED:
-            return _CANNOT_FAIL if may_blame_task and self._cannot_fail(task) else verdict
-        is_in_doubt = task.tests.source and harness.language.may_be_set_up(verdict, source)
-        if may_blame_task and is_in_doubt and self._fails_any_program(task, verdict):
-            return verdict.excused(f"Its tests cannot run here: {verdict.detail}")
-        return self._beside_canonical(verdict, task) if harness.doubts_any_failure else verdict
+        if self._own_tasks and not harness.is_published:
+            if self._fails_any_program(task, verdict, source):
+                return verdict.excused(f"Its tests cannot run here: {verdict.detail}")
+            if verdict.status is not Status.WRONG_ANSWER and self._cannot_fail(task):
+                return _CANNOT_FAIL
+        has_failed = verdict.status not in (Status.PASSED, Status.NO_CODE)
+        is_in_doubt = has_failed and harness.doubts_any_failure
+        return self._beside_canonical(verdict, task) if is_in_doubt else verdict
 
     def _cannot_fail(self, task: Task) -> bool:
+        def passes(stub: Stub, more_pliable: Stub) -> bool:
+            control = self._control(task, stub)
+            if control and control.status is Status.RUNTIME_ERROR:  # As in `print(len(f()))`.
+                control = self._control(task, more_pliable)
+            return _has_passed(control)
+
         if task.tests.source and harness_for(task).language.has_no_check(task):
             return True
-        controls = (self._control(task, one) for one in (Stub.RETURNS_NONE, Stub.RETURNS_OBJECT))
-        return all(map(_has_passed, controls))
+        return passes(Stub.RETURNS_NONE, Stub.RETURNS_LEAST) and passes(
+            Stub.RETURNS_OBJECT, Stub.RETURNS_MOST
+        )
 
-    def _fails_any_program(self, task: Task, failure: Verdict) -> bool:
+    def _fails_any_program(self, task: Task, failure: Verdict, source: str) -> bool:
+        lacks_a_module = failure.error in _OF_A_MISSING_MODULE
+        prompt_lines = task.prompt.count("\n") if task.form is not AnswerForm.PROGRAM else 0
+        is_in_the_prompt = lacks_a_module and (failure.line or 0) <= prompt_lines
+        language = harness_for(task).language
+        if not (
+            task.tests.source and (is_in_the_prompt or language.may_be_set_up(failure, source))
+        ):
+            return False
         canonical = self._control(task, None)
         if _has_passed(canonical) or _is_the_same(canonical, failure):
             return not _has_passed(canonical)
-        if failure.error in _OF_A_MISSING_NAME:
+        # Tests that take no name look at what the program has done, and a stub does nothing.
+        is_blind = task.language == DEFAULT_LANGUAGE and not (task.entry_point or lacks_a_module)
+        if is_blind or failure.error in _OF_A_MISSING_NAME:
             return False
         return _is_the_same(self._control(task, Stub.TRIPWIRE), failure)
 

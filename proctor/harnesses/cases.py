@@ -83,6 +83,8 @@ class CasesHarness(Harness):
         return bool(self._tests.rules.checker) and self._tests.first_number == 1
 
     def stub_stages(self, kind: Stub, config: GradingConfig) -> list[Stage]:
+        if kind not in _STUBS_ANSWERS:
+            return []
         tests = self._tests
         printed, returned = _STUBS_ANSWERS[kind]
         answers = [(case, returned if tests.rules.function else printed) for case in tests.cases]

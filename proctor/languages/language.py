@@ -23,6 +23,9 @@ class Stub(Enum):
 
     RETURNS_NONE = auto()
     RETURNS_OBJECT = auto()  # A new one, which equals nothing.
+    # For tests that go on to use a result: as empty and as full a value as can be, of no type.
+    RETURNS_LEAST = auto()
+    RETURNS_MOST = auto()
     # It fails in a way of its own at its first use. So any other failure owes nothing to it.
     TRIPWIRE = auto()
 

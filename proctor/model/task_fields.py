@@ -18,6 +18,8 @@ NOT_TAKEN_BESIDE_OURS = {
     "memory_limit": 'Give "memory", in MiB.',
     "atol": 'Give "tolerance", with cases.',
     "stdin": 'Give it in "cases".',
+    "suffix": 'Infilling needs a file of tasks, with "prompt", "test" and "entry_point".',
+    **dict.fromkeys(("tests", "test_cases"), "It has other tests too: keep one kind."),
     **dict.fromkeys(("fn_name", "func_name"), 'Give "entry_point".'),
     **dict.fromkeys(
         ("test_setup_code", "test_imports", "test_setup", "setup_code"), 'Put it in "test".'
@@ -25,6 +27,6 @@ NOT_TAKEN_BESIDE_OURS = {
 }
 # All that says how to grade, beside the tests themselves.
 HOW_TO_GRADE = (
-    *("language", "entry_point", "runner", *OF_CASES, *OF_ANY_TASK),
+    *("language", "entry_point", "runner", "test_list", *OF_CASES, *OF_ANY_TASK),
     *(*NOT_TAKEN, *NOT_TAKEN_BESIDE_OURS),
 )

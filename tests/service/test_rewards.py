@@ -93,7 +93,7 @@ def test_a_broken_task_costs_the_batch_nothing(server, caplog):
         "print(f())",
         "assert f(",
         "f() == 1",
-        "",
+        None,
     ]
     replies = ["def f(): return 1", "def f(): return 2", "def f(: return"]
     columns = {"test": [test for test in tests for _ in replies]}

@@ -88,6 +88,8 @@ def tests_of(row: TaskRow, task_id: str) -> Tests:
     if first is None:
         raise Unusable(task_id, "without cases")
     function = groups[0].function or row.text("fn_name") or _function_in_metadata(row)
+    if isinstance(first[0], list) and not all(isinstance(line, str) for line in first[0]):
+        function = function or row.text("entry_point").rpartition(".")[2]
     if groups[0].is_of_calls and not function:
         raise BadTests('its cases call a function, and it has no "func_name" to say which.')
     if field == "test_list" and row.text("starter_code").strip():

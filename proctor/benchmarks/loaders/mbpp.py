@@ -23,11 +23,11 @@ def starts_with_a_prompt(text: str) -> bool:
 
 def _task_from(row: TaskRow) -> Task:
     row.require_text("task_id")
-    asserts = _lines(row, "test_list")
+    asserts = lines_in(row, "test_list")
     if not any(line.strip() for line in asserts):
         raise ValueError("its test_list is empty, so any code would pass.")
-    set_up = [*_lines(row, "test_imports"), *_lines(row, "test_setup_code")]
-    further_tests = _lines(row, "test")  # MBPP+ has these, as Hugging Face holds it.
+    set_up = [*lines_in(row, "test_imports"), *lines_in(row, "test_setup_code")]
+    further_tests = lines_in(row, "test")  # MBPP+ has these, as Hugging Face holds it.
     code = "\n".join([*set_up, *asserts, *further_tests])
     try:
         facts = Facts(code)
@@ -53,7 +53,7 @@ def _task_from(row: TaskRow) -> Task:
     )
 
 
-def _lines(row: TaskRow, name: str) -> list[str]:
+def lines_in(row: TaskRow, name: str) -> list[str]:
     value = row.get(name) or []
     # A table holds a list as JSON, or as Python printed it.
     lines = (list_in_a_cell(value, "lines") or [value]) if isinstance(value, str) else value

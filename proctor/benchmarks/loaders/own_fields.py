@@ -72,6 +72,8 @@ def _refuse_unused(task: Task, row: TaskRow, not_taken: dict[str, str]) -> None:
         unused["cases"] = "It has other tests too: keep one kind."
         if task.language != DEFAULT_LANGUAGE or not task.tests.source:
             unused["prelude"] = 'It is for Python, with "cases" or a "test".'
+    elif row.has("cases"):
+        unused |= dict.fromkeys(("input_output", "test_list"), 'It has "cases" too: keep one kind.')
     if getattr(task.tests, "runner", None) != row.get("runner"):
         unused["runner"] = "It is for a suite of Python tests."
     if row.has("language") and language_named(row.text("language")) not in (None, task.language):

@@ -4,13 +4,11 @@ One has a `test` that is not in HumanEval's layout: a suite, or code that runs i
 The other has `cases`: of standard input and output, or of arguments.
 """
 
-import ast
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
-from proctor.benchmarks.loaders import humaneval, own_fields
+from proctor.benchmarks.loaders import humaneval, mbpp, own_fields
 from proctor.benchmarks.loaders.loader import Loader, TaskRow
 from proctor.benchmarks.loaders.packing import MAX_CASES
 from proctor.errors import shown
@@ -18,17 +16,14 @@ from proctor.files import long_integers
 from proctor.files.large_json import SpooledList
 from proctor.languages import LANGUAGES
 from proctor.languages.language import BadTests
-from proctor.languages.python.facts import Facts
+from proctor.languages.python import prompts
 from proctor.languages.python.suites import suite_in
-from proctor.languages.python.syntax import Unreadable, statements_of
 from proctor.model import DEFAULT_LANGUAGE, AnswerForm, Task
 from proctor.model.cases import Case, CaseRules
 from proctor.model.task_fields import OF_CASES
 from proctor.model.tests import Cases, Tests
-from proctor.sizes import cached_by_size
 
 _DEFINES_CHECK = re.compile(r"^(?:def check\(|check ?=)", re.MULTILINE)
-_STARTS_CODE = re.compile(r"^(?:def|async def|class|import|from) ", re.MULTILINE)
 _OF_STDIN, _OF_A_FUNCTION = {"stdin", "stdout"}, {"args", "expected"}
 
 
@@ -36,13 +31,15 @@ def test_of(row: TaskRow) -> Tests:
     test, entry_point = row.text("test"), row.text("entry_point").strip()
     if not test.strip():
         raise BadTests('its "test" is empty, so any code would pass.')
+    if row.has("test_list"):  # As in a file of MBPP's rows, both run.
+        test = "\n".join([*mbpp.lines_in(row, "test_list"), test])
     if row.language != DEFAULT_LANGUAGE and row.has("runner"):
         raise ValueError(f'a "runner" is for Python, not {row.language}.')
-    return _suite_of(row) or LANGUAGES[row.language].own_tests(test, entry_point)
+    return _suite_of(row, test) or LANGUAGES[row.language].own_tests(test, entry_point)
 
 
-def _suite_of(row: TaskRow) -> Tests | None:
-    test, runner = row.text("test"), str(row.get("runner") or "")
+def _suite_of(row: TaskRow, test: str) -> Tests | None:
+    runner = str(row.get("runner") or "")
     if row.language != DEFAULT_LANGUAGE or (
         _DEFINES_CHECK.search(test) and not runner and row.has("entry_point")
     ):
@@ -54,17 +51,21 @@ def _has_own_test(row: TaskRow) -> bool:
     if not row.has_text("test") or row.has("test_list"):
         return False
     if humaneval.LOADER.recognises(row) or _DEFINES_CHECK.search(row.text("test")):
-        return _suite_of(row) is not None
+        return _suite_of(row, row.text("test")) is not None
     return row.language == DEFAULT_LANGUAGE or not row.has("prompt")
 
 
 def task_with(tests: Tests, row: TaskRow, task_id: str) -> Task:
     """Its prompt is a part of the program where it is code, and otherwise only describes it."""
     prompt, names = row.text("prompt"), tests.names_needed
-    code = _code_in(prompt) if names and row.language == DEFAULT_LANGUAGE else None
+    code = prompts.code_in(prompt) if names and row.language == DEFAULT_LANGUAGE else None
+    if code and not prompt.endswith("\n"):
+        prompt += "\n"
     if code and not row.has("entry_point"):
         # The answer is what the prompt begins or lacks, and not one of its helpers.
-        names = tuple(sorted(names, key=lambda name: (name != code.begins, name in code.defines)))
+        begun = [name for name in names if name in code.unfinished]
+        lacked = [name for name in names if name not in code.defines]
+        names = (*reversed(begun), *lacked, *({code.last} & set(names)), *names)
     return Task(
         task_id=task_id,
         prompt=prompt,
@@ -74,25 +75,6 @@ def task_with(tests: Tests, row: TaskRow, task_id: str) -> Task:
         solution=row.text("canonical_solution"),
         form=AnswerForm.CONTINUATION if code else AnswerForm.PROGRAM,
     )
-
-
-class _Code(NamedTuple):
-    begins: str  # The function or class that it leaves to be written, if any.
-    defines: set[str]
-
-
-@cached_by_size(4 << 20, len)
-def _code_in(prompt: str) -> _Code | None:
-    if not _STARTS_CODE.search(prompt):
-        return None
-    for ending in ("", "\n" + " " * 32 + "pass"):  # It may end with a bare signature.
-        with suppress(Unreadable):
-            statements = list(statements_of(prompt + ending))
-            last = statements[-1]
-            has_a_return = any(isinstance(node, ast.Return) for node in ast.walk(last))
-            begins = "" if has_a_return else getattr(last, "name", "")
-            return _Code(begins, Facts(prompt + ending).bound)
-    return None
 
 
 def _task_with_a_test(row: TaskRow) -> Task:

@@ -20,9 +20,10 @@ from typing import Any
 
 _PROGRAM_FILE, _TESTS_FILE = "solution.py", "test_solution.py"
 _MOST_MESSAGE_CHARS = 2000
+_OF_THE_SET_UP = ("ModuleNotFoundError", "ImportError", "FixtureLookupError", "UsageError")
 # A runner obeys these where it finds them beside the tests.
 _FOR_A_RUNNER = re.compile(
-    r"pytestmark|pytest_\w+|(setup|teardown)_(module|function)|(setUp|tearDown)Module|__\w+__"
+    r"pytestmark|pytest_\w+|(setup|teardown)_(module|function)|(setUp|tearDown)Module|__test__"
 )
 
 
@@ -34,8 +35,9 @@ class Tally:
         self.program_file, self.program_lines = _PROGRAM_FILE, sys.maxsize
 
     def fail(self, test: str, error: BaseException, *, compiling: bool = False) -> None:
-        # A control run looks for the first failure that owes nothing to its stub.
-        if self.failure is None or self.failure["error"] == "StubWasUsed":
+        # A control run looks past its stub, for what no earlier test could have supplied.
+        is_of_a_stub = self.failure and self.failure["error"] == "StubWasUsed"
+        if self.failure is None or (is_of_a_stub and _name_of_error(error) in _OF_THE_SET_UP):
             self.failure = {
                 "test": test[:200],
                 "error": _name_of_error(error)[:200],
@@ -58,6 +60,8 @@ class Tally:
         """A test that skips itself does not count. A sample may not skip its tests."""
         if error and any(map(self.line_in_program, filter(None, (error, error.__context__)))):
             self.fail(test, error)
+        elif str(error).startswith("could not import"):  # Wrong code might pass without it.
+            self.fail(test, ModuleNotFoundError(str(error)))
         elif self.total:
             self.total -= 1
 

@@ -235,7 +235,7 @@ class CommandLanguage(Messages, Language):
         if kind is Stub.TRIPWIRE:  # The tests' imports come before they miss any name.
             return "\n"
         stubs = self.stubs
-        return stubs[kind is Stub.RETURNS_OBJECT] if stubs else None
+        return stubs[kind in (Stub.RETURNS_OBJECT, Stub.RETURNS_MOST)] if stubs else None
 
     def has_no_check(self, task: Task) -> bool:
         if self.stubs:  # They tell more surely.

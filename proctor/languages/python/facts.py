@@ -11,7 +11,7 @@ from proctor.languages.python.syntax import statements_of
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _OF_EVERY_MODULE = ("__file__", "__builtins__", "__annotations__", "__class__")
 _BUILTINS = frozenset([*vars(builtins), *_OF_EVERY_MODULE])
-MAY_FAIL = re.compile(r"(?i)assert|raise|exit|quit|fail|abort|expect|exec")
+_MAY_FAIL = re.compile(r"(?i)assert|raise|exit|quit|fail|abort|expect|exec")
 
 
 class Definition(NamedTuple):
@@ -48,7 +48,7 @@ class Facts:
         # For each function: the names that keep its results, and those that they are compared with.
         self.results_kept_as: defaultdict[str, set[str]] = defaultdict(set)
         self.results_compared_with: defaultdict[str, set[str]] = defaultdict(set)
-        self._may_fail = bool(MAY_FAIL.search(test))
+        self._may_fail = bool(_MAY_FAIL.search(test))
         self.add(test)
 
     @property

@@ -8,7 +8,6 @@ from proctor.languages import scripts
 from proctor.languages.endings import verdict_on_ending
 from proctor.languages.language import BadTests, Blocks, Language, Script, Stub
 from proctor.languages.python import own_tests, preludes, stubs
-from proctor.languages.python.facts import MAY_FAIL
 from proctor.languages.python.reports import verdict_on_report
 from proctor.languages.python.stateless import keeps_no_state
 from proctor.model import AnswerForm, GradingConfig, Judge, Limits, Status, Task, Verdict
@@ -63,12 +62,9 @@ class Python(Language):
         return stubs.source_of(kind, task)
 
     def has_no_check(self, task: Task) -> bool:
-        has_helpers = task.form is not AnswerForm.PROGRAM and MAY_FAIL.search(task.prompt)
-        return not has_helpers and own_tests.only_seems_to_check(task.tests.source)
+        return False  # Its stubs tell.
 
     def may_be_set_up(self, failure: Verdict, source: str) -> bool:
-        if failure.error in ("ModuleNotFoundError", "ImportError"):  # It may be the prompt's.
-            return True
         if failure.status is Status.COMPILE_ERROR:
             return failure.line is None or failure.line > source.count("\n") + 2
         has_no_process = failure.error == "BlockingIOError"
@@ -129,6 +125,8 @@ def _is_a_name(text: str) -> bool:
 
 def _job(source: str, tests: str, helpers: str, task: Task, config: GradingConfig) -> Job:
     prelude = preludes.code_of(task.prelude, source) if task.prelude else ""
+    if config.own_tasks and "__file__" in source:
+        prelude += "\n__file__ = __import__('os').path.abspath('solution.py')"
     common = (config.limits.seconds, config.seed, source, tests, task.entry_point)
     if config.judge is Judge.STANDARD:
         return StandardJob(*common, prelude)

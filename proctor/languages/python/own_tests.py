@@ -11,8 +11,8 @@ from random import Random
 
 from proctor.errors import shown
 from proctor.languages.language import BadTests
-from proctor.languages.python.facts import MAY_FAIL, Facts
-from proctor.languages.python.syntax import Unreadable, statements_of
+from proctor.languages.python.facts import Facts
+from proctor.languages.python.syntax import Unreadable
 from proctor.model.tests import RunToEnd
 from proctor.sizes import cached_by_size
 
@@ -21,7 +21,6 @@ _AS_THE_MODULE_SOLUTION = (
     " = globals()"
 )
 _STARTS_A_RUNNER = re.compile(r"\b(?:unittest|pytest)\.main\b")
-_CATCHES_ASSERTS = re.compile(r"\b(?:AssertionError|Exception|BaseException)\b")
 _ENTRY_POINT = re.compile(r"[^\W\d]\w*(?:(?:\(\))?\.\w+)?")
 # Tests that import anything else may well expect objects, or output, that cannot cross to them.
 _PLAIN_MODULES = {
@@ -75,43 +74,6 @@ def prepared(test: str, entry_point: str) -> RunToEnd:
     is_one_function = len(needs) == 1 and "." not in entry_point
     separable = is_one_function and is_separable(facts, needs[0])
     return RunToEnd(_with_set_up(test, facts, entry_point), tuple(needs), separable)
-
-
-@cached_by_size(4 << 20, len)
-def only_seems_to_check(test: str) -> bool:
-    """Whether it prints, asserts a tuple or catches its own failure, and checks in no other way.
-
-    Stubs do not show that where the tests go on to use a result, as in `print(len(f()))`.
-    """
-    seems_to = False
-    for statement in statements_of(test):
-        waiting: list[tuple[ast.AST, bool]] = [(statement, False)]
-        while waiting:
-            node, is_caught = waiting.pop()
-            name = _name_in(node)
-            is_an_assert = isinstance(node, ast.Assert) or name.startswith("assert")
-            is_a_tuple = isinstance(node, ast.Assert) and isinstance(node.test, ast.Tuple)
-            if name == "print" or is_a_tuple or (is_an_assert and is_caught):
-                seems_to = True
-            elif is_an_assert or isinstance(node, ast.Raise) or MAY_FAIL.search(name):
-                return False
-            is_caught &= not isinstance(node, ast.FunctionDef | ast.Lambda)
-            guarded = set(node.body) if isinstance(node, ast.Try) and _catches_asserts(node) else ()
-            waiting += [(one, is_caught or one in guarded) for one in ast.iter_child_nodes(node)]
-    return seems_to
-
-
-def _name_in(node: ast.AST) -> str:
-    """Of a function that the tests may call."""
-    match node:
-        case ast.Call(func=ast.Name(id=name)) | ast.Attribute(attr=name) | ast.alias(name=name):
-            return name
-    return ""
-
-
-def _catches_asserts(node: ast.Try) -> bool:
-    caught = (ast.unparse(one.type) if one.type else "Exception" for one in node.handlers)
-    return any(map(_CATCHES_ASSERTS.search, caught))
 
 
 def is_separable(facts: Facts, function: str) -> bool:
