@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from proctor.model.tests import RunToEnd
 from proctor.sandbox.jobs import CommandJob, Commands, Ending, Finding, Job, Outcome, ScriptJob
 
 TOOLS = "/opt/proctor"  # In the images.
+_LEAST_PROOF = 10**17  # Each has 18 digits, which fit in any language's integer.
 # Any word by which tests in any of these languages might fail.
 _MAY_FAIL = re.compile(
     r"(?i)assert|throw|raise|panic|exit|abort|terminate|kill|fail|fatal|error|die|croak|confess"
@@ -66,8 +68,8 @@ class CommandLanguage(Messages, Language):
     # Whether it runs under RLIMIT_AS. The others have a heap flag and the container's limit.
     bounded_address_space: bool = False
 
-    # A statement that writes {0} and {1}, joined, to stderr. In two pieces, since a program can be
-    # made to print its own source.
+    # A statement that writes the proof to stderr. An interpreter joins {0} and {1}, since a program
+    # can be made to print its own source. A compiler gets {number}, which it stores as no text.
     proof: str
     # It goes before this many of the tests' last closing braces, or before their final exit.
     closing_braces: int = 0
@@ -83,8 +85,10 @@ class CommandLanguage(Messages, Language):
     own_compile_flags: str = ""
     before_own_tests: str = ""
     prepare_sample: Callable[[str], str] | None = None  # So that a user's tests can follow it.
-    # From those tests and the sample, to tests in a scope of their own, where no name can clash.
+    # Joins the two, with the tests in a scope of their own, where no name can clash.
     scope_tests: Callable[[str, str], str] | None = None
+    # To run the source from a link to a pipe, and read all of it first. Quoted as in a shell.
+    piped_source_flags: str = ""
     test_attribute: str = ""  # It marks functions for a test runner, which is not used.
     # Programs in which any function exists: one where they give null, and one a new object.
     stubs: tuple[str, str] | None = None
@@ -170,16 +174,17 @@ class CommandLanguage(Messages, Language):
             if lines:
                 start = self.syntax.end_of_open_blocks(tests)
                 tests = f"{tests[:start]}\n{lines}\n{tests[start:]}"
-        token = secrets.token_hex(16)
-        proof = self.proof.format(token[:16], token[16:])
+        token = str(_LEAST_PROOF + secrets.randbelow(9 * _LEAST_PROOF))
+        proof = self.proof.format(token[:9], token[9:], number=hex(int(token)))
         end = self._end_of_checks(tests, is_own)
         tests = f"{tests[:end]}\n{proof}\n{tests[end:]}"
+        program = source + tests
         if is_own and self.scope_tests:
             start = self.syntax.end_of_open_blocks(tests)
-            tests = tests[:start] + self.scope_tests(tests[start:], source)
-        program = source + tests
-        commands = self._commands(limits, is_own, self.tests_compile_flags)
-        return CommandJob(limits.seconds, seed, program, commands, proof=token)
+            program = self.scope_tests(source + tests[:start], tests[start:])
+        run_flags = self.piped_source_flags if is_own else ""
+        commands = self._commands(limits, is_own, self.tests_compile_flags, run_flags)
+        return CommandJob(limits.seconds, seed, program, commands, token, hides_source=is_own)
 
     def _end_of_checks(self, tests: str, is_own: bool) -> int:
         if self.final_exit and (final_exit := re.search(self.final_exit, tests)):
@@ -204,7 +209,7 @@ class CommandLanguage(Messages, Language):
         warm = self.warm_compiler
         return Commands(
             file=self.file,
-            run=[runner, *run_flags.split(), *arguments],
+            run=[runner, *shlex.split(run_flags), *arguments],
             compile=[*self.compile.split(), *compile_flags.split()],
             compile_seconds=limits.compile_seconds,
             warm_compiler=warm.command.split() if warm else (),

@@ -34,7 +34,7 @@ _DECLARED = re.compile(r"(public\s++(?:final\s++)?)?(?:class|object)\s++([A-Za-z
 _PACKAGE = re.compile(r"^[ \t]*+package [\w.]++;?(?=[ \t\r]*+$)", re.MULTILINE)
 _on_the_jvm = partial(
     CommandLanguage,
-    proof='System.err.print("{0}" + "{1}");',
+    proof="System.err.print({number}L);",
     out_of_memory=r"java\.lang\.OutOfMemoryError",
     own_run_flags="-ea",
     stack_flag="-Xss{kib}k",
@@ -157,7 +157,7 @@ CSHARP = CommandLanguage(
     f" @{TOOLS}/references.rsp -r:{TOOLS}/Compare.dll {TOOLS}/Usings.cs main.cs",
     warm_compiler=WarmCompiler(f"{TOOLS}/dotnet {TOOLS}/roslyn/Warm.dll", _CSC),
     run=f"sh {TOOLS}/run.sh {{memory}}",
-    proof='System.Console.Error.Write("{0}" + "{1}");',
+    proof="System.Console.Error.Write({number}L);",
     empty=("namespace Solution { class Program { static void Main() {", "}}}"),
     out_of_memory=r"OutOfMemoryException|Out of memory",
     closing_braces=3,
@@ -217,7 +217,7 @@ GO: CommandLanguage = CommandLanguage(
     file="main.go",
     compile=f"sh {TOOLS}/build.sh",
     run="./main",
-    proof='println("{0}" + "{1}")',
+    proof="println({number})",
     empty=("package main\nfunc main() {", "}"),
     out_of_memory=r"out of memory",
     closing_braces=1,
@@ -253,7 +253,7 @@ SWIFT = CommandLanguage(
     # Bound by hand, since an import for its sake would change what the sample can call.
     proof='@_silgen_name("write") func proctorWrite'
     "(_: Int32, _: UnsafePointer<Int8>, _: Int) -> Int\n"
-    '_ = proctorWrite(2, "{0}" + "{1}", 32)',
+    '_ = proctorWrite(2, "\\({number})", 18)',
     out_of_memory=r"failed to allocate|Could not allocate",
     environment={"SWIFT_BACKTRACE": "enable=no", "SWIFT_DETERMINISTIC_HASHING": "1"},
     bounded_address_space=True,
@@ -263,10 +263,10 @@ SWIFT = CommandLanguage(
 
 # `signed`, since contest programs redefine `int`.
 _CPP_PROOF = """extern "C" signed __real_main(signed, char**, char**);
-extern "C" signed proctor_write(signed, const char*, unsigned long) asm("write");
+extern "C" signed proctor_print(signed, const char*, ...) asm("dprintf");
 extern "C" signed __wrap_main(signed proctor_argc, char** proctor_argv, char** proctor_envp) {{
     signed proctor_status = __real_main(proctor_argc, proctor_argv, proctor_envp);
-    proctor_write(2, "{0}" "{1}", 32);
+    proctor_print(2, "%lu", {number}ul);
     return proctor_status;
 }}"""
 CPP = CommandLanguage(
@@ -306,7 +306,7 @@ pub fn proctor_run() -> std::process::ExitCode {{ std::process::Termination::rep
 }}
 fn main() -> std::process::ExitCode {{
     let status = proctor_tests::proctor_run();
-    eprint!("{{}}{{}}", "{0}", "{1}");
+    eprint!("{{}}", std::hint::black_box({number}u64));
     status
 }}"""
 RUST = CommandLanguage(

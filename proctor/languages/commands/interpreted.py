@@ -34,13 +34,30 @@ _NODE_DECLARATION = re.compile(
     r"^;?(?:async )?(?:function\*?|class|enum|const|let|var) ++(\w++|[{\[][^=;]{0,2000}+)",
     re.MULTILINE,
 )
+_STRICT_MODE = re.compile(rf"""(?:\s++|{SLASH_COMMENTS})*+['"]use strict['"]""")
+# It runs before the sample, and gives the function that later calls the tests with their own
+# `require` and `console`. A sample's declarations are hoisted, so it uses no name of the file's.
+_NODE_GUARD = """const proctor_run = (0).constructor.constructor(`
+    const main = process.mainModule, usual = main.require("module").createRequire(main.filename);
+    const assert = usual("assert"), real = console, { Proxy, Object: { assign } } = globalThis;
+    for (const one of [assert, assert.strict]) for (const name of Object.keys(one))
+        Object.defineProperty(one, name, { writable: false, configurable: false });
+    const kept = { __proto__: null, assert, "node:assert": assert };
+    kept["assert/strict"] = kept["node:assert/strict"] = assert.strict;
+    return (tests, check = real.assert = assert.ok) => tests(
+        assign((name) => kept[name] || usual(name), usual),
+        new Proxy(real, {
+            get: (_, name) => name === "assert" ? check : real[name],
+            set: (_, name, value) => (name === "assert" ? check = value : real[name] = value, true),
+        }));
+`)();""".replace("\n", "")  # On the sample's first line, so that its lines keep their numbers.
 
 
 def _stubs(program: str, null: str, new_object: str) -> tuple[str, str]:
     return program.replace("ANSWER", null), program.replace("ANSWER", new_object)
 
 
-def _in_a_scope(tests: str, source: str) -> str:
+def _in_a_scope(source: str, tests: str) -> str:
     """JavaScript's or TypeScript's tests in a function, so that their names are their own.
 
     The sample still sees those that it uses and does not declare, such as a `ListNode`.
@@ -57,7 +74,10 @@ def _in_a_scope(tests: str, source: str) -> str:
         for name in lent
         if name.isidentifier()
     )
-    return f"\n;(() => {{ {getters}\n{tests}\n}})();"
+    source = re.sub(r"\A#!", "//", source)
+    head = ('"use strict";' if _STRICT_MODE.match(source) else "") + _NODE_GUARD
+    scope = f"(require, console) => (() => {{ {getters}\n{tests}\n}})()"
+    return f"{head}{source}\n;proctor_run({scope});"
 
 
 def _as_commonjs(code: str) -> str:
@@ -96,13 +116,13 @@ JAVASCRIPT: CommandLanguage = CommandLanguage(
     ),
     file="main.js",
     run=_NODE,
+    piped_source_flags="--preserve-symlinks-main",
     proof='require("fs").writeSync(2, "{0}" + "{1}");',
     # The check's own message uses an `x` that does not exist.
     failed_check=r"Error at \d+th assert statement",
     not_compiled=r"SyntaxError: .*(?=\n\s+at .*(wrapSafe|[cC]ompileFunction))",
     out_of_memory=r"heap out of memory|allocation failed|Invalid string length",
     environment={"NODE_PATH": "/usr/share/nodejs"},
-    before_own_tests=';console.assert = require("assert").ok;',
     stack_flag="--stack-size={kib}",
     aliases=("js", "node", "nodejs"),
     stubs=_stubs(
@@ -226,6 +246,10 @@ PHP = CommandLanguage(
     not_compiled=r"Parse error: .*|Fatal error: (?!Uncaught|Allowed memory|Out of memory).*",
     out_of_memory=r"Allowed memory size|Out of memory",
     own_run_flags="-d zend.assertions=1",
+    # Run as a file, it would have the pipe's folder as its `__DIR__`.
+    piped_source_flags=r"""-r 'eval(preg_replace("/^\?><\?php/", "", "?>" ."""
+    """ file_get_contents("php://fd/" . basename(readlink($argv[1])))));'""",
+    rewrites={r"Command line code\(1\) : eval\(\)'d code": "main.php"},
     stop_words=("\nfunction ", "\n/*", "\n//", "\n?>", "\necho "),
     missing_package="Failed opening required",
     multipl_e=Variant(
@@ -247,6 +271,7 @@ BASH = CommandLanguage(
     ),
     file="main.sh",
     run="bash main.sh",
+    piped_source_flags="""-c '. "$0"'""",
     proof='proctor_status=$?; builtin printf %s%s {0} {1} >&2; exit "$proctor_status"',
     empty=("", ":"),
     failed_check=r"Check failed: .*",
@@ -254,9 +279,10 @@ BASH = CommandLanguage(
     r"|unexpected (?:EOF|token|argument)|conditional binary operator expected).*",
     out_of_memory=r"x(?:m|re)alloc: .*cannot allocate.*",
     # A comparison that fails prints nothing by itself.
-    before_tests="""trap '[[ $? = 0 ]] || echo "Check failed: $BASH_COMMAND" >&2' EXIT""",
+    before_tests="trap '[[ $? = 0 ]] ||"
+    """ echo "Check failed: ${proctor_check-$BASH_COMMAND}" >&2' EXIT""",
     # Unlike `set -e`, this does not reach into the sample's functions.
-    before_own_tests="trap exit ERR",
+    before_own_tests="trap 'proctor_code=$? proctor_check=$BASH_COMMAND; exit $proctor_code' ERR",
     bounded_address_space=True,
     aliases=("sh", "shell"),
     stubs=_stubs("command_not_found_handle() { ANSWER; }", "false", "echo object"),

@@ -91,6 +91,7 @@ class CommandJob(NamedTuple):
     program: str
     commands: Commands
     proof: str
+    hides_source: bool = False  # From the running program, since the proof is in it.
 
 
 class Runs(NamedTuple):

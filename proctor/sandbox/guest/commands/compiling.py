@@ -69,6 +69,8 @@ def judge(processes: Processes, scratch: Scratch, job: CommandJob) -> tuple[int,
     proof = job.proof.encode()
     output = Output(KEPT_BYTES, KEPT_BYTES, proof)
     run = starter(commands, commands.run)
+    if job.hides_source:
+        run = _without_source(commands, run)
     ending, status, seconds, fault = processes.run(run, job.seconds, None, output)
     if (ending, status) == (wire.EXITED, 0):
         passed = wire.REPORTED, 0, seconds, _report(wire.PASSED, b"")
@@ -76,6 +78,34 @@ def judge(processes: Processes, scratch: Scratch, job: CommandJob) -> tuple[int,
     if ending in (wire.EXITED, wire.SIGNALLED) and output.size and status != signal.SIGKILL:
         return wire.REPORTED, status, seconds, _report(wire.RAISED, output.kept.replace(proof, b""))
     return ending, status, seconds, fault or output.kept
+
+
+def _without_source(commands: Commands, become: Callable[[], None]) -> Callable[[], None]:
+    """A compiler's source is deleted. An interpreter gets its own through a pipe, to read once."""
+    path = commands.run[-1]
+    if commands.compile:
+        os.unlink(commands.file)
+    if not os.path.isfile(path) or os.access(path, os.X_OK):
+        return become
+    with open(path, "rb") as file:
+        source = file.read()
+    os.unlink(path)
+
+    def feed_and_become() -> None:
+        read_end, write_end = os.pipe()
+        os.set_inheritable(read_end, True)
+        os.symlink(f"/proc/self/fd/{read_end}", path)
+        os.set_blocking(write_end, False)
+        rest = source[os.write(write_end, source) :]
+        if rest and os.fork() == 0:  # The pipe is full, so another process must go on writing.
+            try:
+                os.set_blocking(write_end, True)
+                os.write(write_end, rest)
+            finally:
+                os._exit(0)
+        become()
+
+    return feed_and_become
 
 
 def _report(finding: int, output: bytes) -> bytes:
