@@ -69,7 +69,7 @@ def one_build_at_a_time(language):
 
 @cache
 def docker_fault():
-    from proctor.sandbox.docker.backend import DockerBackend
+    from proctor.sandbox.docker.containers import DockerBackend
 
     try:
         with one_build_at_a_time("python"):

@@ -8,7 +8,7 @@ from proctor.environments.builtin import ENVIRONMENTS, PYTHON, needs_an_image
 from proctor.errors import InputError, Unavailable
 from proctor.model import DEFAULT_TEAM, Limits, SandboxChoice
 from proctor.sandbox.backend import Backend, Notify
-from proctor.sandbox.bubblewrap.backend import BubblewrapBackend
+from proctor.sandbox.bubblewrap.namespaces import BubblewrapBackend
 from proctor.sandbox.environment import Environment
 from proctor.sandbox.native import NativeBackend
 from proctor.sandbox.pool import Pool
@@ -25,7 +25,7 @@ def backend_named(choice: SandboxChoice, settings: Settings) -> Backend:
     if choice is SandboxChoice.BUBBLEWRAP:
         return BubblewrapBackend(hidden)
     # Imported late: most runs on a laptop never need it.
-    from proctor.sandbox.docker.backend import DockerBackend
+    from proctor.sandbox.docker.containers import DockerBackend
 
     return DockerBackend(settings)
 

@@ -16,7 +16,7 @@ from proctor.errors import Unavailable
 from proctor.model import Program, Status, Work
 from proctor.sandbox import backend, native
 from proctor.sandbox.docker import engine, orphans
-from proctor.sandbox.docker.backend import refuse_dropped_limits
+from proctor.sandbox.docker.containers import refuse_dropped_limits
 from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.sandbox.conftest import Box

@@ -8,7 +8,7 @@ import pytest
 from proctor.environments.builtin import PYTHON
 from proctor.errors import Unavailable
 from proctor.sandbox.docker import engine
-from proctor.sandbox.docker.backend import DockerBackend
+from proctor.sandbox.docker.containers import DockerBackend
 from proctor.settings import Settings
 from tests.sandbox.conftest import Box
 from tests.sandbox.test_deaths import own_containers
