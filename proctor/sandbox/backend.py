@@ -1,8 +1,10 @@
 """What a back end provides, and what every back end sends to a new supervisor."""
 
+import contextlib
 import hashlib
 import importlib.util
 import json
+import socket
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -16,23 +18,34 @@ PYTHON_FLAGS = ("-S", "-s", "-B")
 Notify = Callable[[str], None]
 
 
-class Link(Protocol):
-    """A started guest's stdin and stdout."""
+class Link:
+    """A socket that is a started guest's stdin and stdout."""
 
     config: dict[str, Any]  # The back end's part of the supervisor's configuration.
-    image: str | None
+    image: str | None = None
     build: str  # Tells apart runtimes that describe themselves alike.
 
-    def send(self, data: bytes, timeout: float) -> None: ...
+    def __init__(self, connection: socket.socket) -> None:
+        self._socket = connection
+
+    def send(self, data: bytes, timeout: float) -> None:
+        self._socket.settimeout(timeout)
+        self._socket.sendall(data)
 
     def receive(self, size: int, timeout: float) -> bytes:
         """Up to `size` bytes; none at the end of the stream."""
+        self._socket.settimeout(timeout)
+        return self._socket.recv(size)
 
     def interrupt(self) -> None:
         """Make a `receive` on another thread return."""
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
         """End the guest, and remove all that it had."""
+        self.interrupt()
+        self._socket.close()
 
 
 class Backend(Protocol):

@@ -1,6 +1,5 @@
 """A supervisor that runs on this process's own Python, as its child."""
 
-import contextlib
 import importlib.util
 import os
 import signal
@@ -13,7 +12,7 @@ from typing import Any
 
 from proctor.errors import Unavailable
 from proctor.model import SEED
-from proctor.sandbox.backend import BOOT_SOURCE, PYTHON_FLAGS, sample_variables
+from proctor.sandbox.backend import BOOT_SOURCE, PYTHON_FLAGS, Link, sample_variables
 from proctor.sandbox.environment import Environment
 
 
@@ -52,13 +51,13 @@ def _folder_with(package: str) -> str | None:
     return str(Path(found.origin).parents[1 if found.submodule_search_locations else 0])
 
 
-class ChildLink:
-    image: str | None = None
+class ChildLink(Link):
     build = sys.version
 
     def __init__(self, command: Sequence[str], config: dict[str, Any], cwd: str) -> None:
         self.config = config
-        self._socket, theirs = socket.socketpair()
+        ours, theirs = socket.socketpair()
+        super().__init__(ours)
         with theirs:
             self._process = subprocess.Popen(
                 command,
@@ -70,21 +69,8 @@ class ChildLink:
                 start_new_session=True,  # Ctrl-C is for the host, which then ends us in order.
             )
 
-    def send(self, data: bytes, timeout: float) -> None:
-        self._socket.settimeout(timeout)
-        self._socket.sendall(data)
-
-    def receive(self, size: int, timeout: float) -> bytes:
-        self._socket.settimeout(timeout)
-        return self._socket.recv(size)
-
-    def interrupt(self) -> None:
-        with contextlib.suppress(OSError):
-            self._socket.shutdown(socket.SHUT_RDWR)
-
     def close(self) -> None:
-        self.interrupt()
-        self._socket.close()
+        super().close()
         try:
             self._process.wait(timeout=5)
         except subprocess.TimeoutExpired:

@@ -86,13 +86,14 @@ class DockerBackend:
                 use_config_proxy=False,
                 host_config=self._host_config(environment),
             )
-        link = DockerLink(self._api, created["Id"], image, image_id, environment)
-        try:
+        container = created["Id"]
+        with contextlib.ExitStack() as undo, engine_errors("start a sandbox"):
+            undo.callback(_remove, self._api, container)
             refuse_dropped_limits(created.get("Warnings") or [])
-            link.attach_and_start()
-        except BaseException:
-            link.close()
-            raise
+            link = DockerLink(self._api, container, image, image_id, environment)
+            undo.callback(link.close)
+            self._api.start(container)
+            undo.pop_all()
         return link
 
     def _image_for(self, environment: Environment) -> tuple[str, str]:
@@ -172,7 +173,7 @@ def refuse_dropped_limits(warnings: list[str]) -> None:
             )
 
 
-class DockerLink:
+class DockerLink(AttachedStream):
     def __init__(
         self,
         api: docker.APIClient,
@@ -181,39 +182,24 @@ class DockerLink:
         image_id: str,
         environment: Environment,
     ) -> None:
-        self.config: dict[str, Any] = {
+        super().__init__(api.attach_socket(container, {"stdin": 1, "stdout": 1, "stream": 1}))
+        self.config = {
             "container": True,
             "scratch": _SCRATCH,
             "packages": environment.packages and _PACKAGES,
             "shown": dict.fromkeys(environment.shown_packages),
             "hidden": [],
         }
-        self.image: str | None = f"{image} ({image_id.partition(':')[2][:12]})"
+        self.image = f"{image} ({image_id.partition(':')[2][:12]})"
         self.build = image_id
         self._api, self._container = api, container
-        self._stream: AttachedStream | None = None
-
-    def attach_and_start(self) -> None:
-        with engine_errors("start a sandbox"):
-            streams = {"stdin": 1, "stdout": 1, "stream": 1}
-            self._stream = AttachedStream(self._api.attach_socket(self._container, streams))
-            self._api.start(self._container)
-
-    def send(self, data: bytes, timeout: float) -> None:
-        assert self._stream
-        self._stream.send(data, timeout)
-
-    def receive(self, size: int, timeout: float) -> bytes:
-        assert self._stream
-        return self._stream.receive(size, timeout)
-
-    def interrupt(self) -> None:
-        if self._stream:
-            self._stream.interrupt()
 
     def close(self) -> None:
-        if self._stream:
-            self._stream.close()
-        # If this fails the container is gone, or going, or is left for the reaper.
-        with contextlib.suppress(DockerException, OSError):
-            self._api.remove_container(self._container, force=True)
+        super().close()
+        _remove(self._api, self._container)
+
+
+def _remove(api: docker.APIClient, container: str) -> None:
+    # If this fails the container is gone, or going, or is left for the reaper.
+    with contextlib.suppress(DockerException, OSError):
+        api.remove_container(container, force=True)

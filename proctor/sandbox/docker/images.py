@@ -31,13 +31,13 @@ def name_of(language: str, prefix: str | None) -> str:
     """The tag is the recipe's hash, so an upgrade never grades on an outdated image."""
     if language not in languages():
         raise InputError(f"There is no image for {shown(language)}. Use {', '.join(languages())}.")
-    tag = hashlib.sha256(b"".join(_recipe(language).values())).hexdigest()[:12]
+    texts = (path.read_text(encoding="utf-8") for path in _files_of(language).values())
+    tag = hashlib.sha256("".join(texts).encode()).hexdigest()[:12]
     return f"{prefix or 'proctor-sandbox-'}{language}:{tag}"
 
 
-def _recipe(language: str) -> dict[str, bytes]:
-    files = sorted(path for path in (_RECIPES / language).iterdir() if path.is_file())
-    return {path.name: path.read_text(encoding="utf-8").encode() for path in files}
+def _files_of(language: str) -> dict[str, Path]:
+    return {path.name: path for path in sorted((_RECIPES / language).iterdir()) if path.is_file()}
 
 
 def _context(files: Mapping[str, Path], extra: Sequence[Path]) -> IO[bytes]:
@@ -81,13 +81,9 @@ def pull(api: docker.APIClient, name: str) -> None:
                 raise Unavailable(f"Docker could not pull {name}: {event['error']}.")
 
 
-def files_of(language: str) -> dict[str, Path]:
-    return {name: _RECIPES / language / name for name in _recipe(language)}
-
-
 def build(api: docker.APIClient, language: str, name: str, **options: Any) -> None:
     """`options` are those of `build_from`."""
-    build_from(api, files_of(language), name, **options)
+    build_from(api, _files_of(language), name, **options)
 
 
 def build_from(

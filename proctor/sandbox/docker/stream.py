@@ -1,25 +1,22 @@
 """A container's attached stdin and stdout."""
 
 import contextlib
-import socket
 import struct
 from typing import Any
+
+from proctor.sandbox.backend import Link
 
 _HEADER = struct.Struct(">BxxxI")
 _STDOUT = 1
 
 
-class AttachedStream:
+class AttachedStream(Link):
     """Docker wraps output in frames that name their stream. This gives stdout's bytes alone."""
 
     def __init__(self, attached: Any) -> None:
         self._attached = attached  # Dropping it would close the connection.
-        self._socket = getattr(attached, "_sock", attached)
+        super().__init__(getattr(attached, "_sock", attached))
         self._stream = self._left = 0
-
-    def send(self, data: bytes, timeout: float) -> None:
-        self._socket.settimeout(timeout)
-        self._socket.sendall(data)
 
     def receive(self, size: int, timeout: float) -> bytes:
         self._socket.settimeout(timeout)
@@ -41,10 +38,6 @@ class AttachedStream:
             header += piece
         self._stream, self._left = _HEADER.unpack(header)
         return True
-
-    def interrupt(self) -> None:
-        with contextlib.suppress(OSError):
-            self._socket.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
         self.interrupt()
