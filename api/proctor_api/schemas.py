@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from proctor.model import Extraction, Judge, Status
+from proctor.model import DEFAULT_LANGUAGE, Extraction, Judge, Status
 from proctor.model.options import MAX_CALL_SAMPLES, RunOptions
 from proctor.model.report import Report
 
@@ -81,7 +81,7 @@ class OwnTestsRow(BaseModel):
 
     model_config = ConfigDict(extra="allow")
     code: str | None
-    language: str = "python"
+    language: str = DEFAULT_LANGUAGE
     test: str | None = Field(None, description="Runs after the code, and fails by raising.")
     runner: Literal["pytest", "unittest"] | None = Field(None, description="Default: inferred.")
     environment: str | None = Field(None, description="One that an admin has added.")

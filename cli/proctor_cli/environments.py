@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from proctor.errors import InputError
-from proctor.model import SandboxChoice
+from proctor.model import DEFAULT_LANGUAGE, SandboxChoice
 from proctor_cli.outcome import load_settings
 from proctor_cli.terminal import print_table, say
 
@@ -36,7 +36,7 @@ def build(
     from proctor.sandbox.docker import engine, images
 
     prefix = load_settings().image_prefix
-    names = {language: images.name_of(language, prefix) for language in languages or ["python"]}
+    names = {one: images.name_of(one, prefix) for one in languages or [DEFAULT_LANGUAGE]}
     api = engine.connect()
     for language, name in names.items():
         images.build(api, language, name, base=base, network=network, extra=extra or (), log=say)

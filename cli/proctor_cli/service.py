@@ -60,7 +60,7 @@ def serve(
 
 
 def worker(
-    languages: Annotated[
+    environments: Annotated[
         list[str] | None,
         Option(
             "--languages", "--environments", metavar="A,B", help="Default: all that this host has."
@@ -92,7 +92,7 @@ def worker(
         )
     app = make_app(settings.redis_url)
     admin = Admin.open(settings, log.info)
-    given = [name for names in languages or [] for name in names.replace(",", " ").split()]
+    given = [name for names in environments or [] for name in names.replace(",", " ").split()]
     known = added.names(settings)
     if unknown := [name for name in given if not (language_named(name) or name in known)]:
         choices = ", ".join([*LANGUAGES, *known])

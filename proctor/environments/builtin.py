@@ -2,10 +2,11 @@
 
 from proctor.environments.recipes import RECIPES
 from proctor.languages import COMMAND_LANGUAGES
+from proctor.model import DEFAULT_LANGUAGE
 from proctor.sandbox.environment import Environment
 
 # The one that every back end provides, with no image to build first.
-PYTHON = Environment("python")
+PYTHON = Environment(DEFAULT_LANGUAGE)
 
 ENVIRONMENTS = {PYTHON.name: PYTHON} | {
     name: Environment(name, known_pass=language.known_pass())

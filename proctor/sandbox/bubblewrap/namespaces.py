@@ -15,6 +15,7 @@ from typing import Any
 import cachetools
 
 from proctor.errors import Unavailable
+from proctor.model import DEFAULT_LANGUAGE
 from proctor.sandbox.backend import Notify, boot_frame
 from proctor.sandbox.bubblewrap.mounts import read_only_view
 from proctor.sandbox.child import ChildLink, child_environment, python_command, runtime_config
@@ -52,7 +53,7 @@ class BubblewrapBackend:
 
     def check(self) -> None:
         # With nothing on its stdin, the guest ends at once.
-        tried = _run(self._command(self._config(Environment("python"))), b"")
+        tried = _run(self._command(self._config(Environment(DEFAULT_LANGUAGE))), b"")
         if tried.returncode:
             raise Unavailable(
                 f"The bubblewrap sandbox could not start: {_last_words(tried)}. It needs user "

@@ -10,7 +10,7 @@ from docker.errors import DockerException
 from docker.types import LogConfig, Ulimit
 
 from proctor.errors import Unavailable
-from proctor.model import SEED
+from proctor.model import DEFAULT_LANGUAGE, SEED
 from proctor.sandbox.backend import BOOT_SOURCE, PYTHON_FLAGS, Notify, sample_variables
 from proctor.sandbox.docker import images, orphans
 from proctor.sandbox.docker.engine import connect, engine_errors
@@ -20,7 +20,7 @@ from proctor.sandbox.environment import Environment
 from proctor.sandbox.guest.jail.scratch import MAX_ENTRIES
 from proctor.settings import Settings
 
-_QUICK_TO_BUILD = {"python"}  # These are built unasked.
+_QUICK_TO_BUILD = {DEFAULT_LANGUAGE}  # These are built unasked.
 _SCRATCH = "/scratch"
 _NOBODY = 65534
 _SUPERVISOR_MB = 96
