@@ -11,7 +11,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from proctor.calls.grade import GradeCall
-from proctor.calls.run_code import RunCode
+from proctor.calls.run_code import RunCode, RunCodeReply
 from proctor.errors import InputError, Unavailable
 from proctor.files.limits import MAX_DOCUMENT_BYTES, OF_A_CALL
 from proctor.model.options import RunOptions
@@ -20,7 +20,7 @@ from proctor_api.budget import SMALL_CALL_BYTES
 from proctor_api.guard import TheCaller, TheService
 from proctor_api.requests import while_connected
 from proctor_api.responses import problems, reply
-from proctor_api.schemas import GradeReply, GradeRequest, RunCodeReply, inline, upload_documentation
+from proctor_api.schemas import GradeReply, GradeRequest, inline, upload_documentation
 
 router = APIRouter(tags=["training"], responses=problems(401, 403))
 

@@ -119,23 +119,6 @@ class GradeReply(BaseModel):
     results: list[GradedRow] = Field(description="In the order of the samples.")
 
 
-class StepResult(BaseModel):
-    status: Literal["Finished", "TimeLimitExceeded", "Error"]
-    execution_time: float
-    return_code: int | None
-    stdout: str
-    stderr: str
-
-
-class RunCodeReply(BaseModel):
-    status: Literal["Success", "Failed"]
-    message: str
-    compile_result: StepResult | None
-    run_result: StepResult | None
-    executor_pod_name: None
-    files: dict[str, str]
-
-
 class RunPage(BaseModel):
     runs: list[Report]
     next: str | None = Field(description="The `cursor` of the next page.")

@@ -2,7 +2,7 @@
 
 import base64
 from pathlib import PurePosixPath
-from typing import Literal, TypedDict
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -110,7 +110,7 @@ def _tidy_base64(path: str, text: str) -> str:
     return text
 
 
-class StepResult(TypedDict):
+class StepResult(BaseModel):
     status: Literal["Finished", "TimeLimitExceeded"]
     execution_time: float
     return_code: int | None
@@ -118,7 +118,7 @@ class StepResult(TypedDict):
     stderr: str
 
 
-class ScriptResult(TypedDict):
+class RunCodeReply(BaseModel):
     status: Literal["Success", "Failed"]
     message: str
     compile_result: StepResult | None
@@ -127,7 +127,8 @@ class ScriptResult(TypedDict):
     files: dict[str, str]
 
 
-def run_script(grader: Grader, work: ScriptWork) -> ScriptResult:
+def run_script(grader: Grader, work: ScriptWork) -> dict[str, Any]:
+    """A `RunCodeReply`, as the plain data that goes back to the scheduler."""
     language, limits = LANGUAGES[work.language], grader.config.limits
     job = language.job_for_script(work.script, grader.config)
     (outcome,) = grader.runner.run([job], 0)
@@ -152,31 +153,31 @@ def run_script(grader: Grader, work: ScriptWork) -> ScriptResult:
     return _result(results, files, notes)
 
 
-def ran_out_of_time(result: ScriptResult) -> bool:
+def ran_out_of_time(result: dict[str, Any]) -> bool:
     ran = result["run_result"]
     return ran is not None and ran["status"] == "TimeLimitExceeded"
 
 
 def _result(
     steps: dict[StepKind, StepResult], files: dict[str, str], notes: list[str]
-) -> ScriptResult:
+) -> dict[str, Any]:
     ran = steps.get(StepKind.RAN)
-    return {
-        "status": "Success" if ran and ran["return_code"] == 0 else "Failed",
-        "message": " ".join(notes),
-        "compile_result": steps.get(StepKind.COMPILED),
-        "run_result": ran,
-        "executor_pod_name": None,
-        "files": files,
-    }
+    return RunCodeReply(
+        status="Success" if ran and ran.return_code == 0 else "Failed",
+        message=" ".join(notes),
+        compile_result=steps.get(StepKind.COMPILED),
+        run_result=ran,
+        executor_pod_name=None,
+        files=files,
+    ).model_dump()
 
 
 def _step_result(step: Step) -> StepResult:
     codes = {Ending.EXITED: step.status, Ending.SIGNALLED: -step.status, Ending.OUT_OF_TIME: None}
-    return {
-        "status": "TimeLimitExceeded" if step.ending is Ending.OUT_OF_TIME else "Finished",
-        "execution_time": step.seconds,
-        "return_code": codes.get(step.ending, _KILLED),
-        "stdout": step.output.decode("utf-8", "replace"),
-        "stderr": step.errors.decode("utf-8", "replace"),
-    }
+    return StepResult(
+        status="TimeLimitExceeded" if step.ending is Ending.OUT_OF_TIME else "Finished",
+        execution_time=step.seconds,
+        return_code=codes.get(step.ending, _KILLED),
+        stdout=step.output.decode("utf-8", "replace"),
+        stderr=step.errors.decode("utf-8", "replace"),
+    )
