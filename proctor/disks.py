@@ -4,12 +4,12 @@ import errno
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from proctor.errors import Unavailable
+from proctor.errors import InputError, Unavailable
 
 _LEAST_FREE_BYTES = 1 << 20
 
@@ -45,3 +45,32 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[IO[bytes]]:
+    """`replacing`, for a file of our own, which other processes may be looking for."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as file:
+            yield file
+    except OSError as error:
+        raise Unavailable(f"{path} cannot be written: {error.strerror}.") from None
+
+
+def write_lines(path: str | os.PathLike[str], lines: Iterable[str]) -> None:
+    """If it fails, a file that was there is unchanged, and no fragment is left."""
+    # A pipe or a device, such as /dev/stdout, can only be written in place.
+    is_stream = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/")) or (
+        os.path.exists(path) and not os.path.isfile(path)
+    )
+    try:
+        with open(path, "wb") if is_stream else replacing(Path(path)) as file:
+            file.writelines(line.encode() for line in lines)
+    except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        cause = "its disk is full" if error.errno == errno.ENOSPC else error.strerror
+        raise Unavailable(f"{path} cannot be written: {cause}.") from None

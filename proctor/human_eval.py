@@ -5,8 +5,8 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from proctor.disks import write_lines
 from proctor.errors import InputError, Unavailable
-from proctor.files.inputs import write_lines
 from proctor.model import State
 from proctor.model.report import Report
 from proctor.service.local import Local, OnProgress

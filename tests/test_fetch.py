@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from devtools.stack import clean_environment
+from proctor import disks
 from proctor.benchmarks import fetch
 from proctor.benchmarks.catalogue import CATALOGUE
 from proctor.errors import Unavailable
@@ -74,7 +75,8 @@ def test_each_failure_says_what_to_do(site, tmp_path):
         fetch.fetch(file, Settings.load(), print)
     with pytest.raises(Unavailable, match="PROCTOR_OFFLINE"):
         fetch.fetch(file, Settings.load(offline=True), print)
-    fetch.save(b"edited", tmp_path / "data" / file.path)
+    with disks.writing(tmp_path / "data" / file.path) as copy:
+        copy.write(b"edited")
     with pytest.raises(Unavailable, match="not the published file"):
         fetch.fetch(file, Settings.load(data=tmp_path / "data"), print)
 

@@ -62,7 +62,7 @@ def check_writable(out: Path | None, inputs: Iterable[str | Path | None] = ()) -
 
 
 def write_rows(rows: Iterable[dict[str, Any]], out: Path | None, as_csv: bool = False) -> None:
-    from proctor.files.inputs import write_lines
+    from proctor.disks import write_lines
     from proctor.model.exports import row_lines
 
     lines = row_lines(rows, as_csv=as_csv or (out is not None and out.suffix.lower() == ".csv"))

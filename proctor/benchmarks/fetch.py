@@ -95,27 +95,10 @@ def fetch(file: DataFile, settings: Settings, notify: Callable[[str], None]) -> 
     raise Unavailable(f"{file.path} could not be downloaded ({'; '.join(causes)}). {advice}")
 
 
-def save(content: bytes, path: Path) -> Path:
-    with _writing(path) as file:
-        file.write(content)
-    return path
-
-
 def copy_to(fetched: Path, path: Path) -> Path:
-    with fetched.open("rb") as original, _writing(path) as copy:
+    with fetched.open("rb") as original, disks.writing(path) as copy:
         shutil.copyfileobj(original, copy)
     return path
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[IO[bytes]]:
-    """It appears all at once, since other processes may be looking for the same file."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with disks.replacing(path) as file:
-            yield file
-    except OSError as error:
-        raise Unavailable(f"{path} cannot be written: {error.strerror}.") from None
 
 
 def _cache_path(file: DataFile, settings: Settings) -> Path:
@@ -137,7 +120,7 @@ def _fault_in(path: Path, file: DataFile) -> str | None:
 
 @contextmanager
 def _writing_if_right(file: DataFile, path: Path) -> Iterator[IO[bytes]]:
-    with _writing(path) as copy:
+    with disks.writing(path) as copy:
         yield copy
         copy.flush()
         if fault := _fault_in(Path(copy.name), file):

@@ -1,6 +1,5 @@
 """What the Python API takes as samples or problems: paths, open files, or rows."""
 
-import errno
 import io
 import os
 from collections.abc import Iterable, Mapping
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from proctor import disks
-from proctor.errors import InputError, Unavailable, shown
+from proctor.errors import InputError, shown
 from proctor.files import source
 from proctor.files.limits import OF_SAMPLES, OF_TASKS, FileLimits
 from proctor.files.source import Source
@@ -81,21 +80,3 @@ def _open(file: Any, limits: FileLimits) -> Source:
     return source.from_stream(
         str(getattr(file, "name", "the stream")), getattr(file, "buffer", file), limits
     )
-
-
-def write_lines(path: str | os.PathLike[str], lines: Iterable[str]) -> None:
-    """If it fails, a file that was there is unchanged, and no fragment is left."""
-    # A pipe or a device, such as /dev/stdout, can only be written in place.
-    is_stream = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/")) or (
-        os.path.exists(path) and not os.path.isfile(path)
-    )
-    try:
-        with open(path, "wb") if is_stream else disks.replacing(Path(path)) as file:
-            file.writelines(line.encode() for line in lines)
-    except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        cause = "its disk is full" if error.errno == errno.ENOSPC else error.strerror
-        raise Unavailable(f"{path} cannot be written: {cause}.") from None

@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 
 from pydantic import TypeAdapter
 
-from proctor.benchmarks.fetch import save
+from proctor import disks
 from proctor.model.exports import markdown_lines, markdown_text
 from proctor.nightly.config import ONE_NIGHT
 from proctor.nightly.night import NOT_COMPARED, Line
@@ -80,7 +80,8 @@ def write(lines: list[Line], folder: Path) -> None:
         "junit.xml": _NOT_XML.sub("\ufffd", _junit(lines)),
     }
     for name, text in texts.items():
-        save(text.encode("utf-8", "replace"), folder / name)
+        with disks.writing(folder / name) as file:
+            file.write(text.encode("utf-8", "replace"))
 
 
 def _junit(lines: list[Line]) -> str:

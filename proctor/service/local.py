@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
+from proctor.disks import write_lines
 from proctor.environments.backends import open_pool
 from proctor.errors import Conflict
-from proctor.files.inputs import Input, problems_of, sources_of, write_lines
+from proctor.files.inputs import Input, problems_of, sources_of
 from proctor.model import DEFAULT_TEAM, State
 from proctor.model.exports import row_lines
 from proctor.model.options import RunOptions
@@ -185,8 +186,6 @@ def evaluate(
     with Local(Settings.load(sandbox=sandbox, workers=workers)) as local:
         report = local.evaluate(samples, problems=problems, on_progress=on_progress, **options)
         if out is not None:
-            write_lines(
-                out,
-                row_lines(local.results(report.id), as_csv=os.fspath(out).lower().endswith(".csv")),
-            )
+            as_csv = os.fspath(out).lower().endswith(".csv")
+            write_lines(out, row_lines(local.results(report.id), as_csv=as_csv))
         return report

@@ -9,8 +9,8 @@ import pytest
 import proctor
 from devtools.reference import write_rows
 from devtools.stack import PROCTOR
+from proctor.disks import write_lines
 from proctor.errors import NotFound, Unavailable
-from proctor.files.inputs import write_lines
 from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.conftest import need_sandbox

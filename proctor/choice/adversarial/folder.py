@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from proctor.benchmarks.fetch import save
+from proctor import disks
 from proctor.choice.adversarial.discriminator import Figure
 from proctor.choice.adversarial.rounds import WRONG_ENDINGS, Assignment, Round
 from proctor.errors import Conflict, InputError
@@ -65,7 +65,8 @@ class Folder:
         self.write(STATE, state.model_dump_json())
 
     def write(self, name: str, text: str) -> None:
-        save(text.encode(), self.path / name)
+        with disks.writing(self.path / name) as file:
+            file.write(text.encode())
 
     def changed_files(self, state: State) -> list[str]:
         """Of the set and the sheet, those that `filter` did not write as they are."""
