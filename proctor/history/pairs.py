@@ -262,7 +262,4 @@ def _samples(db: Database, run: Run, name: str) -> list[ShownSample]:
     if run.plan.kind == "choice":
         raise InputError("A multiple-choice run has no code to show. See its results instead.")
     task = tasks_named(run, results.tasks_of(db, run.id), name)[0]
-    return [
-        ShownSample(status=one.status, detail=one.detail, code=one.code, copies=one.copies)
-        for one in results.programs_of(db, run.id, task=task, limit=20)
-    ]
+    return results.programs_of(db, run.id, task=task, limit=20)

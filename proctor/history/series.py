@@ -8,7 +8,7 @@ from proctor.errors import Conflict, NotFound, shown
 from proctor.history.finding import runs_of_series
 from proctor.model import GATE_LABEL, SETUP_LABEL, State
 from proctor.model.comparison import Change, Series, in_order
-from proctor.model.report import Metric, Report
+from proctor.model.report import Report, scores_of
 from proctor.runs.reporting import report_of
 from proctor.scoring.paired import is_regression
 from proctor.store import lifecycle, stored_runs
@@ -53,7 +53,7 @@ class Trend:
 
     def __init__(self, series: Series, runs: list[Report]) -> None:
         self.runs = runs
-        scored = (name for run in runs[::-1] for name in run.metrics if score_of(run, name))
+        scored = (name for run in runs[::-1] for name in scores_of(run))
         self.metric = next(scored, next(iter(runs[-1].metrics)))
         self._pin = series.pinned_among(runs)
 
@@ -64,17 +64,17 @@ class Trend:
     def baseline_of(self, index: int) -> Report | None:
         """The pinned run, for those that come after it. For the others, the previous step."""
         run = self.runs[index]
-        if not score_of(run, self.metric):
+        if self.metric not in scores_of(run):
             return None
         if self._pin is not None and self._pin < index:
-            return self.pinned if score_of(self.runs[self._pin], self.metric) else None
+            return self.pinned if self.metric in scores_of(self.runs[self._pin]) else None
         recent = self.runs[max(0, index - _MOST_STEPS_BACK) : index + 1]
         series = Series(name="", pinned=None, runs=recent)
         return series.baseline_for(run, "previous", self.metric)[0]
 
     def baseline(self) -> Report | None:
         """The pinned run, or else the baseline of the last run that has a score."""
-        scored = [n for n, run in enumerate(self.runs) if score_of(run, self.metric)]
+        scored = [n for n, run in enumerate(self.runs) if self.metric in scores_of(run)]
         return self.pinned or (self.baseline_of(scored[-1]) if scored else None)
 
     def step(self, index: int, measure: Measure) -> Step:
@@ -84,7 +84,7 @@ class Trend:
         regressed = gate == "regressed"
         if baseline is None:
             return Step(run, regressed=regressed)
-        before, after = (one.metrics[self.metric].value or 0.0 for one in (baseline, run))
+        before, after = (scores_of(one)[self.metric] for one in (baseline, run))
         are_whole = run.complete and baseline.complete
         if are_whole and (after >= before or gate in ("regressed", "steady")):
             return Step(run, baseline, after - before, regressed)
@@ -93,12 +93,6 @@ class Trend:
         if gate not in ("regressed", "steady"):
             regressed = is_regression(change.difference, change.p_value)
         return Step(run, baseline, change.difference, regressed, change.p_value)
-
-
-def score_of(run: Report, metric: str) -> Metric | None:
-    """None if the run has no value for it."""
-    score = run.metrics.get(metric)
-    return score if score and score.value is not None else None
 
 
 def trends_of(series: Series) -> list[Trend]:

@@ -10,7 +10,7 @@ from proctor.errors import InputError
 from proctor.history.pairs import task_names
 from proctor.model import Judge, State
 from proctor.model.comparison import in_order, step_number
-from proctor.model.report import Report
+from proctor.model.report import Report, scores_of
 from proctor.model.score_table import Column, Row, Score, ScoreTable
 from proctor.runs.reporting import report_of
 from proctor.store.database import Database
@@ -133,7 +133,7 @@ def _why_left_out(report: Report, by: Sequence[str], metrics: Sequence[str]) -> 
 
 
 def _metrics_to_show(report: Report, wanted: Sequence[str]) -> list[str]:
-    scored = [name for name, metric in report.metrics.items() if metric.value is not None]
+    scored = list(scores_of(report))
     return [name for name in scored if name in wanted] if wanted else scored[:1]
 
 

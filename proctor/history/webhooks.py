@@ -21,6 +21,7 @@ from proctor.history.pairs import compare
 from proctor.history.series import series_named
 from proctor.model import State
 from proctor.model.comparison import in_order
+from proctor.model.report import scores_of
 from proctor.runs.reporting import report_of
 from proctor.scoring.paired import is_regression
 from proctor.settings import Settings
@@ -36,11 +37,6 @@ _TIMEOUT_SECONDS = 10
 _AT_ONCE = 8
 _MOST_FOR_A_TEAM = 20
 _MENTION = re.compile(r"\B@")
-
-
-def _announce_ended_runs(db: Database) -> None:
-    for run in webhooks.unannounced(db):
-        _announce(db, run)
 
 
 def announce_and_delete(db: Database, run: Run) -> None:
@@ -89,8 +85,7 @@ def _event(kind: str, text: str, data: dict[str, Any]) -> str:
 
 def _own_event(db: Database, run: Run) -> str:
     report = report_of(db, run)
-    scores = {name: one.value for name, one in report.metrics.items() if one.value is not None}
-    shown_scores = "".join(f", {name} {value:.1%}" for name, value in scores.items())
+    shown_scores = "".join(f", {name} {value:.1%}" for name, value in scores_of(report).items())
     text = f"Run {report.name or report.id} on {report.benchmark} {report.state}{shown_scores}."
     return _event(f"run.{report.state}", text, report.model_dump())
 
@@ -120,7 +115,7 @@ def _due_for_comparing(db: Database, ended: Run) -> Iterator[Run]:
 
 def _regression(db: Database, run: Run) -> Iterator[str]:
     report = report_of(db, run)
-    metric = next((name for name, one in report.metrics.items() if one.value is not None), None)
+    metric = next(iter(scores_of(report)), None)
     found = series_named(db, run.team_id, report.series or "")
     if metric is None or (baseline := found.baseline_for(report, None, metric)[0]) is None:
         return
@@ -164,7 +159,8 @@ def _is_allowed(url: str, settings: Settings) -> bool:
 
 
 def announce_and_deliver(db: Database, settings: Settings) -> None:
-    _announce_ended_runs(db)
+    for run in webhooks.unannounced(db):
+        _announce(db, run)
     while due := webhooks.take_due(db, 6 * _TIMEOUT_SECONDS, _AT_ONCE):
         with ThreadPoolExecutor(len(due)) as pool:
             faults = list(pool.map(lambda one: _post(one, settings), due))

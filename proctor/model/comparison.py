@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from proctor.errors import NotFound
 from proctor.model import DIGEST_LABEL, SETUP_LABEL, State
-from proctor.model.report import Report
+from proctor.model.report import Report, scores_of
 
 Baseline = Literal["previous", "best", "pinned"]
 _CAUSES_TOLD = 3
@@ -111,7 +111,7 @@ class Series(BaseModel):
         step = run.labels.get("step")
         earlier = [one for one in earlier if not step or one.labels.get("step") != step] or earlier
         if way == "best" and earlier:
-            return max(earlier, key=lambda one: one.metrics[metric].value or 0), len(earlier)
+            return max(earlier, key=lambda one: scores_of(one)[metric]), len(earlier)
         return (earlier[-1] if earlier else None), 1
 
     def lacks_tasks(self, run: Report) -> bool:
@@ -158,9 +158,8 @@ def family(benchmark: str) -> str:
 
 
 def _may_be_baseline(one: Report, run: Report, metric: str) -> bool:
-    has_metric = metric in one.metrics and one.metrics[metric].value is not None
     is_graded = one.state is State.COMPLETED
-    return is_graded and has_metric and family(one.benchmark) == family(run.benchmark)
+    return is_graded and metric in scores_of(one) and family(one.benchmark) == family(run.benchmark)
 
 
 def _on_the_tasks_of(run: Report, earlier: list[Report]) -> list[Report]:

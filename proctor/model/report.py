@@ -115,3 +115,8 @@ class Report(BaseModel):
     def to_json(self, indent: int | None = None) -> str:
         # Not model_dump_json, which cannot write a lone surrogate.
         return json.dumps(self.model_dump(), indent=indent)
+
+
+def scores_of(report: Report) -> dict[str, float]:
+    """Its metrics that have a value, in their order."""
+    return {name: one.value for name, one in report.metrics.items() if one.value is not None}

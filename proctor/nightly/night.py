@@ -17,7 +17,7 @@ from proctor.generation.request import checked
 from proctor.model import DIGEST_LABEL, GATE_LABEL, SETUP_LABEL, State
 from proctor.model.comparison import CauseChange, Change, Comparison, Series
 from proctor.model.options import RunOptions
-from proctor.model.report import Report
+from proctor.model.report import Report, scores_of
 from proctor.nightly import files
 from proctor.nightly.config import Config, Entry
 from proctor.scoring.paired import holm, is_regression, p_value
@@ -231,7 +231,7 @@ class Night:
         line.run = report.id
         if report.state is not State.COMPLETED:
             raise Unavailable(report.error or f"The run is {report.state}.")
-        scores = {name: one.value for name, one in report.metrics.items() if one.value is not None}
+        scores = scores_of(report)
         metric = line.metric = entry.metric or next(iter(scores), "")
         if metric not in scores:
             raise InputError(

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from proctor.model import Program, Status, Verdict
+from proctor.model.comparison import ShownSample
 from proctor.sizes import batches
 from proctor.store.database import Database
 from proctor.store.stored_runs import Run, check_not_deleted
@@ -187,32 +188,22 @@ def samples_numbered(db: Database, run: int, numbers: Sequence[int]) -> Iterator
         yield StoredSample(task, fields, program, copies, Program(*parts), verdict)
 
 
-class GradedProgram(NamedTuple):
-    number: int
-    copies: int
-    status: str
-    detail: str
-    code: str
-
-
-def programs_of(db: Database, run: int, task: int, limit: int) -> list[GradedProgram]:
-    query = (
-        sa.select(
-            *(verdicts.c[name] for name in GradedProgram._fields[:-1]), verdicts.c.used_fallback
-        )
-        .where(verdicts.c.run_id == run, verdicts.c.task == task)
-        .order_by(verdicts.c.number)
-        .limit(limit)
-    )
+def programs_of(db: Database, run: int, task: int, limit: int) -> list[ShownSample]:
+    names = ("number", "status", "detail", "copies", "used_fallback")
+    query = sa.select(*(verdicts.c[name] for name in names)).filter_by(run_id=run, task=task)
     with db.read() as connection:
-        rows = connection.execute(query).all()
-        code = by_number(
-            connection, programs, run, [row.number for row in rows], ("code", "fallback")
-        )
+        rows = connection.execute(query.order_by("number").limit(limit)).all()
+        numbers = [row.number for row in rows]
+        found = by_number(connection, programs, run, numbers, ("code", "fallback"))
     return [
-        GradedProgram._make((*row[:-1], code[row.number][2 if row.used_fallback else 1]))
+        ShownSample(
+            status=row.status,
+            detail=row.detail,
+            code=program.fallback if row.used_fallback else program.code,
+            copies=row.copies,
+        )
         for row in rows
-        if row.number in code
+        if (program := found.get(row.number))
     ]
 
 

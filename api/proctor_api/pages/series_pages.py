@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from fastapi import APIRouter, Response
 
-from proctor.history.series import Step, Trend, score_of, trends_of
+from proctor.history.series import Step, Trend, trends_of
 from proctor.model.report import Report
 from proctor.service.workspace import Workspace
 from proctor_api.guard import TheWorkspace
@@ -46,7 +46,7 @@ def _section(workspace: Workspace, trend: Trend, number: int) -> _Section:
 
 def _point(step: Step, metric: str, baseline: Report | None) -> Point | None:
     run = step.run
-    score = score_of(run, metric)
+    score = run.metrics.get(metric)
     if not (score and score.value is not None and score.ci95):
         return None
     marks = {
