@@ -72,19 +72,12 @@ def _refuse(value: object) -> None:
     raise ValueError(f"{value} is not JSON data")
 
 
-class Request(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+class Request(Sampling):
+    """With where to ask, and for how much. Here None leaves a setting to `sampling`."""
 
-    model: str
     base_url: str = Field(repr=False)  # It may hold a password.
     n: int = Field(default=1, ge=1, le=MAX_SAMPLES)
     limit: int | None = Field(default=None, ge=1)  # Only the first tasks.
-    chat: bool = False
-    temperature: float | None = None
-    max_tokens: int | None = None
-    top_p: float | None = None
-    seed: int | None = None
-    extra_body: dict[str, Any] | None = None
     concurrency: int = Field(default=16, ge=1, le=1000)
     retries: int = Field(default=8, ge=0)
 
@@ -94,7 +87,7 @@ class Request(BaseModel):
             given["temperature"] = 0 if self.n == 1 else _TEMPERATURE_FOR_SEVERAL
         if self.max_tokens is None and not self.chat:
             given["max_tokens"] = _TOKENS_FOR_A_COMPLETION
-        return checked(Sampling, given)
+        return Sampling(**given)
 
     @property
     def extraction(self) -> Extraction:
