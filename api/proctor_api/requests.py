@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from proctor.errors import InputError, shown
-from proctor.model import REQUEST_HEADER
+from proctor.model.run import REQUEST_HEADER
 
 RUNS_PATH = "/v1/runs"
 WAYS_TO_NAME_A_RUN = "A run's id, the start of its id, its name, or SERIES@STEP."

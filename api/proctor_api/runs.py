@@ -10,9 +10,10 @@ from fastapi import APIRouter, Body, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from proctor.model import ROWS_HEADER, Status, exports
+from proctor.model import Status, exports
 from proctor.model.options import RunOptions
 from proctor.model.report import Report
+from proctor.model.run import ROWS_HEADER
 from proctor.sizes import batches
 from proctor_api.guard import TheWorkspace
 from proctor_api.requests import RUNS_PATH, KnownQueryOnly, RunName, SmallBodyRoute, while_connected

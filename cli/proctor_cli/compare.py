@@ -12,8 +12,9 @@ import typer
 from typer import Argument, Option
 
 from proctor.errors import InputError, NotFound, Unavailable, shown
-from proctor.model import Judge, State, is_run_id
+from proctor.model import Judge, State
 from proctor.model.config import MIXED_JUDGES
+from proctor.model.run import is_run_id
 from proctor_cli import flags
 from proctor_cli.outcome import server_or_local
 from proctor_cli.progress import progress

@@ -16,10 +16,10 @@ from proctor import errors
 from proctor.client.transport import Patience, Transport, json_of
 from proctor.files.inputs import Input, problems_of, sources_of
 from proctor.files.source import plain
-from proctor.model import ROWS_HEADER
 from proctor.model.comparison import Comparison, Series
 from proctor.model.options import MAX_CALL_SAMPLES, RunOptions, listed
 from proctor.model.report import Report
+from proctor.model.run import ROWS_HEADER
 from proctor.model.score_table import ScoreTable
 
 log = logging.getLogger("proctor")

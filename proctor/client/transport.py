@@ -10,7 +10,7 @@ import tenacity
 
 from proctor import errors
 from proctor.client.connections import Connections
-from proctor.model import REQUEST_HEADER
+from proctor.model.run import REQUEST_HEADER
 
 # Taking in the largest run that is allowed takes minutes.
 _TIMEOUT = httpx.Timeout(900, connect=10)

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from itertools import islice
 
 from proctor.errors import Conflict, NotFound, shown
-from proctor.model import DIGEST_LABELS, is_run_id
 from proctor.model.comparison import family, step_number
 from proctor.model.options import MAX_TEXT
+from proctor.model.run import DIGEST_LABELS, is_run_id
 from proctor.store import stored_runs
 from proctor.store.database import Database
 from proctor.store.stored_runs import Run

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from proctor.errors import Conflict, NotFound, shown
 from proctor.history.finding import runs_of_series
-from proctor.model import GATE_LABEL, SETUP_LABEL, State
 from proctor.model.comparison import Change, Series, in_order
 from proctor.model.report import Report, scores_of
+from proctor.model.run import GATE_LABEL, SETUP_LABEL, State
 from proctor.runs.reporting import report_of
 from proctor.scoring.paired import is_regression
 from proctor.store import lifecycle, stored_runs

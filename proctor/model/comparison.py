@@ -8,8 +8,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from proctor.errors import NotFound
-from proctor.model import DIGEST_LABEL, SETUP_LABEL, State
 from proctor.model.report import Report, scores_of
+from proctor.model.run import DIGEST_LABEL, SETUP_LABEL, State
 
 Baseline = Literal["previous", "best", "pinned"]
 _CAUSES_TOLD = 3

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from proctor.model import NIGHTLY_LABELS
 from proctor.model.report import Report, Slice
+from proctor.model.run import NIGHTLY_LABELS
 from proctor.sizes import batches
 
 # A CSV file's columns are those of its first rows: this many, or as many as have this much text.

@@ -8,7 +8,9 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from proctor.errors import InputError, shown
-from proctor.model import MAX_LABELS, Extraction, Judge
+from proctor.model import Extraction, Judge
+from proctor.model.report import optional
+from proctor.model.run import MAX_LABELS
 
 MAX_SAMPLES = 2_000_000
 MAX_CALL_SAMPLES = 512
@@ -36,17 +38,13 @@ def _as_day(value: object) -> str:
         raise ValueError("should be a date, such as 2024-08-01") from None
 
 
-def _is_unset(value: object) -> bool:
-    """For a newer option, so that a run without it is stored and hashed as it always was."""
-    return value is None
-
-
 Day = Annotated[str, BeforeValidator(_as_day)]
 Text = Annotated[str, BeforeValidator(_short)]
 Count = Annotated[int, Field(ge=1, le=MAX_SAMPLES), BeforeValidator(_no_boolean)]
 
 
 class RunOptions(BaseModel):
+    # A newer option is `optional`, so that a run without it is stored and hashed as it always was.
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     benchmark: Text | None = Field(None, description="Default: inferred from the task ids.")
@@ -63,28 +61,18 @@ class RunOptions(BaseModel):
     field: Text | None = Field(
         None, description="The field that holds a sample's text: a name, or a path like a.b.0.c."
     )
-    id_field: Text | None = Field(
-        None,
-        description="The field that holds a sample's task id or row: a name, or a path.",
-        exclude_if=_is_unset,
+    id_field: Text | None = optional(
+        "The field that holds a sample's task id or row: a name, or a path."
     )
-    environment: str | None = Field(
-        None,
+    environment: str | None = optional(
+        "An added environment, for the Python tasks that name none.",
         pattern=f"^{ENVIRONMENT_NAME}$",
-        description="An added environment, for the Python tasks that name none.",
-        exclude_if=_is_unset,
     )
-    stop_early: bool | None = Field(
-        None,
-        description="End a sample at its first failing case. Default: in a run, but not in a call.",
-        exclude_if=_is_unset,
+    stop_early: bool | None = optional(
+        "End a sample at its first failing case. Default: in a run, but not in a call."
     )
-    since: Day | None = Field(
-        None, description="Keep the tasks of this day (YYYY-MM-DD) and later.", exclude_if=_is_unset
-    )
-    until: Day | None = Field(
-        None, description="Keep the tasks of this day and earlier.", exclude_if=_is_unset
-    )
+    since: Day | None = optional("Keep the tasks of this day (YYYY-MM-DD) and later.")
+    until: Day | None = optional("Keep the tasks of this day and earlier.")
     expect_samples: Count | None = Field(
         None, description="Refuse the run unless every task has this many samples."
     )

@@ -8,17 +8,16 @@ from pydantic import BaseModel, Field
 from proctor.model import State
 
 
-def _absent(value: object) -> bool:
-    return value is None
+def optional(description: str, **checks: Any) -> Any:
+    """A field that is left out of the JSON while it is None."""
+    return Field(None, description=description, exclude_if=lambda value: value is None, **checks)
 
 
 class Metric(BaseModel):
     value: float | None = Field(description="A fraction, not rounded; null if it has no value.")
-    stderr: float | None = Field(None, exclude_if=_absent, description="For multiple choice.")
-    ci95: tuple[float, float] | None = Field(
-        None, exclude_if=_absent, description="The 95% interval, over tasks."
-    )
-    reason: str | None = Field(None, exclude_if=_absent, description="Why there is no value.")
+    stderr: float | None = optional("For multiple choice.")
+    ci95: tuple[float, float] | None = optional("The 95% interval, over tasks.")
+    reason: str | None = optional("Why there is no value.")
 
 
 class SampleCounts(BaseModel):
@@ -55,22 +54,18 @@ class Provenance(BaseModel):
     judge: str | None = None
     extract: str | None = None
     limits: dict[str, float | int] = Field(default_factory=dict)
-    seconds_per: dict[str, tuple[float, float]] | None = Field(
-        None,
-        exclude_if=_absent,
-        description="Its tasks' shortest and longest time limit, for a `sample` and for a `case`.",
+    seconds_per: dict[str, tuple[float, float]] | None = optional(
+        "Its tasks' shortest and longest time limit, for a `sample` and for a `case`."
     )
     seed: int | None = None
-    packages: dict[str, list[str]] | None = Field(
-        None, exclude_if=_absent, description="By added environment, each as name==version."
-    )
-    since: str | None = Field(None, exclude_if=_absent, description="The first day of its tasks.")
-    until: str | None = Field(None, exclude_if=_absent, description="The last day of its tasks.")
+    packages: dict[str, list[str]] | None = optional("By added environment, each as name==version.")
+    since: str | None = optional("The first day of its tasks.")
+    until: str | None = optional("The last day of its tasks.")
     extracted: int = Field(0, description="Samples whose code was taken out of their text.")
     deduplicated: int = Field(0, description="Samples that repeat an earlier one of the run.")
     cached: int = Field(0, description="Samples whose verdict came from an earlier run.")
-    generation: dict[str, Any] | None = Field(
-        None, exclude_if=_absent, description="The settings that all samples were generated with."
+    generation: dict[str, Any] | None = optional(
+        "The settings that all samples were generated with."
     )
 
 
@@ -84,20 +79,16 @@ class Report(BaseModel):
     complete: bool = Field(description="Whether the score covers every task of the benchmark.")
     metrics: dict[str, Metric]
     slices: dict[str, Slice] = Field(default_factory=dict)
-    baselines: dict[str, float] | None = Field(
-        None, exclude_if=_absent, description="For multiple choice: chance, and what people score."
+    baselines: dict[str, float] | None = optional(
+        "For multiple choice: chance, and what people score."
     )
-    unreadable: int | None = Field(
-        None, exclude_if=_absent, description="For multiple choice: answers that name no ending."
-    )
-    broken_tasks: dict[str, str] | None = Field(
-        None, exclude_if=_absent, description="Those that cannot grade a sample here, and why."
+    unreadable: int | None = optional("For multiple choice: answers that name no ending.")
+    broken_tasks: dict[str, str] | None = optional(
+        "Those that cannot grade a sample here, and why."
     )
     statuses: dict[str, int]
-    causes: list[Cause] | None = Field(
-        None,
-        exclude_if=_absent,
-        description="Of a completed run of code: why samples failed, largest first.",
+    causes: list[Cause] | None = optional(
+        "Of a completed run of code: why samples failed, largest first."
     )
     warnings: list[str]
     error: str | None = Field(None, description="Why a failed run could not be graded.")

@@ -14,10 +14,10 @@ from pydantic import BaseModel, Field
 
 from proctor.errors import InputError, NotFound, ProctorError, Unavailable
 from proctor.generation.request import checked
-from proctor.model import DIGEST_LABEL, GATE_LABEL, SETUP_LABEL, State
 from proctor.model.comparison import CauseChange, Change, Comparison, Series
 from proctor.model.options import RunOptions
 from proctor.model.report import Report, scores_of
+from proctor.model.run import DIGEST_LABEL, GATE_LABEL, SETUP_LABEL, State
 from proctor.nightly import files
 from proctor.nightly.config import Config, Entry
 from proctor.scoring.paired import holm, is_regression, p_value

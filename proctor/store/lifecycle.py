@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from proctor.errors import Conflict, NotFound, OverQuota, Unavailable
-from proctor.model import MAX_LABELS, Program, State
+from proctor.model import Program, State
+from proctor.model.run import MAX_LABELS
 from proctor.store import tables
 from proctor.store.database import Database, as_bytes
 from proctor.store.stored_runs import (

@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from proctor.model import DIGEST_LABELS
+from proctor.model.run import DIGEST_LABELS
 from proctor_api.pages.highlighting import listing
 from proctor_api.pages.paging import link
 
