@@ -17,7 +17,6 @@ from proctor_api import benchmarks, calls, history, runs, status
 from proctor_api.budget import CallBudget
 from proctor_api.guard import STATIC_PATH, Guard, is_loopback
 from proctor_api.pages import routes as pages
-from proctor_api.pages import table as table_page
 from proctor_api.requests import KeepRunNamesEncoded, RepeatRequestId
 from proctor_api.responses import answer_errors_as_problems
 from proctor_api.watching import Watcher
@@ -48,7 +47,6 @@ def create_app(service: Service) -> FastAPI:
     app.include_router(benchmarks.router)
     app.include_router(status.router)
     app.include_router(history.router)
-    app.include_router(table_page.router)
     app.include_router(pages.router)
     return app
 

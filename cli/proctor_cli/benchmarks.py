@@ -9,13 +9,8 @@ from typer import Argument, Option, Typer
 
 from proctor.errors import InputError
 from proctor_cli import flags
-from proctor_cli.outcome import (
-    check_writable,
-    load_settings,
-    local_store,
-    server_or_local,
-    write_rows,
-)
+from proctor_cli.clients import load_settings, local_store, server_or_local
+from proctor_cli.outcome import check_writable, write_rows
 from proctor_cli.progress import progress
 from proctor_cli.terminal import COULD_NOT_GRADE, GATE_FAILED, print_table, say
 
@@ -46,12 +41,11 @@ def pull(
     from proctor.benchmarks.fetch import copy_to, fetch
     from proctor.benchmarks.selection import select
 
-    names, asked = names or [*catalogue.CATALOGUE, choice_sets.SWAG], names or everything
-    wanted = [
-        name for name in names if name not in ("hellaswag", choice_sets.SWAG)
-    ]  # One is shipped.
+    names = names or ([*catalogue.CATALOGUE, choice_sets.SWAG] if everything else [])
+    # HellaSwag's key is shipped, and SWAG is not in the catalogue.
+    wanted = [name for name in names if name not in (choice_sets.HELLASWAG, choice_sets.SWAG)]
     selections = list(filter(None, map(select, wanted)))
-    if len(selections) < len(wanted) or not asked:
+    if len(selections) < len(wanted) or not names:
         raise InputError(f"Name some of {', '.join(catalogue.CATALOGUE)}, swag; or give --all.")
     settings = load_settings()
     files = [file for selection in selections for file in selection.files.values()]

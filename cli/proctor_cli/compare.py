@@ -16,7 +16,7 @@ from proctor.model import Judge, State
 from proctor.model.config import MIXED_JUDGES
 from proctor.model.run import is_run_id
 from proctor_cli import flags
-from proctor_cli.outcome import server_or_local
+from proctor_cli.clients import server_or_local
 from proctor_cli.progress import progress
 from proctor_cli.terminal import GATE_FAILED, one_line, print_table, printable, say
 

@@ -8,7 +8,7 @@ import typer
 
 from proctor.errors import ProctorError, Unavailable
 from proctor.model import SandboxChoice
-from proctor_cli.outcome import load_settings
+from proctor_cli.clients import load_settings
 from proctor_cli.terminal import COULD_NOT_GRADE, printable
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 from proctor.errors import InputError
 from proctor.model import DEFAULT_LANGUAGE, SandboxChoice
-from proctor_cli.outcome import load_settings
+from proctor_cli.clients import load_settings
 from proctor_cli.terminal import print_table, say
 
 environments_app = Typer(

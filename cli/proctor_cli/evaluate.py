@@ -11,7 +11,8 @@ from typer import Argument, Option
 
 from proctor.errors import InputError
 from proctor_cli import flags
-from proctor_cli.outcome import check_writable, conclude, load_settings, server, show
+from proctor_cli.clients import load_settings, server
+from proctor_cli.outcome import check_writable, conclude, show
 from proctor_cli.progress import progress
 from proctor_cli.terminal import say
 

@@ -10,7 +10,8 @@ from typer import Argument, Option
 
 from proctor.errors import InputError
 from proctor_cli import flags
-from proctor_cli.outcome import conclude, local_store, server_or_local
+from proctor_cli.clients import local_store, server_or_local
+from proctor_cli.outcome import conclude
 from proctor_cli.progress import generating, progress
 from proctor_cli.terminal import COULD_NOT_GRADE, say
 

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option, Typer
 
 from proctor_cli import flags
-from proctor_cli.outcome import server, server_or_local
+from proctor_cli.clients import server, server_or_local
 from proctor_cli.terminal import BAD_INPUT, COULD_NOT_GRADE, GATE_FAILED, one_line, print_table, say
 
 series_app = Typer(help="Histories of runs, made with --series.", no_args_is_help=True)

@@ -12,7 +12,7 @@ from typer import Option
 
 from proctor.errors import InputError, Unavailable
 from proctor_cli import flags
-from proctor_cli.outcome import load_settings
+from proctor_cli.clients import load_settings
 
 _CONTEXT = ("run", "team", "chunk", "chunks", "samples")
 # From glibc's malloc.h.

@@ -9,7 +9,8 @@ from typer import Argument, Option, Typer
 
 from proctor.model import Status
 from proctor_cli import flags
-from proctor_cli.outcome import check_writable, conclude, server_or_local, show, write_rows
+from proctor_cli.clients import server_or_local
+from proctor_cli.outcome import check_writable, conclude, show, write_rows
 from proctor_cli.progress import progress
 from proctor_cli.terminal import print_table, printable, say
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from proctor_cli.outcome import load_settings
+from proctor_cli.clients import load_settings
 from proctor_cli.terminal import print_table, say
 
 if TYPE_CHECKING:

@@ -79,9 +79,8 @@ def named(
         return choice_sets.hellaswag()
     if added := registry.visible_to(db, team).get(spelling):
         return _registered(db, added).benchmark
-    if (
-        spelling == choice_sets.SWAG
-    ):  # After users' own, who added it by hand before it was built in.
+    # After users' own, who added it by hand before it was built in.
+    if spelling == choice_sets.SWAG:
         return choice_sets.swag(settings, notify)
     if selection := select(name):
         if selection.entry.releases:

@@ -10,7 +10,7 @@ from fastapi.responses import FileResponse, RedirectResponse
 
 from proctor.errors import Refused
 from proctor_api.guard import KEY_COOKIE, SIGN_IN_PATH, TheCaller, TheService
-from proctor_api.pages import comparing, run_pages, series_pages
+from proctor_api.pages import comparing, run_pages, series_pages, table
 from proctor_api.pages.render import page
 from proctor_api.requests import limited
 from proctor_api.responses import is_page
@@ -19,6 +19,7 @@ router = APIRouter(include_in_schema=False)
 router.include_router(run_pages.router)
 router.include_router(series_pages.router)
 router.include_router(comparing.router)
+router.include_router(table.router)
 
 
 @router.get("/ui/style.css")

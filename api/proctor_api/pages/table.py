@@ -13,7 +13,7 @@ from proctor_api.history import TextFormat, as_file
 from proctor_api.pages.render import page
 from proctor_api.responses import status_of
 
-router = APIRouter(include_in_schema=False)
+router = APIRouter()
 
 _PATH = "/ui/table"
 Repeated = Annotated[list[str] | None, Query()]
