@@ -5,9 +5,10 @@ import hashlib
 import importlib.util
 import json
 import socket
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from proctor.errors import Unavailable
 from proctor.sandbox.environment import Environment
@@ -48,19 +49,26 @@ class Link:
         self._socket.close()
 
 
-class Backend(Protocol):
+class Backend(ABC):
     name: str
 
     def prepare(self, environments: Sequence[str], notify: Notify) -> None:
         """Fetch or build what they need. Raises Unavailable, with the fix."""
+        self.check()
 
+    @abstractmethod
     def start(self, environment: Environment) -> Link: ...
 
+    @abstractmethod
     def check(self) -> None:
         """Raises Unavailable if the back end itself is down."""
 
     def reap(self) -> int:
-        """Remove what killed processes have left behind, and say how much there was."""
+        """Remove what killed processes have left behind, and say how much there was.
+
+        A supervisor that is our child leaves nothing: it cleans up when its stdin ends.
+        """
+        return 0
 
 
 def sample_variables(scratch: str, seed: int) -> dict[str, str]:

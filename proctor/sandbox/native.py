@@ -9,20 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from proctor.errors import Unavailable
-from proctor.sandbox.backend import Notify
+from proctor.sandbox.backend import Backend
 from proctor.sandbox.child import ChildLink, python_command, runtime_config
 from proctor.sandbox.environment import Environment
 from proctor.sandbox.guest.jail.scratch import Scratch
 
 
-class NativeBackend:
+class NativeBackend(Backend):
     name = "native"
 
     def __init__(self, hidden: Sequence[Path]) -> None:
         self._hidden = hidden
-
-    def prepare(self, environments: Sequence[str], notify: Notify) -> None:
-        self.check()
 
     def check(self) -> None:
         if sys.platform != "linux":
@@ -33,9 +30,6 @@ class NativeBackend:
             return NativeLink(runtime_config(self._hidden, environment))
         except OSError as error:
             raise Unavailable(f"The native sandbox could not start: {error}.") from None
-
-    def reap(self) -> int:
-        return 0  # A supervisor outlives its host just long enough to clean up.
 
 
 class NativeLink(ChildLink):

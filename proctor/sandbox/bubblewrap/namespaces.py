@@ -16,7 +16,7 @@ import cachetools
 
 from proctor.errors import Unavailable
 from proctor.model import DEFAULT_LANGUAGE
-from proctor.sandbox.backend import Notify, boot_frame
+from proctor.sandbox.backend import Backend, boot_frame
 from proctor.sandbox.bubblewrap.mounts import read_only_view
 from proctor.sandbox.child import ChildLink, child_environment, python_command, runtime_config
 from proctor.sandbox.environment import Environment
@@ -40,16 +40,13 @@ _OWN_FILE_SYSTEMS = (
 )
 
 
-class BubblewrapBackend:
+class BubblewrapBackend(Backend):
     name = "bubblewrap"
 
     def __init__(self, hidden: Sequence[Path]) -> None:
         self._hidden = hidden
         self._commands = cachetools.TTLCache[str, list[str]](64, _KEEP_COMMAND_SECONDS)
         self._lock = threading.Lock()
-
-    def prepare(self, environments: Sequence[str], notify: Notify) -> None:
-        self.check()
 
     def check(self) -> None:
         # With nothing on its stdin, the guest ends at once.
@@ -67,9 +64,6 @@ class BubblewrapBackend:
             return ChildLink(self._command(config), config, cwd="/")
         except OSError as error:
             raise Unavailable(f"The bubblewrap sandbox could not start: {error}.") from None
-
-    def reap(self) -> int:
-        return 0  # All that a sandbox has goes with its first process.
 
     def _config(self, environment: Environment) -> dict[str, Any]:
         return {"container": True, "scratch": _SCRATCH, **runtime_config(self._hidden, environment)}

@@ -11,7 +11,7 @@ from docker.types import LogConfig, Ulimit
 
 from proctor.errors import Unavailable
 from proctor.model import DEFAULT_LANGUAGE, SEED
-from proctor.sandbox.backend import BOOT_SOURCE, PYTHON_FLAGS, Notify, sample_variables
+from proctor.sandbox.backend import BOOT_SOURCE, PYTHON_FLAGS, Backend, Notify, sample_variables
 from proctor.sandbox.docker import images, orphans
 from proctor.sandbox.docker.engine import connect, engine_errors
 from proctor.sandbox.docker.stream import AttachedStream
@@ -31,7 +31,7 @@ _MAX_TASKS = 256
 _HARMLESS_WARNINGS = ("IPv4 forwarding", "bridge-nf-call", "requested image's platform")
 
 
-class DockerBackend:
+class DockerBackend(Backend):
     name = "docker"
 
     def __init__(self, settings: Settings) -> None:
