@@ -304,7 +304,7 @@ def test_the_run_of_a_killed_night_is_taken_up(stack, tmp_path, night):
 import os, signal, sys
 from proctor.service import local
 from proctor_cli.main import main
-local.grade_here = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+local.Local._grade = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 sys.argv[1:] = ["nightly", sys.argv[1]]
 main()
 """
