@@ -1,19 +1,21 @@
 """Reward functions for TRL and verl, which get their verdicts from a running proctor.
 
-A fault is never a reward of 0, which a model would learn from. A fault of proctor's raises, and a
-reply to a broken task has no reward.
+A number is given only where the reply could not have tampered with the tests. A fault is never a
+reward of 0, which a model would learn from: a fault of proctor's raises, and a reply to a task that
+is broken, or that the strict judge cannot take, has no reward.
 """
 
 import functools
 import json
-import logging
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from proctor.client import Client
-from proctor.errors import InputError, Unavailable, shown
+from proctor.errors import InputError, shown
 from proctor.model.options import RunOptions
 from proctor.model.task_fields import HOW_TO_GRADE
+from proctor.model.verdict import UNSUITED_SAYS
 
 __all__ = ["Reward", "compute_score"]
 
@@ -31,8 +33,8 @@ _HOW_TO_GRADE = {
 _IDS = ("task_id", "problem_id", "question_id", "id")
 # If most of that many tasks are broken, the set-up is wrong. Past the second figure it is not.
 _FEWEST_TASKS_TO_JUDGE, _MOST_TASKS_TO_JUDGE = 50, 1000
-
-log = logging.getLogger(__name__)
+_MOST_WARNINGS = 50
+_DEFAULTS = {"extract": "chat", "judge": "strict"}
 
 
 class Reward:
@@ -40,8 +42,8 @@ class Reward:
 
     A reply gets the share of its tests that it passes; or, if `all_or_nothing`, 1 or 0. The tests
     are in the data set's columns, or in the registered `benchmark`, by the column `task_id`.
-    `options` are those of a call, such as `benchmark` and `timeout`. A reply to a broken task
-    gets None, which TRL takes for no reward.
+    `options` are those of a call, such as `benchmark` and `timeout`. None stands for no
+    reward, as TRL has it. `judge="standard"` also rewards tests that a reply could tamper with.
     """
 
     def __init__(
@@ -54,8 +56,9 @@ class Reward:
     ) -> None:
         self.__name__ = "proctor"  # TRL logs the reward under it.
         self._client, self._all_or_nothing = Client(url, api_key), all_or_nothing
-        self._options: dict[str, Any] = {"extract": "chat", "stop_early": all_or_nothing} | options
+        self._options: dict[str, Any] = _DEFAULTS | {"stop_early": all_or_nothing} | options
         RunOptions.parse(self._options)  # Now, and not an hour into training.
+        self._warned: set[str] = set()
         self._is_broken: dict[int, bool] = {}  # By the hash of each task so far.
 
     def __call__(self, completions: Sequence[Any], **columns: Any) -> list[float | None]:
@@ -70,10 +73,20 @@ class Reward:
             for number, reply in enumerate(completions)
         ]
         rows = self._client.grade(samples, **self._options)
-        for fault in dict.fromkeys(row["detail"] for row in rows if row["passed"] is None):
-            log.warning("A task is broken, so its replies have no reward. %s", fault)
+        for row in rows:
+            if row["passed"] is None:
+                self._warn_once(row["detail"])
         self._check_set_up(samples, rows)
         return rows
+
+    def _warn_once(self, cause: str) -> None:
+        if cause in self._warned or len(self._warned) == _MOST_WARNINGS:
+            return
+        self._warned.add(cause)
+        said = f"A task's replies get no reward. {cause}"
+        if cause.startswith(UNSUITED_SAYS):
+            said += ' Reward(judge="standard") rewards them, and a reply can then cheat.'
+        warnings.warn(said, stacklevel=4)
 
     def _check_set_up(self, samples: list[dict[str, Any]], rows: list[dict[str, Any]]) -> None:
         if len(self._is_broken) >= _MOST_TASKS_TO_JUDGE:
@@ -130,18 +143,18 @@ def compute_score(
     ground_truth: Any,
     extra_info: Mapping[str, Any] | None = None,
     **settings: Any,
-) -> float:
+) -> dict[str, float]:
     """verl's reward function. Its `reward_kwargs` are the arguments of `Reward`.
 
-    `ground_truth` holds the tests, or with `benchmark` the task's id.
+    `ground_truth` holds the tests, or with `benchmark` the task's id. verl needs a number, so
+    with no reward each reply has the `score` 0, which teaches nothing, and `has_reward` 0.
     """
     known = {"url", "api_key", "all_or_nothing", *RunOptions.model_fields}  # verl adds its own.
     reward = _shared(json.dumps({name: settings[name] for name in sorted(settings.keys() & known)}))
     column = "task_id" if settings.get("benchmark") else "ground_truth"
     (row,) = reward._rows_for([solution_str], {column: [ground_truth]})
-    if (score := reward._reward_for(row)) is None:  # verl then leaves out that prompt.
-        raise Unavailable(f"The task is broken, so its replies have no reward. {row['detail']}")
-    return score
+    score = reward._reward_for(row)
+    return {"score": score or 0.0, "has_reward": float(score is not None)}
 
 
 @functools.lru_cache(maxsize=16)

@@ -26,7 +26,7 @@ def test_the_manual_names_our_function_under_the_key_that_verl_reads(stack):
     named = yaml.safe_load(block("yaml", stack.url))["reward"]["custom_reward_function"]
     function = pkgutil.resolve_name(f"{named['path'].removeprefix('pkg://')}:{named['name']}")
     rewards = {one: function("taco", one, TESTS, **named["reward_kwargs"]) for one in REWARDS}
-    assert rewards == REWARDS
+    assert {reply: reward["score"] for reply, reward in rewards.items()} == REWARDS
 
 
 def loaded_by_verl(language, url):

@@ -108,11 +108,10 @@ class GradeCall:
     def _config_of(self, sample: CallSample) -> BatchConfig:
         task = sample.task
         options, asked = self._options, self._options.model_fields_set
-        judge = self._judge_of(sample)
         benchmark = self._benchmark
         grading = GradingConfig(
             self._team,
-            judge,
+            self._judge_of(task),
             harness_for(task).limits(options, benchmark.limits if benchmark else None),
             # A look-up and a write would double the time of a sample that is seldom seen twice.
             cache="cache" in asked and options.cache,
@@ -123,16 +122,11 @@ class GradeCall:
             task.environment(options.environment), grading, may_change_judge="judge" not in asked
         )
 
-    def _judge_of(self, sample: CallSample) -> Judge:
-        is_asked = "judge" in self._options.model_fields_set
-        wanted = self._options.judge if is_asked else Judge.STRICT
-        judge = harness_for(sample.task).judge_for(wanted)
-        if is_asked and wanted is Judge.STRICT and judge is not Judge.STRICT:
-            raise InputError(
-                f"The strict judge cannot grade sample {self._samples.index(sample) + 1}: it needs "
-                "Python tests that only call one function, on plain data. Leave `judge` out."
-            )
-        return judge
+    def _judge_of(self, task: Task) -> Judge:
+        harness = harness_for(task)
+        if "judge" in self._options.model_fields_set and not harness.is_always_strict:
+            return self._options.judge
+        return Judge.STANDARD if harness.why_not_strictly else Judge.STRICT
 
     def reply(self) -> dict[str, Any]:
         results = self._settled_results()

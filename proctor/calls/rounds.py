@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from proctor.calls.messages import BatchConfig, Item, Judged
 from proctor.grading.grader import NO_CODE
 from proctor.harnesses import harness_for
-from proctor.model import Status, Task, Work
+from proctor.model import Judge, Status, Task, Verdict, Work
 
 
 class Progress:
@@ -19,10 +19,13 @@ class Progress:
         # In the order of the tests. A task is a part that has no verdict yet.
         self._pieces: list[Task | Judged] = [Judged(NO_CODE, config.grading.judge)]
         self._sent = 0
-        if work.program.code:
+        harness, judge = harness_for(work.task), config.grading.judge
+        if judge is Judge.STRICT and (why_not := harness.why_not_strictly):
+            self._pieces = [Judged(Verdict.on_unsuited_task(why_not), judge)]
+        elif work.program.code:
             # Most wrong programs fail early on, and then their other parts are never needed.
             first_cut = 1 if self._stops_early else parts_wanted
-            self._pieces = [*harness_for(work.task).split(first_cut)]
+            self._pieces = [*harness.split(first_cut)]
 
     def next_items(self) -> list[Item]:
         parts = [piece for piece in self._pieces if isinstance(piece, Task)]

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from proctor.sandbox.environment import Environment, Packages
-from proctor.sandbox.jobs import DriverJob, Job, PythonScriptJob, StandardJob, TestsJob
+from proctor.sandbox.jobs import DriverJob, Job, PythonScriptJob, StandardJob, StrictJob, TestsJob
 from proctor.sandbox.pool import Pool
 
 _IMPORTS_WORTH_A_SANDBOX, _LEAST_MB_TO_LOAD_NUMPY = 4, 1024
@@ -25,7 +25,12 @@ def fitted_to(job: Job, environment: Environment, pool: Pool) -> Environment:
     if not isinstance(job, TestsJob | DriverJob | PythonScriptJob):
         return environment
     packages, is_script = environment.packages, isinstance(job, PythonScriptJob)
-    code = (job.program, job.prelude, "" if isinstance(job, PythonScriptJob) else job.tests)
+    code: tuple[str, ...] = (
+        job.program,
+        job.prelude,
+        "" if isinstance(job, PythonScriptJob) else job.tests,
+    )
+    code += (job.helpers,) if isinstance(job, StrictJob) else ()
     preloaded: tuple[str, ...] = ()
     if packages:
         preloaded = packages.preload if _may_preload(packages, code) else ()
@@ -34,7 +39,9 @@ def fitted_to(job: Job, environment: Environment, pool: Pool) -> Environment:
         preloaded = ("numpy",) if pool.numpy_imports > _IMPORTS_WORTH_A_SANDBOX else ()
     if is_script and _imports([job.prelude], _OF_PRELUDES):
         preloaded += _OF_PRELUDES
-    if _imports(code, {"pytest"}):
+    if _imports(code, {"pytest"}) or (
+        isinstance(job, StrictJob) and "pytest" in job.options.values()
+    ):
         preloaded += ("pytest",)
     # A script's keeper and the strict judge's tester must stay out of a sample's reach.
     is_one_process = isinstance(job, StandardJob | DriverJob)

@@ -6,6 +6,7 @@ A control runs the task on something whose verdict is known, and only where ther
     no check failed a sample      two stubs                   both pass
     the tests could not set up    the canonical solution,     the same thing happens
                                   or else a stub
+    the strict judge failed it    the canonical solution      only that judge fails it
     a checker failed              the expected output         it does not accept that
 
 The last is a step in grading a sample's cases, so `harnesses/checker.py` takes it. A published
@@ -15,18 +16,27 @@ benchmark's defects count against a model here as they do in its published score
 import json
 import re
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 
 import cachetools
 
 from proctor.errors import Unavailable
 from proctor.harnesses import harness_for
 from proctor.languages.language import Stub
-from proctor.model import DEFAULT_LANGUAGE, AnswerForm, Status, Task, Verdict
+from proctor.model import (
+    DEFAULT_LANGUAGE,
+    AnswerForm,
+    GradingConfig,
+    Judge,
+    Runtime,
+    Status,
+    Task,
+    Verdict,
+)
 from proctor.model.verdict import CANONICAL_FAILS
 
 # Runs a stub, or with none the canonical solution. It gives None where there is no such program.
-RunControl = Callable[[Task, Stub | None], Verdict | None]
+RunControl = Callable[[Task, Stub | None, Judge], Verdict | None]
 
 _CANNOT_FAIL = Verdict.on_broken_task("Its tests cannot fail: code that does nothing passes them.")
 _OF_A_MISSING_MODULE = ("ModuleNotFoundError", "ImportError")
@@ -40,16 +50,21 @@ _known_lock = threading.Lock()
 
 
 class Blame:
-    """`conditions` holds all that decides a control's verdict, beside the task."""
+    """`runtimes` are those in which the samples ran."""
 
-    def __init__(self, run_control: RunControl, conditions: Hashable, *, own_tasks: bool) -> None:
-        self._run_control, self._conditions, self._own_tasks = run_control, conditions, own_tasks
+    def __init__(
+        self, run_control: RunControl, config: GradingConfig, runtimes: Collection[Runtime]
+    ) -> None:
+        self._run_control, self._config = run_control, config
+        self._conditions = (config, frozenset(runtimes))
 
     def checked(self, verdict: Verdict, task: Task, source: str) -> Verdict:
         harness = harness_for(task)
+        if self._config.judge is Judge.STRICT and not harness.is_always_strict:
+            verdict = self._beside_the_standard_judge(verdict, task)
         if verdict.status is Status.UNGRADED or not harness.takes_stubs:
             return verdict
-        if self._own_tasks and not harness.is_published:
+        if self._config.own_tasks and not harness.is_published:
             if self._fails_any_program(task, verdict, source):
                 return verdict.excused(f"Its tests cannot run here: {verdict.detail}")
             if verdict.status is not Status.WRONG_ANSWER and self._cannot_fail(task):
@@ -57,6 +72,19 @@ class Blame:
         has_failed = verdict.status not in (Status.PASSED, Status.NO_CODE)
         is_in_doubt = has_failed and harness.doubts_any_failure
         return self._beside_canonical(verdict, task) if is_in_doubt else verdict
+
+    def _beside_the_standard_judge(self, verdict: Verdict, task: Task) -> Verdict:
+        """A trainer may send one reply at a time, so a pass on its own task is in doubt too."""
+        is_settled = verdict.status is Status.PASSED and not self._config.own_tasks
+        if is_settled or (verdict.status is Status.UNGRADED and not verdict.unexcused):
+            return verdict
+        strictly = self._control(task, None, Judge.STRICT)
+        if _has_passed(strictly):
+            return verdict.unexcused or verdict
+        if strictly and _has_passed(self._control(task, None)):
+            why = f"only it fails the canonical solution ({strictly.detail.rstrip('.')})"
+            return Verdict.on_unsuited_task(why)
+        return verdict
 
     def _cannot_fail(self, task: Task) -> bool:
         def passes(stub: Stub, more_pliable: Stub) -> bool:
@@ -100,12 +128,17 @@ class Blame:
             message=json.dumps([task.task_id, canonical.detail]),
         )
 
-    def _control(self, task: Task, stub: Stub | None) -> Verdict | None:
-        key = (self._conditions, task.digest, stub)
+    def _control(
+        self, task: Task, stub: Stub | None, judge: Judge = Judge.STANDARD
+    ) -> Verdict | None:
+        """A control does not cheat, so the standard judge will do."""
+        if not (stub or task.solution):
+            return None
+        key = (self._conditions, task.digest, stub, judge)
         with _known_lock:
             if key in _known:
                 return _known[key]
-        verdict = self._run_control(task, stub)
+        verdict = self._run_control(task, stub, judge)
         if verdict and verdict.is_our_fault:
             raise Unavailable(verdict.detail)
         with _known_lock:

@@ -48,7 +48,7 @@ def explained(verdict: Verdict, task: Task) -> Verdict:
     if task.is_private:
         return verdict.without_secrets(PRIVATE)
     if failure := verdict.unexcused:
-        return explained(failure, task).excused(verdict.detail)
+        return explained(failure, task).excused(verdict.detail)._replace(error=verdict.error)
     if verdict.status in (Status.PASSED, Status.UNGRADED):
         return verdict
     if verdict.error == CANONICAL_FAILS:

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from proctor.errors import Unavailable
 from proctor.grading.blame import Blame
@@ -110,21 +111,22 @@ class Grader:
         for n, verdict in self._grade_sources(work, fallbacks, budget, prepared or {}).items():
             verdicts[n] = verdict._replace(used_fallback=True)
         sources |= fallbacks
-        conditions = (self.config, frozenset(self.runner.runtimes))
-        blame = Blame(self._run_control, conditions, own_tasks=self.config.own_tasks)
+        blame = Blame(partial(self._run_control, prepared or {}), self.config, self.runner.runtimes)
         return {
             n: explained(blame.checked(verdict, work[n].task, sources[n]), work[n].task)
             for n, verdict in verdicts.items()
         }
 
-    def _run_control(self, task: Task, stub: Stub | None) -> Verdict | None:
-        # A control does not cheat, and the strict judge would refuse a stub's object.
-        config = replace(self.config, judge=Judge.STANDARD)
+    def _run_control(
+        self, prepared: Prepared, task: Task, stub: Stub | None, judge: Judge
+    ) -> Verdict | None:
+        config = replace(self.config, judge=judge)
         harness = self._harness_for(harness_for(task).split()[0])
         if stub:
             stages = harness.stub_stages(stub, config)
         else:
-            stages = harness.stages(task.canonical_program, config, "") if task.solution else []
+            product = str(prepared[task.digest]) if harness.needs_preparing else ""
+            stages = harness.stages(task.canonical_program, config, product)
         return self._finish([_Attempt(0, harness, stages)], 0)[0] if stages else None
 
     def _grade_sources(
@@ -142,7 +144,9 @@ class Grader:
             harness = harness_for(task)
             parts = harness.split(_PARTS_PER_SLOT * self._pool.slots if spreads else 1)
             product = prepared[task.digest] if harness.needs_preparing else ""
-            if isinstance(product, Verdict):
+            if self.config.judge is Judge.STRICT and (why_not := harness.why_not_strictly):
+                verdicts[position] = Verdict.on_unsuited_task(why_not)
+            elif isinstance(product, Verdict):
                 verdicts[position] = product
             elif not source:
                 verdicts[position] = harness.combined([NO_CODE])

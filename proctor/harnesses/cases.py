@@ -12,7 +12,7 @@ from proctor.harnesses.harness import Harness
 from proctor.harnesses.stage import Stage
 from proctor.languages.language import Language, Script, Stub
 from proctor.languages.values import cause_of_wrong_type, near_first_difference
-from proctor.model import AnswerForm, GradingConfig, Judge, Limits, Status, Task, Verdict
+from proctor.model import AnswerForm, GradingConfig, Limits, Status, Task, Verdict
 from proctor.model.cases import Case, CaseRules, grouped
 from proctor.model.tests import Cases
 from proctor.model.verdict import MOST_VALUE_CHARS
@@ -31,6 +31,9 @@ _STUBS_ANSWERS = {
 
 
 class CasesHarness(Harness):
+    is_always_strict = True
+    why_not_strictly = ""
+
     @property
     def _tests(self) -> Cases:
         return cast(Cases, self.task.tests)
@@ -44,9 +47,6 @@ class CasesHarness(Harness):
     def default_limits(self) -> Limits:
         rules = self._tests.rules
         return Limits(rules.seconds or self.language.default_seconds, rules.memory_mb)
-
-    def judge_for(self, wanted: Judge) -> Judge:
-        return Judge.STRICT
 
     def split(self, wanted: int = 1) -> list[Task]:
         tests = self._tests

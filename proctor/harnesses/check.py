@@ -2,16 +2,13 @@
 
 from proctor.harnesses.harness import Harness
 from proctor.harnesses.stage import Stage
-from proctor.model import GradingConfig, Judge
+from proctor.model import GradingConfig
 
 
 class CheckHarness(Harness):
     def validate(self) -> None:
         self.language.validate_entry_point(self.task.entry_point)
         self.language.validate_check(self.task.tests.source)
-
-    def judge_for(self, wanted: Judge) -> Judge:
-        return wanted if self.language.has_strict_judge else Judge.STANDARD
 
     def stages(self, source: str, config: GradingConfig, prepared: str) -> list[Stage]:
         return [self._stage_for(self.language.job_for_check(source, self.task, config), config)]

@@ -8,7 +8,7 @@ from proctor.harnesses.in_sandbox import with_prover
 from proctor.harnesses.stage import Stage
 from proctor.languages import LANGUAGES
 from proctor.languages.language import Stub
-from proctor.model import GradingConfig, Judge, Limits, Task, Verdict
+from proctor.model import GradingConfig, Limits, Task, Verdict
 from proctor.model.options import RunOptions
 from proctor.sandbox.jobs import Job, Outcome
 
@@ -20,6 +20,8 @@ class Harness(ABC):
     has_base_score = False
     # Its rows are a published benchmark's wherever they come from, so their defects count.
     is_published = False
+    # Its tests are out of the sample's reach whichever judge is asked for.
+    is_always_strict = False
     # Its tests lean on their environment, so any failure calls for a try of the canonical solution.
     doubts_any_failure = False
 
@@ -27,9 +29,10 @@ class Harness(ABC):
         self.task = task
         self.language = LANGUAGES[task.language]
 
-    @abstractmethod
-    def judge_for(self, wanted: Judge) -> Judge:
-        """The judge that a sample really meets when `wanted` is asked for."""
+    @property
+    def why_not_strictly(self) -> str:
+        """Empty if the strict judge can take the task."""
+        return self.language.why_not_strictly(self.task)
 
     @abstractmethod
     def stages(self, source: str, config: GradingConfig, prepared: str) -> list[Stage]:

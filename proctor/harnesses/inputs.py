@@ -8,9 +8,10 @@ from typing import NamedTuple, cast
 from proctor.harnesses.harness import Harness
 from proctor.harnesses.in_sandbox import source_of
 from proctor.harnesses.stage import Stage
-from proctor.model import GradingConfig, Judge, Limits, Status, Task, Verdict
+from proctor.languages.python.language import job_for
+from proctor.model import GradingConfig, Limits, Status, Task, Verdict
 from proctor.model.tests import Inputs
-from proctor.sandbox.jobs import RETURNED, DriverJob, Ending, Finding, Job, Outcome, StandardJob
+from proctor.sandbox.jobs import RETURNED, DriverJob, Ending, Finding, Job, Outcome
 from proctor.sizes import cached_by_size
 
 _SECONDS_FOR_EXPECTATIONS = 300
@@ -34,9 +35,6 @@ class InputsHarness(Harness):
     def default_limits(self) -> Limits:
         return Limits(seconds=60, memory_mb=4096)
 
-    def judge_for(self, wanted: Judge) -> Judge:
-        return Judge.STANDARD
-
     @property
     def needs_preparing(self) -> bool:
         return True
@@ -58,15 +56,14 @@ class InputsHarness(Harness):
     def stages(self, source: str, config: GradingConfig, prepared: str) -> list[Stage]:
         stages = []
         for tests, allowed in _input_sets(self.task, prepared):
-            seconds = min(config.limits.seconds, allowed)
-            job = StandardJob(
-                seconds, config.seed, source, tests, self.task.entry_point, shows_tests=False
+            job = job_for(source, tests, self.task, config)._replace(
+                seconds=min(config.limits.seconds, allowed), shows_tests=False
             )
             stages.append(Stage(job, partial(self._verdict, job, config.limits)))
         return stages
 
     def _verdict(self, job: Job, limits: Limits, outcome: Outcome) -> Verdict:
-        if (outcome.ending, outcome.status) == (Ending.SIGNALLED, _SIGPROF):
+        if outcome[:2] == (Ending.SIGNALLED, _SIGPROF) or outcome.finding is Finding.OVER_ITS_SHARE:
             detail = "It used up its time for one input."
             return Verdict(Status.TIMEOUT, detail, round(outcome.seconds, 4))
         return self.language.verdict(job, outcome, limits)
@@ -95,7 +92,7 @@ def _input_sets(task: Task, expectations: str) -> list[_InputSet]:
         # In a namespace of its own, so that its names and the sample's cannot meet.
         tests = (
             f"exec(compile({source_of('outputs')!r}, '<tests>', 'exec'), __tests := {{}})\n"
-            f"__tests['check']({task.entry_point}, {RETURNED}.told, *{arguments!r})"
+            f"__tests['check']({task.entry_point}, {RETURNED}, *{arguments!r})"
         )
         sets.append(_InputSet(tests, 1 + sum(seconds for seconds, *_ in expected[name])))
     return sets

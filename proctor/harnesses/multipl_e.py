@@ -5,7 +5,7 @@ from dataclasses import replace
 from proctor.harnesses.harness import Harness
 from proctor.harnesses.stage import Stage
 from proctor.languages import COMMAND_LANGUAGES, MULTIPL_E
-from proctor.model import GradingConfig, Judge, Limits, Task
+from proctor.model import GradingConfig, Limits, Task
 
 
 class MultiplEHarness(Harness):
@@ -21,9 +21,6 @@ class MultiplEHarness(Harness):
     @property
     def default_limits(self) -> Limits:
         return Limits(seconds=MULTIPL_E[self.task.language].seconds)
-
-    def judge_for(self, wanted: Judge) -> Judge:
-        return Judge.STANDARD
 
     def stages(self, source: str, config: GradingConfig, prepared: str) -> list[Stage]:
         # The same tasks get the same verdicts, whether they come from the catalogue or a file.

@@ -10,10 +10,11 @@ from proctor.harnesses.harness import Harness
 from proctor.harnesses.in_sandbox import source_of
 from proctor.harnesses.stage import Stage
 from proctor.languages.python import preludes
+from proctor.languages.python.language import job_for
 from proctor.languages.python.suites import count_tests, with_names_of_solution
 from proctor.model import GradingConfig, Judge, Limits, Status, Verdict
 from proctor.model.tests import Suite
-from proctor.sandbox.jobs import DriverJob, Finding, Job, Outcome
+from proctor.sandbox.jobs import DriverJob, Finding, Job, Outcome, StrictJob
 
 _STATUSES = {
     "AssertionError": Status.WRONG_ANSWER,
@@ -42,15 +43,26 @@ class SuiteHarness(Harness):
     def default_limits(self) -> Limits:
         return self._suite.habits.limits
 
-    def judge_for(self, wanted: Judge) -> Judge:
-        return Judge.STANDARD
-
     @property
     def is_published(self) -> bool:  # type: ignore[override]
         return self._suite.habits.is_published
 
+    @property
+    def why_not_strictly(self) -> str:
+        if self._suite.habits.shared_module:
+            return "its tests share a module with the sample"
+        return super().why_not_strictly
+
     def stages(self, source: str, config: GradingConfig, prepared: str) -> list[Stage]:
-        job = self._job(source, config.limits.seconds, config.seed)
+        job: Job = self._job(source, config.limits.seconds, config.seed)
+        if config.judge is Judge.STRICT:
+            apart = cast(StrictJob, job_for(source, self._suite.code, self.task, config))
+            job = apart._replace(
+                driver=source_of("runners"),
+                options={"runner": self._suite.runner},
+                shows_tests=False,
+                may_share_tester=False,
+            )
         return [Stage(job, partial(self._verdict, job, config.limits))]
 
     def combined(self, verdicts: Sequence[Verdict]) -> Verdict:

@@ -53,8 +53,6 @@ class Language(ABC):
     # For a sample of a user's own tasks.
     default_seconds: float
     has_compiler: bool
-    # Whether tests can run in a process of their own, apart from the sample.
-    has_strict_judge: bool
 
     @property
     def short_name(self) -> str:
@@ -72,6 +70,10 @@ class Language(ABC):
     @abstractmethod
     def own_tests(self, code: str, entry_point: str) -> RunToEnd:
         """The code that a user gave to follow a whole program, ready to run. Raises BadTests."""
+
+    def why_not_strictly(self, task: Task) -> str:
+        """Empty if the task's tests can run in a process of their own, apart from the sample."""
+        return f"in {self.name}, tests run in the sample's own process"
 
     @abstractmethod
     def job_for_check(self, source: str, task: Task, config: GradingConfig) -> Job:

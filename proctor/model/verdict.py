@@ -23,6 +23,7 @@ class Status(StrEnum):
 
 
 PRIVATE = "The task's tests are private."
+UNSUITED_SAYS = "The strict judge cannot take it"
 # These three stand in place of an exception's name. With the first, the message is JSON: the
 # task's id, and the cause.
 CANONICAL_FAILS = "canonical solution fails"
@@ -58,7 +59,7 @@ class Verdict(NamedTuple):
 
     @classmethod
     def on_unsuited_task(cls, why: str) -> "Verdict":
-        return cls(Status.UNGRADED, f"The strict judge cannot grade it: {why}.", error=_UNSUITED)
+        return cls(Status.UNGRADED, f"{UNSUITED_SAYS}: {why}.", error=_UNSUITED)
 
     def excused(self, why: str) -> "Verdict":
         """This failure, laid on its task. It is kept, in case the task proves sound after all."""
@@ -66,6 +67,9 @@ class Verdict(NamedTuple):
         return self._replace(
             status=Status.UNGRADED, detail=why, error=_FAULT_OF_THE_TASK, message=kept, cause=None
         )
+
+    def excused_as_unsuited(self, why: str) -> "Verdict":
+        return self.excused(self.on_unsuited_task(why).detail)._replace(error=_UNSUITED)
 
     @property
     def unexcused(self) -> "Verdict | None":
@@ -130,7 +134,10 @@ class Verdict(NamedTuple):
         if self.blames_task:
             detail, failure = f"Its tests cannot grade a sample. {why}", self.unexcused
             bare = Verdict(Status.UNGRADED, detail, error=self.error)
-            return failure.without_secrets(why).excused(detail) if failure else bare
+            excused = failure and failure.without_secrets(why).excused(detail)._replace(
+                error=self.error
+            )
+            return excused or bare
         kept = {name: getattr(self, name) for name in _NO_SECRETS}
         if self.status is Status.PASSED:
             return Verdict(**kept)

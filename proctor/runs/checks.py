@@ -7,7 +7,7 @@ from proctor.benchmarks.benchmark import Benchmark
 from proctor.errors import InputError, shown
 from proctor.extraction.signs import Sign
 from proctor.harnesses import harness_for
-from proctor.model import Extraction, Judge, Program, Sample, Status, Task
+from proctor.model import Extraction, Program, Sample, Status, Task
 from proctor.samples.reader import NOTABLE_SHARE
 from proctor.samples.replies import error_in
 from proctor.store.results import Tally
@@ -54,25 +54,13 @@ def expect_samples(benchmark: Benchmark, counts: Counts, expected: int) -> None:
         )
 
 
-def unsuited_to_strict_judge(benchmark: Benchmark, tasks: Sequence[Task]) -> list[Task]:
-    """Those that meet the standard judge instead. Raises InputError if that is all of them."""
-    unsuited = [one for one in tasks if harness_for(one).judge_for(Judge.STRICT) != Judge.STRICT]
-    if len(unsuited) == len(tasks):
+def expect_strict_judge_takes_some(benchmark: Benchmark, tasks: Sequence[Task]) -> None:
+    """The report names any others."""
+    if all(harness_for(task).why_not_strictly for task in tasks):
         raise InputError(
-            f"The strict judge needs Python tests that only call a function, which "
-            f"{benchmark.name} does not have. Use the standard judge."
+            f"The strict judge can take no task of {benchmark.name}. Of {tasks[0].task_id}, "
+            f"{harness_for(tasks[0]).why_not_strictly}. Use the standard judge."
         )
-    return unsuited
-
-
-def warnings_on_judges(unsuited: Sequence[Task]) -> list[str]:
-    if not unsuited:
-        return []
-    names = first_few([task.task_id for task in unsuited])
-    return [
-        f"The standard judge graded {counted(len(unsuited), 'task')} ({names}), whose tests need "
-        "more of a sample than one Python function on plain data."
-    ]
 
 
 def ks_to_report(

@@ -28,7 +28,6 @@ from proctor.files.source import Source, plain
 from proctor.generation.provenance import SettingsOfRows
 from proctor.harnesses import harness_for
 from proctor.model import Judge, Limits, Program, Sample, Task
-from proctor.model.config import MIXED_JUDGES
 from proctor.model.options import RunOptions
 from proctor.runs import checks
 from proctor.samples.reader import SampleReader
@@ -111,10 +110,8 @@ class Intake:
             benchmark, counts, Counter(self._tasks), reader.failed_requests, ks
         )
         attempted = [benchmark.tasks[task] for task in counts.by_task]
-        unsuited = []
         if options.judge is Judge.STRICT:
-            unsuited = checks.unsuited_to_strict_judge(benchmark, attempted)
-            warnings += checks.warnings_on_judges(unsuited)
+            checks.expect_strict_judge_takes_some(benchmark, attempted)
         slices = Counter(name for task in benchmark.tasks for name in slices_of(task.part))
         if all(harness_for(task).has_base_score for task in attempted):
             slices[BASE_SLICE] = len(benchmark.tasks)
@@ -125,7 +122,6 @@ class Intake:
             options=options,
             limits=_largest_limits(attempted, options, benchmark.limits),
             limits_are_shared=benchmark.limits is not None,
-            judge=MIXED_JUDGES if unsuited else "",
             seconds_per=_time_limits(attempted, options, benchmark.limits),
             own_tasks=benchmark.is_users_own,
             slices=slices,

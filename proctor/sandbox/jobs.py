@@ -29,6 +29,7 @@ from proctor.sandbox.guest.python import watching
 MAX_ANSWER_BYTES = wire.MAX_ANSWER_BYTES
 # How the guest rewrites Python tests, and the name under which it reports what a call returned.
 watched, RETURNED = watching.watched, watching.NAME
+TOO_LARGE_TO_CROSS = wire.TOO_LARGE_TO_CROSS
 TestsJob = StandardJob | StrictJob
 WholeProgramJob = ScriptJob | PythonScriptJob
 _MOST_SEEN_BYTES = 16 << 10
@@ -73,6 +74,7 @@ class Finding(IntEnum):
     NOT_PLAIN = wire.NOT_PLAIN
     INAPPLICABLE = wire.INAPPLICABLE
     PRODUCED = wire.PRODUCED
+    OVER_ITS_SHARE = wire.OVER_ITS_SHARE
 
     @classmethod
     def _missing_(cls, value: object) -> "Finding":
@@ -153,7 +155,7 @@ def encode_batch(jobs: Sequence[Job], budget: float) -> bytes:
 def _with_sharers(jobs: Sequence[Job]) -> Iterator[Job]:
     def tester_of(job: Job) -> object:
         if isinstance(job, StrictJob) and job.may_share_tester:
-            return job.tests, job.helpers, job.entry_point, job.seed
+            return job.tests, job.helpers, job.asked_for, job.seed
         return object()
 
     for _, group in itertools.groupby(jobs, tester_of):

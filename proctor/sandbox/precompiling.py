@@ -41,9 +41,9 @@ class Precompiler:
     def prepare(self, jobs: Sequence[Job]) -> list[Job | Outcome]:
         """Each job with the bytecode that it can have; or its outcome, if it does not compile."""
         python = {n: job for n, job in enumerate(jobs) if isinstance(job, TestsJob)}
-        self._count_uses([job.tests for job in python.values()])
+        self._count_uses(list(map(_tests_of, python.values())))
         programs = self._compile_together(_first_small(python))
-        for tests in self._not_kept([job.tests for job in python.values()]):
+        for tests in self._not_kept(list(map(_tests_of, python.values()))):
             if self._uses[hash(tests)] >= _WORTH_A_FORK:
                 outcomes = self._compile(CompileJob(_SECONDS_FOR_TESTS, SEED, [tests]))
                 self._tests[tests] = outcomes[0].body if outcomes else b""
@@ -56,7 +56,7 @@ class Precompiler:
             else:
                 prepared[n] = job._replace(
                     bytecode=outcome.body if outcome else b"",
-                    tests_bytecode=self._tests.get(job.tests, b""),
+                    tests_bytecode=self._tests.get(_tests_of(job), b""),
                 )
         return prepared
 
@@ -74,7 +74,7 @@ class Precompiler:
         """Keeps their tests' bytecode, and gives what became of their programs."""
         if len(jobs) < _WORTH_A_FORK:
             return {}
-        new_tests = self._not_kept([job.tests for job in jobs.values()])
+        new_tests = self._not_kept(list(map(_tests_of, jobs.values())))
         programs = [
             (one.program, one.tests, one.seconds, isinstance(one, StrictJob))
             for one in jobs.values()
@@ -89,6 +89,11 @@ class Precompiler:
         if outcome.finding is not Finding.PRODUCED:
             return []
         return decode_outcomes(outcome.body, len(job.tests) + len(job.programs))
+
+
+def _tests_of(job: TestsJob) -> str:
+    """A suite's runner compiles the suite in its own way."""
+    return job.driver or job.tests if isinstance(job, StrictJob) else job.tests
 
 
 def _first_small(jobs: dict[int, TestsJob]) -> dict[int, TestsJob]:

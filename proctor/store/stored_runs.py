@@ -43,7 +43,7 @@ class Plan(BaseModel):
     # The rest is for code.
     limits: Limits = Limits()  # The largest, leaving aside what a task asks for by itself.
     limits_are_shared: bool = True  # Else each task has those of its kind.
-    judge: str = ""  # The one that grades, where that is not the one asked for.
+    judge: str = ""  # "mixed" in a run of 0.2.0 that both judges graded.
     seconds_per: dict[str, tuple[float, float]] | None = None  # As in the report's provenance.
     seed: int = SEED
     own_tasks: bool = False

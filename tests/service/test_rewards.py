@@ -12,7 +12,7 @@ from tests.contests.conftest import function_task, livecodebench_row, statuses, 
 from tests.languages.conftest import need_image
 from tests.support import DOUBLE, cases
 
-pytestmark = pytest.mark.thorough
+pytestmark = [pytest.mark.thorough, pytest.mark.filterwarnings("ignore:A task's replies get no")]
 
 REPLIES = ["```python\nprint(2 * int(input()))\n```", "print(int(input()) ** 2)", "I give up."]
 LISTS = {"inputs": ["0", "2", "3"], "outputs": ["0", "4", "6"]}
@@ -41,7 +41,7 @@ def test_a_registered_set_needs_only_ids(server):
     with proctor.Client(server.url) as client:
         client.add_benchmark("padded", [stdin_task(("2" + " " * 5000, "4"), ("3", "6"))])
     assert Reward(server.url, benchmark="padded")(REPLIES, task_id=["t"] * 3) == [1, 0.5, 0]
-    assert compute_score("any", REPLIES[1], "t", url=server.url, benchmark="padded") == 0.5
+    assert compute_score("any", REPLIES[1], "t", url=server.url, benchmark="padded")["score"] == 0.5
 
 
 @pytest.mark.parametrize(
@@ -49,17 +49,15 @@ def test_a_registered_set_needs_only_ids(server):
 )  # fmt: skip
 def test_verl_gives_its_tests_as_the_ground_truth(server, truth):
     asked = {"data_source": "taco", "ground_truth": truth, "extra_info": {}, "url": server.url}
-    assert compute_score(solution_str=REPLIES[1], reward_router_address=None, **asked) == 2 / 3
-    assert compute_score(solution_str=REPLIES[1], all_or_nothing=True, **asked) == 0
+    scored = compute_score(solution_str=REPLIES[1], reward_router_address=None, **asked)
+    assert scored == {"score": 2 / 3, "has_reward": 1}
+    assert compute_score(solution_str=REPLIES[1], all_or_nothing=True, **asked)["score"] == 0
 
 
-# The rest need the strict judge on objects, or are shapes that are not read.
-KINDS = ("right", "wrong", "broken task", "shape: verl's", "cheat: marks")
-NEED_OBJECTS = ("right: it returns a Counter", "right: it returns a date")
 REWARDED = [
     case
     for case in cases("rewards.jsonl")
-    if case["name"].startswith(KINDS) and case["name"] not in NEED_OBJECTS
+    if not case["name"].startswith(("shape", "share")) or case["name"].startswith("shape: verl's")
 ]
 
 
@@ -86,7 +84,7 @@ def test_each_case_in_another_language_gets_its_reward(stack):
         assert reward_of(stack, case) in str(case["reward"]).split(" or "), case["name"]
 
 
-def test_a_broken_task_costs_the_batch_nothing(server, caplog):
+def test_a_broken_task_costs_the_batch_nothing(server):
     tests = [
         "assert f() == 1",
         "import absent\nassert f()",
@@ -97,8 +95,20 @@ def test_a_broken_task_costs_the_batch_nothing(server, caplog):
     ]
     replies = ["def f(): return 1", "def f(): return 2", "def f(: return"]
     columns = {"test": [test for test in tests for _ in replies]}
-    assert Reward(server.url)(replies * len(tests), **columns) == [1, 0, 0] + [None] * 15
-    assert caplog.text.count("No module named 'absent'") == 1
+    with pytest.warns(UserWarning, match="no reward") as said:
+        assert Reward(server.url)(replies * len(tests), **columns) == [1, 0, 0] + [None] * 15
+    assert sum("absent" in str(one.message) for one in said) == 1
+
+
+def test_tests_that_a_reply_could_tamper_with_give_no_reward_unless_asked(server):
+    tests = "import inspect\nassert inspect.isfunction(f) and f() == 1"
+    replies, reward = ["def f(): return 1", "def f(): return 2", ""], Reward(server.url)
+    with pytest.warns(UserWarning, match='use inspect.*judge="standard"') as said:
+        assert [reward([one], test=[tests]) for one in replies] == [[None]] * 3
+    assert len(said) == 1
+    assert Reward(server.url, judge="standard")(replies, test=[tests] * 3) == [1, 0, 0]
+    for_verl = [compute_score("", reply, tests, url=server.url) for reply in replies]
+    assert for_verl == [{"score": 0, "has_reward": 0}] * 3
 
 
 def test_a_set_whose_tasks_are_mostly_broken_raises(server):
@@ -129,13 +139,9 @@ def test_a_fault_is_never_a_reward(server):
         Reward(server.url)(REPLIES[:1], answer=["4"])
     with pytest.raises(proctor.InputError, match="a benchmark that you name"):
         Reward(server.url)(REPLIES[:1], task_id=[11], input_output=[None])
-    with pytest.raises(proctor.Unavailable, match="func_name"):
-        compute_score(
-            "",
-            REPLIES[0],
-            [{"input": "1", "output": "2", "testtype": "functional"}],
-            url=server.url,
-        )
+    nameless = [{"input": "1", "output": "2", "testtype": "functional"}]
+    with pytest.warns(UserWarning, match="func_name"):
+        assert not compute_score("", REPLIES[0], nameless, url=server.url)["has_reward"]
     nowhere = Reward()
     nowhere._client = proctor.Client(f"http://127.0.0.1:{free_port()}", patience=0)
     with pytest.raises(proctor.Unavailable):

@@ -17,7 +17,6 @@ import contextlib
 import json
 import marshal
 import math
-import signal
 import time
 from _blake2 import blake2b
 from collections.abc import Callable
@@ -124,30 +123,30 @@ def _near_first_difference(got: str, expected: str) -> dict[str, str]:
 
 def check(
     candidate: Callable[..., Any],
-    told: dict[str, str],
+    seen: Any,
     solution: str,
     name: str,
     inputs: str,
     expected: str,
     rules: str,
 ) -> None:
-    """A failure's input, expected value and answer are left in `told`."""
+    """A failure's input, expected value and answer are left in `seen.told`."""
+    told, limit_sample = seen.told, seen.limit_sample
     given = json.loads(rules)
     accept = _rule(given.get("accept"), "args, output, atol")
     match = _rule(given.get("match"), "args, output, atol, expected")
     canonical = untouched = None
     cases = zip(_converted(json.loads(inputs), given), json.loads(expected), strict=True)
     for number, (args, (seconds, atol, digest, kept)) in enumerate(cases):
-        # In CPU time, so that load does not matter. SIGPROF ends the process, and means a timeout.
-        signal.setitimer(signal.ITIMER_PROF, seconds)
+        limit_sample(seconds)
         try:
             output = candidate(*args)
         except Exception:
-            signal.setitimer(signal.ITIMER_PROF, 0)
+            limit_sample(0)
             with contextlib.suppress(MemoryError):
                 told["input"] = _arguments(_converted(json.loads(inputs), given)[number])
             raise
-        signal.setitimer(signal.ITIMER_PROF, 0)
+        limit_sample(0)
         if digest and not (accept or match) and digest == _digest(_packed(output)):
             continue
         # The sample may have changed its arguments.

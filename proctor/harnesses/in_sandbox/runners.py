@@ -1,9 +1,10 @@
 """Runs a program and its unittest or pytest suite, and tells what became of each test.
 
-It is sent into the sandbox as source, and may meet Python 3.10 there. It shares the sample's
-process, so what it says is only as good as the standard judge's word.
+It is sent into the sandbox as source, and may meet Python 3.10 there. `main` runs in the sample's
+own process, for the standard judge, and `main_apart` in the strict judge's tester.
 """
 
+import ast
 import builtins
 import contextlib
 import io
@@ -14,7 +15,7 @@ import shutil
 import sys
 import traceback
 import unittest
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -33,6 +34,7 @@ class Tally:
         self.passed = 0
         self.failure: dict[str, Any] | None = None  # The first.
         self.program_file, self.program_lines = _PROGRAM_FILE, sys.maxsize
+        self.line_in_program: Callable[[BaseException], int] = self._line_in_traceback
 
     def fail(self, test: str, error: BaseException, *, compiling: bool = False) -> None:
         # A control run looks past its stub, for what no earlier test could have supplied.
@@ -46,7 +48,7 @@ class Tally:
                 "compiling": compiling,
             }
 
-    def line_in_program(self, error: BaseException) -> int:
+    def _line_in_traceback(self, error: BaseException) -> int:
         """The innermost that it passed through; 0 if none."""
         lines = [
             line
@@ -113,9 +115,6 @@ def _write(name: str, text: str) -> None:
 def _load_solution(prelude: str, program: str, tally: Tally) -> ModuleType:
     code = _compiled(program, os.path.abspath(_PROGRAM_FILE), tally)
     _write(_PROGRAM_FILE, program)
-    # The usual jail lets nobody change a file's mode or times, which copying a file tries to.
-    for name in ("copymode", "copystat"):
-        setattr(shutil, name, _ignoring_refusals()(getattr(shutil, name)))
     module = ModuleType("solution")
     vars(module).update(__file__=code.co_filename, __builtins__=builtins)
     # Tests that were written for one file patch its names as those of `__main__`.
@@ -186,23 +185,27 @@ def _run_classes(classes: list[Any], tally: Tally) -> None:
 
 def with_unittest(prelude: str, program: str, tests: str, tally: Tally) -> None:
     solution = vars(_load_solution(prelude, program, tally))
-    of_the_program = list(solution.values())
-    # Under the program's name, so that a test that patches `__name__ + ".x"` patches the program.
-    namespace: dict[str, Any] = {"__name__": "solution", "__builtins__": builtins}
-    namespace["__file__"] = os.path.abspath(_TESTS_FILE)
-    code = _compiled(tests, _TESTS_FILE, tally)
+    of_the_program = set(map(id, list(solution.values())))
     _write(_TESTS_FILE, tests)
-    vars(unittest)["main"] = lambda *_, **__: None
+    _run_unittest(tests, {"__builtins__": builtins}, lambda one: id(one) in of_the_program, tally)
+
+
+def _run_unittest(
+    tests: str, namespace: dict[str, Any], is_the_programs: Callable[[Any], bool], tally: Tally
+) -> None:
+    # Under the program's name, so that a test that patches `__name__ + ".x"` patches the program.
+    namespace.update(__name__="solution", __file__=os.path.abspath(_TESTS_FILE), unittest=unittest)
+    code = _compiled(tests, _TESTS_FILE, tally)
     with _noting(tally):
         exec(code, namespace)
     for hook in ("setUpModule", "tearDownModule"):  # unittest looks for them under that name.
-        solution[hook] = namespace.get(hook)
+        vars(sys.modules["solution"])[hook] = namespace.get(hook)
     classes = [
         value
         for value in namespace.values()
-        if isinstance(value, type)
+        if not is_the_programs(value)
+        and isinstance(value, type)
         and issubclass(value, unittest.TestCase)
-        and not any(value is one for one in of_the_program)
     ]
     _run_classes(list(dict.fromkeys(classes)), tally)
 
@@ -230,20 +233,21 @@ def in_one_module(name: str, prelude: str, program: str, tests: str, tally: Tall
 
 
 class _PytestPlugin:
-    def __init__(self, tally: Tally, solution: ModuleType) -> None:
-        self._tally, self._of_the_program = tally, dict(vars(solution))
+    def __init__(self, tally: Tally, is_the_programs: Callable[[Any], bool]) -> None:
+        self._tally, self._is_the_programs = tally, is_the_programs
         self._has_passed: set[str] = set()
         self._has_failed = ""  # The latest test that did, perhaps in a subtest.
         self._error: BaseException | None = None
 
-    def pytest_pycollect_makeitem(self, name: str, obj: object) -> list[Any] | None:
+    def pytest_pycollect_makeitem(self, obj: object) -> list[Any] | None:
         """A program's own function is no test, whatever its name."""
-        return [] if self._of_the_program.get(name, self) is obj else None
+        return [] if self._is_the_programs(obj) else None
 
     def pytest_exception_interact(self, node: Any, call: Any) -> None:
         if call.when == "collect":
             error = call.excinfo.value
-            self._tally.fail("", error.__cause__ or error)
+            is_wrapped = type(error).__name__ == "CollectError"
+            self._tally.fail("", (is_wrapped and error.__cause__) or error)
 
     def pytest_collection_finish(self, session: Any) -> None:
         if self._tally.failure is None:
@@ -270,33 +274,91 @@ class _PytestPlugin:
 
 
 def with_pytest(prelude: str, program: str, tests: str, tally: Tally) -> None:
+    of_the_program = set(map(id, vars(_load_solution(prelude, program, tally)).values()))
+    _write(_TESTS_FILE, tests)
+    _run_pytest([_PytestPlugin(tally, lambda one: id(one) in of_the_program)], tally)
+
+
+def _run_pytest(plugins: list[object], tally: Tally) -> None:
     import pytest
 
-    solution = _load_solution(prelude, program, tally)
-    _write(_TESTS_FILE, tests)
     _write("pytest.ini", "[pytest]\n")
     run_pytest, vars(pytest)["main"] = pytest.main, lambda *_, **__: 0
-    vars(unittest)["main"] = lambda *_, **__: None
     pytest.hookimpl(hookwrapper=True)(_PytestPlugin.pytest_runtest_makereport)
     unused = ("cacheprovider", "faulthandler", "doctest", "junitxml", "pastebin")
     arguments = [_TESTS_FILE, "-c", "pytest.ini", "--noconftest", "--capture=sys", "--tb=no"]
     arguments += ["-q", "--basetemp=../pytest", *(f"-pno:{plugin}" for plugin in unused)]
     with _noting(tally):
-        run_pytest(arguments, [_PytestPlugin(tally, solution)])
+        run_pytest(arguments, plugins)
+
+
+class _FromMemory:
+    """The sample can read and write the folder, so the tests' file there is empty.
+
+    The sample starts only when pytest has looked at the folder, and is about to import that file.
+    """
+
+    def __init__(self, sample: Any, tests: str) -> None:
+        self._sample, self._tests = sample, tests
+
+    def pytest_pycollect_makemodule(self, module_path: Any, parent: Any) -> Any:
+        import pytest
+
+        collector: Any = pytest.Module.from_parent(parent, path=module_path)
+        collector._getobj = lambda: self._imported(str(module_path), parent.config)
+        return collector
+
+    def _imported(self, path: str, config: Any) -> ModuleType:
+        from _pytest.assertion.rewrite import rewrite_asserts
+
+        module = sys.modules["test_solution"] = ModuleType("test_solution")
+        vars(module).update(__file__=path, pytest=sys.modules["pytest"])
+        tree = ast.parse(self._tests, path)
+        rewrite_asserts(tree, self._tests.encode(errors="replace"), path, config)
+        self._sample.load_or_end(vars(module))
+        exec(compile(tree, path, "exec", dont_inherit=True), vars(module))
+        return module
 
 
 def main(program: str, tests: str, prelude: str, runner: str, shared_module: str) -> str:
+    run = with_pytest if runner == "pytest" else with_unittest
+    if shared_module:
+        return _tallied(lambda tally: in_one_module(shared_module, prelude, program, tests, tally))
+    _ready_for_suites()
+    return _tallied(lambda tally: run(prelude, program, tests, tally))
+
+
+def main_apart(sample: Any, tests: str, runner: str) -> str:
+    """`sample` is the strict judge's."""
+
+    def run(tally: Tally) -> None:
+        tally.line_in_program = sample.line_of
+        _write(_TESTS_FILE, "")
+        if runner == "pytest":
+            _run_pytest([_PytestPlugin(tally, sample.owns), _FromMemory(sample, tests)], tally)
+        else:
+            sample.load_or_end(namespace := {"__name__": "solution"})
+            _run_unittest(tests, namespace, sample.owns, tally)
+
+    _ready_for_suites()
+    return _tallied(run)
+
+
+def _ready_for_suites() -> None:
+    vars(unittest)["main"] = lambda *_, **__: None
+    # The usual jail lets nobody change a file's mode or times, which copying a file tries to.
+    for name in ("copymode", "copystat"):
+        setattr(shutil, name, _ignoring_refusals()(getattr(shutil, name)))
+
+
+def _tallied(run: Callable[[Tally], None]) -> str:
     # An empty folder of its own, apart from where temporary files go.
     os.mkdir("work")
     os.chdir("work")
     tally = Tally()
-    run = with_pytest if runner == "pytest" else with_unittest
     encode = json.JSONEncoder().encode  # Tests may patch `json`, and leave it so.
     with contextlib.suppress(_Failed):
-        if shared_module:
-            in_one_module(shared_module, prelude, program, tests, tally)
-        else:
-            run(prelude, program, tests, tally)
+        run(tally)
     if tally.total is not None:
         # A subtest or a fixture may fail or skip apart from its test.
         tally.total = max(tally.total, tally.passed, int(bool(tally.failure)))

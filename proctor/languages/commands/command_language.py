@@ -102,7 +102,6 @@ class CommandLanguage(Messages, Language):
 
     blocks = Blocks.BY_DELIMITERS
     default_seconds = 15  # mxeval's, since these start slowly.
-    has_strict_judge = False
 
     def __post_init__(self) -> None:
         self.has_compiler = bool(self.compile)

@@ -22,6 +22,7 @@ class Definition(NamedTuple):
     parameters: list[str]  # Those that can be given by position.
     takes_one_argument: bool
     runs_when_called: bool  # A coroutine or a generator does not.
+    is_a_function: bool = True
 
 
 class Facts:
@@ -161,7 +162,14 @@ def _definition(
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, *, asserts: bool
 ) -> Definition:
     if isinstance(node, ast.ClassDef):
-        return Definition(node.name, asserts, [], takes_one_argument=True, runs_when_called=True)
+        return Definition(
+            node.name,
+            asserts,
+            [],
+            takes_one_argument=True,
+            runs_when_called=True,
+            is_a_function=False,
+        )
     given = node.args
     parameters = [one.arg for one in (*given.posonlyargs, *given.args)]
     has_room = bool(parameters or given.vararg)

@@ -7,13 +7,22 @@ from proctor.errors import shown
 from proctor.languages import scripts
 from proctor.languages.endings import verdict_on_ending
 from proctor.languages.language import BadTests, Blocks, Language, Script, Stub
-from proctor.languages.python import own_tests, preludes, stubs
+from proctor.languages.python import own_tests, preludes, strictness, stubs
 from proctor.languages.python.reports import verdict_on_report
 from proctor.languages.python.stateless import keeps_no_state
-from proctor.model import AnswerForm, GradingConfig, Judge, Limits, Status, Task, Verdict
+from proctor.model import GradingConfig, Judge, Limits, Status, Task, Verdict
 from proctor.model.cases import CaseRules
 from proctor.model.tests import RunToEnd
-from proctor.sandbox.jobs import Ending, Job, Outcome, PythonScriptJob, StandardJob, StrictJob
+from proctor.sandbox.jobs import (
+    TOO_LARGE_TO_CROSS,
+    Ending,
+    Job,
+    Outcome,
+    PythonScriptJob,
+    StandardJob,
+    StrictJob,
+    TestsJob,
+)
 from proctor.sizes import cached_by_size
 
 _SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
@@ -30,7 +39,6 @@ class Python(Language):
     )
     default_seconds = Limits.seconds
     has_compiler = False
-    has_strict_judge = True
 
     def validate_entry_point(self, name: str) -> None:
         if not _is_a_name(name):
@@ -42,20 +50,22 @@ class Python(Language):
     def own_tests(self, code: str, entry_point: str) -> RunToEnd:
         return own_tests.prepared(code, entry_point)
 
+    def why_not_strictly(self, task: Task) -> str:
+        return strictness.plan_for(task).why_not
+
     def job_for_check(self, source: str, task: Task, config: GradingConfig) -> Job:
-        # The tests may use the prompt's helpers. One that stops before a span does not parse.
-        is_span = task.form is AnswerForm.SPAN
-        helpers = task.prompt + task.solution + task.suffix if is_span else task.prompt
-        tests = _calling_check(task.tests.source, task.entry_point)
-        return _job(source, tests, helpers, task, config)
+        return job_for(source, _calling_check(task.tests.source, task.entry_point), task, config)
 
     def job_for_tests(self, source: str, task: Task, config: GradingConfig) -> Job:
         # So that an unfinished last line cannot take in the first of the tests.
-        return _job(f"{source}\n\npass", task.tests.source, "", task, config)
+        return job_for(f"{source}\n\npass", task.tests.source, task, config)
 
     def verdict(self, job: Job, outcome: Outcome, limits: Limits) -> Verdict:
         if outcome.ending is Ending.REPORTED:
             return verdict_on_report(job, outcome, limits)
+        if isinstance(job, StrictJob) and outcome[:2] == (Ending.EXITED, TOO_LARGE_TO_CROSS):
+            detail = "Its answer is too large or too deeply nested to cross to the tests."
+            return Verdict(Status.RESOURCE_LIMIT, detail, round(outcome.seconds, 4))
         return verdict_on_ending(job, outcome, limits)
 
     def stub(self, kind: Stub, task: Task) -> str:
@@ -123,14 +133,21 @@ def _is_a_name(text: str) -> bool:
     return text.isidentifier() and not keyword.iskeyword(text)
 
 
-def _job(source: str, tests: str, helpers: str, task: Task, config: GradingConfig) -> Job:
+def job_for(source: str, tests: str, task: Task, config: GradingConfig) -> TestsJob:
     prelude = preludes.code_of(task.prelude, source) if task.prelude else ""
     if config.own_tasks and "__file__" in source:
         prelude += "\n__file__ = __import__('os').path.abspath('solution.py')"
     common = (config.limits.seconds, config.seed, source, tests, task.entry_point)
     if config.judge is Judge.STANDARD:
         return StandardJob(*common, prelude)
-    return StrictJob(*common, helpers, prelude, may_share_tester=keeps_no_state(tests, helpers))
+    plan = strictness.plan_for(task)
+    return StrictJob(
+        *common,
+        helpers=plan.helpers,
+        asked_for=plan.asked_for,
+        prelude=plan.for_the_sample + prelude,
+        may_share_tester=keeps_no_state(tests, plan.helpers),
+    )
 
 
 @cached_by_size(16 << 20, lambda test, entry_point: 2 * len(test))

@@ -1,7 +1,8 @@
-"""A task's prompt, where it is Python code."""
+"""A task's prompt or its canonical solution, where that is Python code."""
 
 import ast
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 class Code(NamedTuple):
     whole: str  # With a body, if it ends in a bare signature.
     defines: set[str]
+    functions: set[str]  # And classes, at its top level.
+    imports: dict[str, str]  # The statement that imports each name.
     last: str  # The name of its last statement, if that is a function or a class.
     unfinished: set[str]  # Functions that have no body yet, and classes that hold one.
 
@@ -31,7 +34,10 @@ def code_in(prompt: str) -> Code | None:
             definitions = [one for one in statements if isinstance(one, _DEFINITIONS)]
             unfinished = {one.name for one in definitions if _is_unfinished(one)}
             last = getattr(statements[-1], "name", "")
-            return Code(whole, Facts(whole).bound, last, unfinished)
+            functions = {one.name for one in definitions}
+            imports = dict(pair for one in statements for pair in _imports_in(one))
+            defines = Facts(whole).bound_at_top_level | functions
+            return Code(whole, defines, functions, imports, last, unfinished)
     return None
 
 
@@ -40,6 +46,12 @@ def code_of(task: Task) -> Code | None:
     if task.form is AnswerForm.PROGRAM:
         return None
     return code_in(task.canonical_program if task.form is AnswerForm.SPAN else task.prompt)
+
+
+def _imports_in(statement: ast.stmt) -> Iterator[tuple[str, str]]:
+    if isinstance(statement, ast.Import | ast.ImportFrom):
+        for alias in statement.names:
+            yield alias.asname or alias.name.partition(".")[0], ast.unparse(statement)
 
 
 def _is_unfinished(definition: ast.AST) -> bool:

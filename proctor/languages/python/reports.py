@@ -24,7 +24,8 @@ def verdict_on_report(job: Job, outcome: Outcome, limits: Limits) -> Verdict:
         return Verdict(Status.PASSED, "", seconds)
     # Only the strict judge's tester is out of a sample's reach, so only it is believed.
     if outcome.finding == Finding.INAPPLICABLE and isinstance(job, StrictJob):
-        return Verdict.on_unsuited_task(outcome.message)
+        wrong = Verdict(Status.WRONG_ANSWER, f"It fails where {outcome.message}.", seconds)
+        return wrong.excused_as_unsuited(outcome.message)
     error = outcome.name.decode("utf-8", "replace")
     status = _STATUSES.get(outcome.finding, Status.RUNTIME_ERROR)
     detail = _detail(job, outcome, error, limits)

@@ -36,14 +36,18 @@ class StrictJob(NamedTuple):
     program: str
     tests: str
     entry_point: str
-    helpers: str = ""  # The task's prompt, which the tests may use.
+    helpers: str = ""  # The task's prompt and the like, which the tests may use.
+    asked_for: Sequence[str] = ()  # The names that are the sample's even if the tests have them.
+    # For a suite: the host's own Python, whose `main_apart(sample, tests, **options)` gives a text.
+    driver: str = ""
+    options: Mapping[str, Any] = {}
     prelude: str = ""
     prover: str = ""
     shows_tests: bool = True
     may_share_tester: bool = False  # Its tests keep no state from one sample to the next.
     sharers: int = 1  # How many jobs in a row do share it, counting from this one.
     bytecode: bytes = b""
-    tests_bytecode: bytes = b""
+    tests_bytecode: bytes = b""  # With a driver, its own.
 
 
 class DriverJob(NamedTuple):

@@ -28,6 +28,11 @@ COMPILED, RAN, FETCHED = range(3)
 RETURNED, FAILED = b"=", b"!"
 
 MAX_REPORT_BYTES = 1 << 20
+# At the end of the strict judge's report page: the sample's process id, from the supervisor, and
+# from the tester the seconds that both processes have spent on passing values to each other.
+SAMPLE, CROSSING = struct.Struct("<Q"), struct.Struct("<d")
+SAMPLE_AT, CROSSING_AT = MAX_REPORT_BYTES - 16, MAX_REPORT_BYTES - 8
+TOO_LARGE_TO_CROSS = 99  # The exit status of a sample's process whose answer is.
 MAX_OUTCOMES_BYTES = 4 << 20
 # Of a script's stdout, and as much again of the files fetched from it. With none, of both.
 MAX_ANSWER_BYTES = 16 << 20
@@ -64,4 +69,5 @@ TESTER_STAYS = 0x80
     NOT_PLAIN,
     INAPPLICABLE,
     PRODUCED,
-) = range(1, 10)
+    OVER_ITS_SHARE,  # The sample used up the time that the tests gave it for one call.
+) = range(1, 11)

@@ -7,7 +7,10 @@ the time of parsing the tests. Values are described without running any of the s
 """
 
 import re
+import signal
 import sys
+from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from types import FrameType, ModuleType
 from typing import Any
@@ -44,7 +47,9 @@ class Seen:
     It keeps only a description, since to hold the value could fill the memory or delay a finalizer.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, limit_sample: Callable[[float], object] | None = None) -> None:
+        # To some seconds of CPU time from now, or with 0 to none. SIGPROF means a timeout.
+        self.limit_sample = limit_sample or partial(signal.setitimer, signal.ITIMER_PROF)
         self._returned, self._line, self._calls = "", 0, 0
         self.told: dict[str, str] = {}
 

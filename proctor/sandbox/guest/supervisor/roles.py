@@ -12,7 +12,8 @@ from typing import Any, NoReturn
 
 from ..jail.lockdown import Jail
 from ..jobs import Batch, CompileJob, DriverJob, StandardJob, StrictJob
-from ..python import bytecode, candidate, standard, tester
+from ..python import bytecode, standard
+from ..python.strict import candidate, tester
 from . import proofs
 
 
@@ -64,7 +65,7 @@ class Roles:
 
     def be_candidate(self, job: StrictJob, fds: list[int]) -> NoReturn:
         self._page.close()
-        fields = (job.program, job.bytecode, job.prelude, job.entry_point)
+        fields = (job.program, job.bytecode, job.prelude)
         candidate.serve(fds[0], *self._enter_jail(fields, fds))
 
     def be_prover(self, job: StandardJob | StrictJob, fd: int) -> NoReturn:

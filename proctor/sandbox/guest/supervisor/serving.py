@@ -34,6 +34,8 @@ from .roles import Roles
 from .shared_tester import SharedTester
 
 _SHARED_MEMORY = "/dev/shm"
+# Or a test that walks round a sample's ring of objects would never be stopped.
+_MOST_LIMITS_CROSSING = 3
 _CHILD_ENDED = (int(signal.SIGCHLD),)
 
 _WithStreams = CommandJob | ScriptJob | PythonScriptJob
@@ -178,7 +180,7 @@ class Supervisor:
         ending, status = self._watch(clock, job)
         self.kill_children(clock)
 
-        if ending <= wire.SIGNALLED and clock.charged > job.seconds:
+        if ending <= wire.SIGNALLED and self._charged(clock, job) > job.seconds:
             ending = wire.OUT_OF_TIME
         if self._shared_memory:
             for folder in (self._shared_memory, self.scratch):
@@ -197,11 +199,18 @@ class Supervisor:
             report = memoryview(self._page)[:size]
         elif report := self._roles.jail_error():
             ending = wire.JAIL_FAILED
-        outcome = wire.OUTCOME.pack(ending, status, clock.charged, len(report))
+        outcome = wire.OUTCOME.pack(ending, status, self._charged(clock, job), len(report))
         written = os.writev(self._outcomes, [outcome, report])
         del report
         self._page.madvise(mmap.MADV_REMOVE)
         return written
+
+    def _charged(self, clock: Clock, job: Job) -> float:
+        """Only the tester can write to a strict job's page."""
+        if not isinstance(job, StrictJob):
+            return clock.charged
+        crossing: float = wire.CROSSING.unpack_from(self._page, wire.CROSSING_AT)[0]
+        return max(clock.charged - min(crossing, _MOST_LIMITS_CROSSING * job.seconds), 0.0)
 
     def _start_strictly(self, job: StrictJob, clock: Clock) -> None:
         if self._tester.waiting:
@@ -215,6 +224,7 @@ class Supervisor:
                 os.close(end)
         sample_end = self._tester.begin_sample()
         self._fork(self._roles.be_candidate, job, [sample_end])
+        wire.SAMPLE.pack_into(self._page, wire.SAMPLE_AT, self._children[-1])
         os.close(sample_end)
 
     def _run_commands(self, job: CommandJob | ScriptJob) -> int:
@@ -289,7 +299,7 @@ class Supervisor:
 
             self._channel.check_open()
             clock.glance(all_others() if self._allows_processes else self._children)
-            if clock.charged > limit:
+            if self._charged(clock, job) > limit:
                 return wire.OUT_OF_TIME, 0
             if clock.threads > most_threads:
                 return wire.TOO_MANY_THREADS, 0

@@ -1,0 +1,265 @@
+"""The tester's end of the line: what the sample's objects may decide, and what it may ask.
+
+The numbers in the comments are those of the argument, in this package's description.
+"""
+
+import mmap
+import operator
+import os
+import re
+import select
+import sys
+import time
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from types import GeneratorType
+from typing import Any, NoReturn
+
+from ... import wire
+from ...jail.clock import cpu_seconds
+from .. import findings
+from . import codec, lending, values
+from .handles import ARITHMETIC, AS_A_NUMBER, COMPARISONS, PLAIN_BASES, Mirror, is_a_handle
+from .peer import RAISED, RETURNED, SAME, Peer
+
+_HARMLESS_CLASSES: dict[tuple[str, str], type] = {
+    (kind.__module__, kind.__name__): kind
+    for kind in (object, bool, type(None), *PLAIN_BASES, GeneratorType, map, zip, filter, re.Match)
+}
+_RUNNERS = ("unittest", "pytest", "_pytest")
+_SCALING = re.compile(r"__[ri]?(?:mul|truediv|floordiv|mod|pow|[lr]shift)__")
+_PREDICATES = {
+    *("startswith", "endswith", "equals", "issubset", "issuperset", "isdisjoint"),
+    *("difference", "symmetric_difference"),
+}
+_LOOK_SECONDS = 0.05
+
+
+class Referee(Peer):
+    def __init__(self, fd: int, page: mmap.mmap, tests: str) -> None:
+        super().__init__(fd, first_twin=0)
+        self._page, self._tests = page, tests
+        self.before_each_call: Callable[[], None] | None = None
+        self.classes_under_test: set[type] = set()
+        # By id. Instances that the tests made of those classes, and that came in no other way.
+        self._made_by_tests: set[int] = set()
+        self._scaled: set[int] = set()
+        self._lines: dict[int, tuple[BaseException, int]] = {}  # Of what the sample has raised.
+        self._is_asking = False
+        self._seconds_crossing = 0.0
+        self._deadline: float | None = None
+
+    def end_with(self, finding: findings.Finding) -> NoReturn:
+        """At once, where no `except` in the tests can swallow it."""
+        frame: Any = sys._getframe()
+        while frame and frame.f_code.co_filename != findings.TESTS_FILE:
+            frame = frame.f_back
+        kind, _, line, name, message = finding
+        findings.report(self._page, (kind, frame.f_lineno if frame else 0, line, name, message))
+
+    def cannot(self, reason: str) -> NoReturn:
+        self.end_with((wire.INAPPLICABLE, 0, 0, "", reason))
+
+    # The line itself, and its time.
+
+    def send(self, message: list[Any]) -> None:
+        started, self._is_asking = time.process_time(), message[0] not in (RETURNED, SAME, RAISED)
+        try:
+            super().send(message)
+        except OSError:
+            os._exit(0)  # The supervisor knows how the sample's process ended.
+        except (codec.TooLarge, MemoryError, RecursionError):
+            self.end_with((wire.EXHAUSTED, 0, 0, "", "a call's arguments are too large to cross"))
+        self._note_crossing(started)
+
+    def receive(self) -> list[Any]:
+        self._keep_to_the_deadline()
+        started = time.process_time()
+        try:
+            message = super().receive()
+            kind, value, *rest = message
+            is_sound = kind != RAISED or (isinstance(value, BaseException) and type(rest[0]) is int)
+            if type(kind) is not str or not is_sound:
+                raise ValueError(kind)
+        except (EOFError, ConnectionError):
+            os._exit(0)
+        except MemoryError:
+            self.end_with((wire.EXHAUSTED, 0, 0, "MemoryError", ""))
+        except Exception:
+            self.end_with((wire.RAISED, 0, 0, "", "it garbled its answer to the tests"))
+        self._note_crossing(started)
+        return message
+
+    def _note_crossing(self, started: float) -> None:
+        """The sample's side of the work is about as much again, but its word cannot be taken."""
+        seconds = time.process_time() - started
+        self._seconds_crossing += 2 * seconds
+        wire.CROSSING.pack_into(self._page, wire.CROSSING_AT, self._seconds_crossing)
+        if self._deadline is not None:
+            self._deadline += seconds
+
+    def limit_sample(self, seconds: float) -> None:
+        """To that much more CPU time; or with 0, to its job's limit alone."""
+        if not seconds:
+            self._check_the_deadline()
+        self._deadline = self._samples_seconds() + seconds if seconds else None
+
+    def _samples_seconds(self) -> float:
+        while not (pid := wire.SAMPLE.unpack_from(self._page, wire.SAMPLE_AT)[0]):
+            os.sched_yield()
+        try:
+            return cpu_seconds(pid)
+        except OSError:
+            os._exit(0)
+
+    def _keep_to_the_deadline(self) -> None:
+        while self._deadline and not select.select([self._fd], [], [], _LOOK_SECONDS)[0]:
+            self._check_the_deadline()
+
+    def _check_the_deadline(self) -> None:
+        if self._deadline and self._samples_seconds() > self._deadline:
+            self.end_with((wire.OVER_ITS_SHARE, 0, 0, "", ""))
+
+    # 2 and 5: the classes that the sample may name.
+
+    def known_class(self, module: str, name: str) -> type | None:
+        if known := _HARMLESS_CLASSES.get((module, name)):
+            return known
+        package = module.partition(".")[0].lstrip("_")
+        if (package, name) in values.NAMES:
+            return getattr(import_module(package), name, None)
+        if package in _RUNNERS or (module != "builtins" and module in lending.MODULES_OF_TESTS):
+            return None
+        found = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+        if not (isinstance(found, type) and issubclass(found, BaseException)):
+            return None
+        is_a_runners = any(one.__module__.startswith(_RUNNERS) for one in found.__mro__)
+        return None if is_a_runners or name in ("Skipped", "Failed", "Exit", "XFailed") else found
+
+    def namesake_of(self, name: str) -> type | None:
+        found = super().namesake_of(name)
+        is_safe = found and lending.is_of_the_tests(found) and lending.may_use(found)
+        return found if is_safe else None
+
+    def rethrown(self, error: BaseException, line: int, request: Sequence[Any]) -> BaseException:
+        may_stop = request[0] == "special" and request[2] == "__next__"
+        if isinstance(error, StopIteration) and not (may_stop or "StopIteration" in self._tests):
+            error = RuntimeError("it raised StopIteration")
+        if not self.is_lent(error):  # Else it is the tests' own, on its way back.
+            self._lines[id(error)] = error, line if 0 < line < 1 << 31 else 0
+        return error
+
+    def line_of(self, error: BaseException) -> int:
+        return self._lines.get(id(error), (error, 0))[1]
+
+    # 4: what the tests do with a handle.
+
+    def seen_again(self, stand_in: Any) -> Any:
+        self._made_by_tests.discard(id(stand_in))
+        return stand_in
+
+    def get(self, handle: Any, name: str) -> Any:
+        if name in _PREDICATES and not self._is_under_test(handle):
+            raise AttributeError(f"{type(handle).__name__!r} object is no text or set, for {name}")
+        return super().get(handle, name)
+
+    def call(self, handle: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        if self.before_each_call:
+            self.before_each_call()
+        result = super().call(handle, args, keywords)
+        if type(handle) is Mirror and handle in self.classes_under_test:
+            self._made_by_tests.add(id(result))
+        return result
+
+    def _is_under_test(self, handle: Any) -> bool:
+        return id(handle) in self._made_by_tests or type(handle) is Mirror
+
+    def special(self, handle: Any, name: str, *args: Any) -> Any:
+        if self._is_reading:
+            return self.on_its_copy(handle, name, *args)
+        if name in COMPARISONS:
+            return self._compared(handle, name, *args)
+        if name in ARITHMETIC:
+            return self._operated_on(handle, name, *args)
+        if name == "__contains__":
+            return self._contains(handle, *args)
+        if name == "__exit__":
+            return self._left(handle, *args)
+        if name in AS_A_NUMBER and id(handle) in self._scaled:
+            raise TypeError(f"{type(handle).__name__!r} object is no number")
+        return super().special(handle, name, *args)
+
+    def _compared(self, handle: Any, name: str, other: Any) -> Any:
+        shape = self.shapes[type(handle)]
+        is_its_own = ("__eq__" if name == "__ne__" else name) in shape.specials
+        if is_its_own and is_a_handle(other):
+            if name != "__ne__":
+                return self.ask("compare", handle, name, other)
+            is_equal = self.ask("compare", handle, "__eq__", other)
+            return is_equal if is_equal is NotImplemented else not is_equal
+        if shape.base or not is_its_own:
+            return self.on_its_copy(handle, name, other)
+        offer = () if id(handle) in self._scaled else self.ask("offer", handle)
+        if type(offer) is tuple and offer and not is_a_handle(offer[0]):
+            return getattr(operator, name)(offer[0], other)
+        if name not in ("__eq__", "__ne__"):
+            self._give_up_if_under_test(handle)
+        return NotImplemented
+
+    def _operated_on(self, handle: Any, name: str, other: Any, *more: Any) -> Any:
+        is_scaling = bool(_SCALING.fullmatch(name)) and type(other) in (int, float)
+        if is_a_handle(other) or is_scaling:
+            result = super().special(handle, name, other, *more)
+            knows_a_number = is_scaling or id(handle) in self._scaled
+            if result is NotImplemented or not knows_a_number:
+                return result
+            if is_a_handle(result) and not issubclass(type(result), int | float):
+                self._scaled.add(id(result))
+                return result
+        on_its_copy = self.on_its_copy(handle, name, other, *more)
+        if on_its_copy is NotImplemented:
+            self._give_up_if_under_test(handle)
+        return on_its_copy
+
+    def _give_up_if_under_test(self, handle: Any) -> None:
+        if id(handle) in self._made_by_tests:
+            self.cannot(f"its tests mix a {type(handle).__name__} with plain values in an operator")
+
+    def _contains(self, handle: Any, item: Any) -> Any:
+        if self._is_under_test(handle):  # Then it is one of the methods that the tests try.
+            return super().special(handle, "__contains__", item)
+        if self.shapes[type(handle)].base in PLAIN_BASES:
+            return self.on_its_copy(handle, "__contains__", item)
+        return any(one is item or one == item for one in handle)
+
+    def _left(self, handle: Any, kind: Any, error: Any, _: object) -> bool:
+        """A failed check may quote what was expected, and must not be swallowed."""
+        is_a_check = isinstance(error, AssertionError) or not isinstance(error, Exception | None)
+        shown = AssertionError() if is_a_check else error
+        swallows = super().special(handle, "__exit__", shown and type(shown), shown, None)
+        is_named = error is not None and re.search(rf"\b{re.escape(kind.__name__)}\b", self._tests)
+        return bool(swallows and is_named) and not (is_a_check or id(error) in self._lines)
+
+    # 6: what the sample does with the tests' objects.
+
+    def may_copy(self, container: Any) -> bool:
+        return not lending.holds_globals(container)
+
+    def described(self, value: Any) -> Sequence[Any]:
+        is_new = not (is_a_handle(value) or self.is_lent(value) or isinstance(value, type))
+        if is_new and (name := lending.name_in_a_library(value)):
+            return "library", *name
+        if is_new and self._is_asking and not lending.may_use(value):
+            self.cannot(f"its tests pass the sample a {type(value).__name__}, which cannot cross")
+        return super().described(value)
+
+    def perform(self, operation: str, target: Any, *args: Any) -> Any:
+        if not (self.is_lent(target) and lending.may_use(target)):
+            raise TypeError(f"the tests' {type(target).__name__} is closed to the sample")
+        if operation in ("get", "set", "delete"):
+            may = lending.may_get if operation == "get" else lending.may_set
+            if type(args[0]) is not str or not may(target, args[0]):
+                raise AttributeError(f"the tests' {type(target).__name__} has no such attribute")
+        elif operation == "special" and type(args[0]) is not str:
+            raise TypeError(operation)
+        return super().perform(operation, target, *args)
