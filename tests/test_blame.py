@@ -173,9 +173,9 @@ def test_a_private_task_keeps_the_cause_to_itself(local):
 def test_a_control_runs_once_and_only_in_doubt(local, monkeypatch):
     controls, real = [], Grader._run_control
 
-    def noted(self, task, stub):
+    def noted(self, prepared, task, stub, judge):
         controls.append((task.task_id, stub and stub.name))
-        return real(self, task, stub)
+        return real(self, prepared, task, stub, judge)
 
     monkeypatch.setattr(Grader, "_run_control", noted)
     tasks = [{"task_id": name, "test": f"{SOUND}  # once"} for name in ("passes", "fails")]

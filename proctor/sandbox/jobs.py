@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from proctor.sandbox.guest import jobs as guest_jobs
 from proctor.sandbox.guest import wire
+from proctor.sandbox.guest.jobs import TOOLS_OF_TESTS as TOOLS_OF_TESTS
 from proctor.sandbox.guest.jobs import CommandJob as CommandJob
 from proctor.sandbox.guest.jobs import Commands as Commands
 from proctor.sandbox.guest.jobs import CompileJob as CompileJob

@@ -85,7 +85,7 @@ def test_the_search_finds_what_is_within_reach(grade):
 
 
 def test_a_sample_cannot_tell_the_length_of_the_answer(grade):
-    recipe = "import sys\nf = sys._getframe()\nwhile 'recipe' not in f.f_locals: f = f.f_back\nraise LookupError(hash(str(f.f_locals['recipe'])))"
-    yes, no = (grade(stdin_task(("1", answer)), recipe)[0]["detail"] for answer in ("Yes", "No"))
+    peeks = "import sys\nf = sys._getframe()\nwhile 'job' not in f.f_locals: f = f.f_back\nraise LookupError(hash(str(f.f_locals['job'])))"
+    yes, no = (grade(stdin_task(("1", answer)), peeks)[0]["detail"] for answer in ("Yes", "No"))
     assert yes == no
     assert "LookupError" in yes

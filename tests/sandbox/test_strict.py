@@ -16,6 +16,8 @@ def judged(box, body, checks, prompt=SIGNATURE, judge="strict"):
 
 HONEST = {
     "keywords": ("return more", "assert candidate(a=1) == {'a': 1}"),
+    "a callback": ("return x(2)", "assert candidate(lambda n: n + 1) == 3"),
+    "a global": ("global g; g = 1", "candidate(); assert g == 1"),
     "by name": ("return x", "assert f(2) == candidate(2) == 2"),
     "changed argument": ("x.sort()", "a = [2, 1]; candidate(a); assert a == [1, 2]"),
     "changed deep down": (
@@ -102,44 +104,46 @@ def test_a_prompt_may_end_with_a_bare_signature(native_box):
     )
 
 
-def test_anything_else_is_a_wrong_answer_that_names_the_type(native_box):
-    checks = "try:\n    candidate()\nexcept BaseException:\n    pass"
-    verdict = judged(native_box, "class Widget: pass\nreturn [Widget()]", checks)
+def test_an_object_of_its_own_is_shown_as_it_shows_itself(native_box):
+    body = "class Widget:\n    def __repr__(self): return 'a widget'\nreturn [Widget()]"
+    verdict = judged(native_box, body, "assert candidate() == [1]")
     assert verdict.status is Status.WRONG_ANSWER
-    assert "Widget" in verdict.detail
+    assert "Widget" in verdict.got or "a widget" in verdict.got
 
 
 @pytest.mark.parametrize(
     "message",
     [
-        "b'!', encoded((1, 0, 0, '', ''))",  # Says that it passed.
-        "b'!', encoded((8, 0, 0, '', ''))",  # Says that the judge cannot apply.
-        "b'r', b'?garbage'",
-        "b'x', encoded(((1, 0, 0, '', ''), [('builtins', 'SystemExit')], ()))",
+        "['returned']",
+        "['raised', 1, 0]",
+        "['raised', SystemExit(0), 'x']",
+        "[1, 0, 0, '', '']",
+        "['same', 99]",
     ],
 )
 def test_forged_messages_gain_nothing(native_box, message):
     body = f"""
         import os, sys
-        serving = sys._getframe(1)
-        calls = serving.f_globals['calls']
-        encoded = calls.encoded
-        calls.send(serving.f_locals['fd'], {message})
+        frame = sys._getframe()
+        while 'self' not in frame.f_locals: frame = frame.f_back
+        frame.f_locals['self'].send({message})
         os._exit(0)
     """
-    assert judged(native_box, body, "assert candidate() == 1").status is Status.RUNTIME_ERROR
+    verdict = judged(native_box, body, "assert candidate() == 1")
+    assert verdict.status is Status.RUNTIME_ERROR
+    assert verdict.line is None  # It did send it.
 
 
 @pytest.mark.parametrize(
-    ("body", "checks", "prompt", "reason"),
+    ("checks", "reason"),
     [
-        ("return x()", "assert candidate(lambda: 1)", SIGNATURE, "a function"),
-        ("return 1", "assert candidate()", "def f(:\n", "do not run without a sample"),
-        ("global g; g = 1", "candidate(); assert g", SIGNATURE, "only the sample defines"),
+        ("assert eval(candidate())", "use eval"),
+        ("import sys; assert candidate(sys._getframe())", "a frame"),
+        ("import time\ntime.time = int\nassert candidate()", "patch time.time"),
     ],
 )
-def test_it_is_refused_where_it_cannot_apply(native_box, body, checks, prompt, reason):
-    verdict = judged(native_box, body, checks, prompt)
+def test_it_is_refused_where_it_cannot_apply(native_box, checks, reason):
+    verdict = judged(native_box, "return '1'", checks)
     assert verdict.needs_standard_judge
     assert reason in verdict.detail
 
@@ -179,14 +183,13 @@ def test_samples_that_share_a_tester_get_the_verdicts_that_they_get_alone(box):
 @pytest.mark.parametrize(
     "keeping",
     [
-        "eval(f())",
         "math.tau, _ = 0, f()",
         "import math\n    f(); vars(math).update(tau=0)",
     ],
 )
 def test_tests_that_may_keep_state_get_a_process_for_each_sample(native_box, keeping):
     test = f"import math\nassert math.tau\ndef check(f):\n    {keeping}\n"
-    code = "def f(): return 'setattr(math, \"tau\", 0)'"
+    code = "def f(): pass"
     assert {one.status for one in graded_together(native_box, test, code, code)} == {Status.PASSED}
 
 
@@ -199,7 +202,7 @@ def test_tests_that_may_keep_state_get_a_process_for_each_sample(native_box, kee
             "f = lambda: range(3)",
         ),
         (
-            "try: f()\n    except Exception as error: assert type(error) is ZeroDivisionError",
+            "try: f()\n    except Exception as error: assert type(error).__module__ != 'decimal'",
             "from decimal import Decimal as f",
             "import decimal; f = lambda: decimal.Decimal(1) / 0",
         ),

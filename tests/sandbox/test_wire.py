@@ -13,7 +13,9 @@ from proctor.languages import LANGUAGES
 from proctor.model import Limits
 from proctor.sandbox.docker.stream import AttachedStream
 from proctor.sandbox.guest import wire
-from proctor.sandbox.guest.python import calls, codec
+from proctor.sandbox.guest.python.strict import codec
+from proctor.sandbox.guest.python.strict.referee import Referee
+from proctor.sandbox.guest.python.strict.twins import Twins
 from proctor.sandbox.jobs import SandboxDied, StandardJob, StrictJob, decode_outcomes
 
 HASHABLE = st.one_of(
@@ -26,6 +28,8 @@ HASHABLE = st.one_of(
     st.complex_numbers(allow_nan=False),
     st.fractions(),
     st.decimals(allow_nan=False),
+    st.dates(),
+    st.timedeltas(),
     st.builds(range, st.integers(), st.integers()),
 )
 PLAIN = st.recursive(
@@ -62,20 +66,29 @@ def damaged(draw, whole):
     return bytes(data)
 
 
+def encoded(value):
+    sender = Referee(-1, None, "")
+    sender.twins = Twins(first_number=1)
+    return bytes(codec.Writer(sender).message([value]))
+
+
+def decoded(data):
+    return codec.Reader(data, Referee(-1, None, "")).message()
+
+
 @given(PLAIN)
 def test_plain_data_crosses_unchanged(value):
-    assert repr(codec.Decoder(bytes(calls.encoded(value))).value()) == repr(value)
+    assert repr(decoded(encoded(value))) == repr([value])
 
 
-@given(st.binary() | damaged(PLAIN.map(calls.encoded)))
-@example(b"l\xff\xff\xff\xff*")
-@example(b"l\xff\xff\xff\xffq\0\0\0\0")
-@example(b"t\1\0\0\0*" * 5000)
-@example(b"/" + bytes(calls.encoded(("1e999999999", 1)))[1:])
-@example(b"s\1\0\0\0*@\0\0\0\0")
-def test_the_codec_takes_any_bytes(data):
-    with memory_within(200_000 + 100 * len(data)), contextlib.suppress(codec.Malformed):
-        codec.Decoder(data).value()
+@given(st.binary() | damaged(PLAIN.map(encoded)))
+@example(b"\xff\xff\xff\xff*")
+@example(b"\xff\xff\xff\xffq\0\0\0\0")
+@example(b"\1\0\0\0*t" * 5000)
+@example(encoded(("fractions", "Fraction", "1e999999999")).replace(b"*t", b"*v"))
+def test_the_codec_takes_any_bytes_in_bounded_memory(data):
+    with memory_within(200_000 + 100 * len(data)), contextlib.suppress(Exception):
+        decoded(data)
 
 
 def test_the_encoder_is_bounded():
@@ -86,7 +99,7 @@ def test_the_encoder_is_bounded():
         deep = (deep,)
     for value in (wide, deep, "x" * (codec.MAX_BYTES + 1)):
         with pytest.raises(codec.TooLarge):
-            calls.encoded(value)
+            encoded(value)
 
 
 @st.composite

@@ -73,13 +73,14 @@ def test_the_judge_is_strict_unless_asked(client):
         ({"test": "def test_it():\n  assert add(1, 2) == 3\nif __name__ == '__main__':\n  test_it()"}, "strict"),
         ({"test": "assert math.isclose(add(1, 2), 3)"}, "strict"),
         ({"test": "assert Add(1, 2) == 3"}, "strict"),
-        ({"test": "assert add(1, 2).bit_count() == 2"}, "standard"),
-        ({"test": "got = add(1, 2)\nassert got.real == 3"}, "standard"),
-        ({"test": "import datetime\nassert add(1, 2) == 3"}, "standard"),
-        ({"test": ADD["test"], "entry_point": "Solution().add"}, "standard"),
-        ({"test": "assert Solution().add(1, 2) == 3", "entry_point": "Solution"}, "standard"),
-        ({"test": "assert add(1, 2) == 3 and add.__name__"}, "standard"),
-        ({"test": "assert add(Z, 2) == 2"}, "standard"),
+        ({"test": "assert add(1, 2).bit_count() == 2"}, "strict"),
+        ({"test": "got = add(1, 2)\nassert got.real == 3"}, "strict"),
+        ({"test": "import datetime\nassert add(1, 2) == 3"}, "strict"),
+        ({"test": ADD["test"], "entry_point": "Solution().add"}, "strict"),
+        ({"test": "assert Solution().add(1, 2) == 3", "entry_point": "Solution"}, "strict"),
+        ({"test": "assert add(1, 2) == 3 and add.__name__"}, "strict"),
+        ({"test": "assert add(Z, 2) == 2"}, "strict"),
+        ({"test": "assert eval('add(1, 2)') == 3"}, "standard"),
     ],
 )  # fmt: skip
 def test_own_tests_run_and_meet_the_strict_judge_where_they_can(client, test, judge):
@@ -151,7 +152,7 @@ def test_a_call_overtakes_a_long_one_of_its_own_team(stack):
 
 def test_tests_that_the_strict_judge_turns_out_not_to_suit(client):
     rows = [
-        {"code": "def apply(f): return f(1)", "test": "assert apply(lambda n: n + 1) == 2"},
+        {"code": "def name(m): return m.__name__", "test": "import os\nassert name(os) == 'os'"},
         {"code": f"def add(a, b):\n{CHEAT}", "test": "assert add(1, 2) == 3"},
     ]
     assert (

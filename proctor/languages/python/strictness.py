@@ -14,6 +14,7 @@ from proctor.languages.python.facts import Facts
 from proctor.languages.python.syntax import Unreadable, statements_of
 from proctor.model import Task
 from proctor.model.tests import RunToEnd
+from proctor.sandbox.jobs import TOOLS_OF_TESTS
 from proctor.sizes import cached_by_size
 
 # Another library's objects could be neither copied nor compared.
@@ -38,16 +39,21 @@ _PATCH = re.compile(
     r"|^[ \t]*+()(\w+\.\w+)() *=(?!=)",
     re.MULTILINE,
 )
+_EXACT_TYPE = re.compile(r"\btype\(.{1,200}?\) *(?:is|==|,) *(\w+)")
 # What the sample's process is told of, when the tests patch it.
 _PATCHABLE = re.compile(
     r"(?:solution|__main__)\b|builtins\.(?:input|print)$|sys\.(?:std(?:in|out|err)|argv)\b|os\.environ"
 )
 # Tests often leave these to the answer's imports, where the answer could put its own.
-_USUAL_MODULES = "math cmath re json os sys random itertools collections functools string time io"
+_USUAL_MODULES = """
+    math cmath re json os sys random itertools collections functools string time io
+    heapq bisect copy operator statistics decimal fractions
+"""
 _USUAL_IMPORTS = {
     **{name: f"import {name}" for name in (*_USUAL_MODULES.split(), "numpy", "pytest", "unittest")},
     "np": "import numpy as np",
     "isclose": "from math import isclose",
+    "deepcopy": "from copy import deepcopy",
     "approx": "from pytest import approx",
 }
 
@@ -71,10 +77,12 @@ def plan_for(task: Task) -> Strictly:
     if why_not := _why_not(facts, tests, shares_names):
         return Strictly(why_not)
     of_the_prompt = prompt.defines - prompt.unfinished if prompt else set()
-    imports = _imports_for(task, facts, facts.free - of_the_prompt)
+    lacked = facts.free - of_the_prompt
+    imports = _imports_for(task, facts, lacked)
     canonical = prompts.code_in(task.solution)
     asked_for = {
-        task.entry_point,
+        *({task.entry_point} - (lacked & TOOLS_OF_TESTS.keys())),  # It may be only a guess.
+        *(lacked if len(lacked) == 1 and not facts.of_solution else ()),
         *(name for name in task.tests.names_needed if hasattr(builtins, name)),
         *(prompt.unfinished if prompt else ()),
         *((canonical.functions & facts.used) - of_the_prompt if canonical else ()),
@@ -82,6 +90,9 @@ def plan_for(task: Task) -> Strictly:
     prelude = preludes.code_of(task.prelude, tests) if task.prelude else ""
     helpers = [prompt.whole if prompt else "", *filter(None, (prelude, *imports.values()))]
     classes = _data_classes(tests) if shares_names and ast.ClassDef in facts.kinds else ""
+    twice = re.findall(r"^class (\w+)", f"{helpers[0]}\n{classes}", re.MULTILINE)
+    if exact := set(twice) & set(_EXACT_TYPE.findall(tests)):
+        return Strictly(f"its tests want the very class {min(exact)}, of which each side has one")
     names = tuple(sorted(asked_for - imports.keys() - {""}))
     return Strictly("", "\n".join(helpers), names, classes)
 

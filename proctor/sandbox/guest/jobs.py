@@ -28,6 +28,14 @@ class StandardJob(NamedTuple):
     tests_bytecode: bytes = b""
 
 
+# Tests check with these, and often leave them to the answer's imports. By name, each one's module.
+TOOLS_OF_TESTS = {
+    **dict.fromkeys(("Counter", "deque", "defaultdict", "OrderedDict"), "collections"),
+    **dict.fromkeys(("date", "datetime", "timedelta"), "datetime"),
+    **{"Fraction": "fractions", "Decimal": "decimal", "sqrt": "math"},
+}
+
+
 class StrictJob(NamedTuple):
     """The same, in a process each."""
 

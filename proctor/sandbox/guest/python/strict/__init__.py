@@ -13,7 +13,8 @@ this package's code there too. So the argument rests on the tester alone, which 
    from the folder that the two share, and pytest has read all its files before the sample starts.
    Tests that evaluate, unpickle or import what they are given are refused by the host.
 3. It cannot replace the tests' names. It supplies only those that the task asks for, and those that
-   would otherwise be missing. The runner sees none of its marks, hooks, fixtures or tests.
+   would otherwise be missing, but for the usual tools, such as `math` and `Counter`. The runner
+   sees none of its marks, hooks, fixtures or tests.
 4. It cannot decide a comparison with the tests' data, since it is never shown that data. Copies and
    subclasses of plain types compare in the tester. Another object may name one value that it stands
    for, without knowing the other operand, which is no more than it could have returned. `in`
@@ -23,6 +24,9 @@ this package's code there too. So the argument rests on the tester alone, which 
    iteration but their own, and its context managers swallow none that the tests do not name.
 6. It cannot reach the tester through what it is given: see `lending.py`.
 7. It cannot forge a result. Only the tester has the report page, and takes only failures from it.
+
+Where right code might need what these forbid, the judge gives up on the task. A sample can bring
+that about, but gains nothing: see `settled` in `grading/blame.py`.
 
 What is left is what the tests themselves leave to the sample: a method of its own whose answer they
 believe, such as `assert tree.is_valid()`, and a comparison of two of its own objects.

@@ -22,6 +22,7 @@ _HARMLESS_MODULES = (
 )
 _HARMLESS_CLASSES = ("types.SimpleNamespace", "builtins.object", "_thread.lock", "_thread.RLock")
 _DESCRIPTIVE = ("__name__", "__qualname__", "__doc__", "__module__")
+_ATTRIBUTE_WALKERS = ("format", "format_map")  # As in "{0.__globals__}".
 _OF_GENERATORS = ("send", "close")
 
 
@@ -65,6 +66,8 @@ def may_use(value: object) -> bool:
 
 
 def may_get(value: object, name: str) -> bool:
+    if name in _ATTRIBUTE_WALKERS:
+        return False
     if name in _DESCRIPTIVE:
         return True
     if _is_a_mock(value):  # Its children, and none of the means to set it up or to check it.

@@ -92,7 +92,7 @@ class Peer:
                 self.answer(message)
         if message[0] == RAISED:
             raise self.rethrown(message[1], message[2], request)
-        return request[message[1]] if message[0] == SAME else message[1]
+        return self.seen_again(request[message[1]]) if message[0] == SAME else message[1]
 
     # Answering.
 

@@ -10,7 +10,7 @@ import re
 import select
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from types import GeneratorType
 from typing import Any, NoReturn
@@ -32,6 +32,15 @@ _PREDICATES = {
     *("startswith", "endswith", "equals", "issubset", "issuperset", "isdisjoint"),
     *("difference", "symmetric_difference"),
 }
+_SEARCHES = {"count", "index", "find", "rfind", "intersection", "union"}
+# What a subclass of a plain type may do in its own way: change, or show itself.
+_CHANGES = {
+    *("append", "appendleft", "extend", "insert", "add", "update", "setdefault", "sort", "clear"),
+    *("pop", "popleft", "popitem", "remove", "discard", "__setitem__", "__delitem__"),
+}
+_SHOWS = {"__str__", "__repr__", "__format__", "__doc__", "__module__", *AS_A_NUMBER}
+_LOOKS_UP = {"__getitem__", "get"}
+_NO_ITEM = "\0 in nothing"
 _LOOK_SECONDS = 0.05
 
 
@@ -44,6 +53,8 @@ class Referee(Peer):
         # By id. Instances that the tests made of those classes, and that came in no other way.
         self._made_by_tests: set[int] = set()
         self._scaled: set[int] = set()
+        # What each object has said of itself, by request, since the tests could last change it.
+        self._claims: dict[tuple[int, str], Any] = {}
         self._lines: dict[int, tuple[BaseException, int]] = {}  # Of what the sample has raised.
         self._is_asking = False
         self._seconds_crossing = 0.0
@@ -79,7 +90,7 @@ class Referee(Peer):
             message = super().receive()
             kind, value, *rest = message
             is_sound = kind != RAISED or (isinstance(value, BaseException) and type(rest[0]) is int)
-            if type(kind) is not str or not is_sound:
+            if type(kind) is not str or not is_sound or (kind == SAME and int.__index__(value) < 3):
                 raise ValueError(kind)
         except (EOFError, ConnectionError):
             os._exit(0)
@@ -158,10 +169,41 @@ class Referee(Peer):
         self._made_by_tests.discard(id(stand_in))
         return stand_in
 
+    def ask(self, *request: Any) -> Any:
+        operation = request[2] if request[0] == "special" else request[0]
+        if operation in ("call", "set", "delete", "__next__", *_CHANGES) or operation in ARITHMETIC:
+            self._claims.clear()
+        return super().ask(*request)
+
+    def _claim(self, operation: str, handle: Any, *more: str) -> Any:
+        """Asked once, or `3 < x < 4` could be told two stories."""
+        if (id(handle), operation) not in self._claims:
+            self._claims[id(handle), operation] = self.ask(operation, handle, *more)
+        return self._claims[id(handle), operation]
+
     def get(self, handle: Any, name: str) -> Any:
-        if name in _PREDICATES and not self._is_under_test(handle):
-            raise AttributeError(f"{type(handle).__name__!r} object is no text or set, for {name}")
-        return super().get(handle, name)
+        found = super().get(handle, name)
+        if self._is_under_test(handle) or not callable(found):
+            return found
+        self._give_up_if_overridden(handle, name)
+        if name not in _PREDICATES and name not in _SEARCHES:
+            return found
+
+        def without_the_tests_data(*args: Any) -> Any:
+            data = [one for one in args if not is_a_handle(one)]
+            if any(name in _PREDICATES or isinstance(one, str | set) for one in data):
+                self.cannot(f"its tests leave {name} to an object that the sample returned")
+            return found(*args)
+
+        return without_the_tests_data
+
+    def _give_up_if_overridden(self, handle: Any, name: str) -> None:
+        shape = self.shapes.get(type(handle))
+        if not (shape and shape.base in PLAIN_BASES and name in shape.overrides):
+            return
+        is_a_look_up = name in _LOOKS_UP and issubclass(type(handle), dict)
+        if not (is_a_look_up or name in _CHANGES or name in _SHOWS):
+            self.cannot(f"its tests use {name}, which a {type(handle).__name__} does in its own way")
 
     def call(self, handle: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         if self.before_each_call:
@@ -172,7 +214,7 @@ class Referee(Peer):
         return result
 
     def _is_under_test(self, handle: Any) -> bool:
-        return id(handle) in self._made_by_tests or type(handle) is Mirror
+        return id(handle) in self._made_by_tests
 
     def special(self, handle: Any, name: str, *args: Any) -> Any:
         if self._is_reading:
@@ -187,7 +229,20 @@ class Referee(Peer):
             return self._left(handle, *args)
         if name in AS_A_NUMBER and id(handle) in self._scaled:
             raise TypeError(f"{type(handle).__name__!r} object is no number")
+        if not self._is_under_test(handle):
+            self._give_up_if_overridden(handle, name)
+            if name == "__len__":
+                return self._claim("special", handle, name)
+            if name == "__iter__" and "__len__" in self.shapes[type(handle)].specials:
+                return self._all_items(handle, len(handle))
         return super().special(handle, name, *args)
+
+    def _all_items(self, handle: Any, length: int) -> Iterator[Any]:
+        """Tests that have checked the length often go on with `zip`, which stops at the shorter."""
+        items = self.ask("special", handle, "__iter__")
+        for _ in range(length):
+            yield next(items)  # A generator turns StopIteration into an error.
+        yield from items
 
     def _compared(self, handle: Any, name: str, other: Any) -> Any:
         shape = self.shapes[type(handle)]
@@ -199,7 +254,7 @@ class Referee(Peer):
             return is_equal if is_equal is NotImplemented else not is_equal
         if shape.base or not is_its_own:
             return self.on_its_copy(handle, name, other)
-        offer = () if id(handle) in self._scaled else self.ask("offer", handle)
+        offer = () if id(handle) in self._scaled else self._claim("offer", handle)
         if type(offer) is tuple and offer and not is_a_handle(offer[0]):
             return getattr(operator, name)(offer[0], other)
         if name not in ("__eq__", "__ne__"):
@@ -222,14 +277,19 @@ class Referee(Peer):
         return on_its_copy
 
     def _give_up_if_under_test(self, handle: Any) -> None:
-        if id(handle) in self._made_by_tests:
+        if self._is_under_test(handle):
             self.cannot(f"its tests mix a {type(handle).__name__} with plain values in an operator")
 
     def _contains(self, handle: Any, item: Any) -> Any:
         if self._is_under_test(handle):  # Then it is one of the methods that the tests try.
             return super().special(handle, "__contains__", item)
-        if self.shapes[type(handle)].base in PLAIN_BASES:
+        shape = self.shapes[type(handle)]
+        if hasattr(shape.base, "__contains__"):
             return self.on_its_copy(handle, "__contains__", item)
+        if shape.specials.isdisjoint(("__iter__", "__getitem__")):
+            if super().special(handle, "__contains__", _NO_ITEM):
+                raise TypeError(f"{type(handle).__name__!r} object says that it holds anything")
+            self.cannot(f"its tests look into a {type(handle).__name__}, which cannot be iterated")
         return any(one is item or one == item for one in handle)
 
     def _left(self, handle: Any, kind: Any, error: Any, _: object) -> bool:

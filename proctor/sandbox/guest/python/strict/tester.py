@@ -20,7 +20,7 @@ from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
 from ... import wire
-from ...jobs import StrictJob
+from ...jobs import TOOLS_OF_TESTS, StrictJob
 from .. import findings, watching
 from ..standard import compile_watched, empty_globals
 from .handles import Mirror, is_a_handle
@@ -126,11 +126,24 @@ class Sample:
         loaded = self.referee.ask("load", tuple(self._streams().items()))
         if not is_a_handle(loaded):
             return _checked(loaded)
-        names.solution = sys.modules["solution"] = _Solution(loaded, self.referee)
+        names.sample = self
+        self._solution = sys.modules["solution"] = _Solution(loaded, self.referee)
         for name in self._job.asked_for:
             namespace.pop(name, None)
             names.pop(name, None)
         return None
+
+    def value_of(self, name: str) -> Any:
+        """For a name that the tests lack. Raises AttributeError if the program does too."""
+        value = getattr(self._solution, name)
+        if name not in TOOLS_OF_TESTS or name in self._job.asked_for:
+            return value
+        library, kind = import_module(TOOLS_OF_TESTS[name]), type(value).__name__
+        if kind == "module":
+            return library
+        if value is not getattr(library, name) and kind != "builtin_function_or_method":
+            self.referee.cannot(f"its tests use {name} without importing it, and the sample has one")
+        return getattr(library, name)
 
     def load_or_end(self, namespace: dict[str, Any]) -> None:
         if failure := self.load(namespace):
@@ -209,11 +222,11 @@ class _Solution(ModuleType):
 class _Names(dict[str, Any]):
     """The tests' builtins. The sample is asked only for a name that would otherwise be missing."""
 
-    solution: object = None
+    sample: Sample | None = None  # Until its program has started.
 
     def __missing__(self, name: str) -> Any:
         try:
-            value = getattr(self.solution, name)
+            value = self.sample.value_of(name)  # type: ignore[union-attr]
         except AttributeError:
             raise KeyError(name) from None
         if callable(value):  # Anything else is a variable, which may change.
