@@ -2,8 +2,8 @@
 
 import pytest
 
-from proctor.calls.own_tests import read_sample
 from proctor.benchmarks.loaders.packing import Packer
+from proctor.calls.own_tests import read_sample
 from proctor.model import Extraction, Status, Work
 
 # The sample controls its own end of the line.
@@ -73,4 +73,4 @@ def test_a_text_of_the_tests_formats_nothing_for_the_sample(native_box):
     check = "class S(str): pass\n    assert f(S(), lambda: 0)"
     asks = "frame.f_locals['self'].ask('get', type(text)('{0.__globals__}'), 'format')(given)"
     code = f"{ITS_END}def f(text, given): return {asks}"
-    assert "has no such attribute" in verdict_on(native_box, check, code, "strict").detail
+    assert "is closed to a sample" in verdict_on(native_box, check, code, "strict").detail

@@ -339,6 +339,8 @@ def main_apart(sample: Any, tests: str, runner: str) -> str:
         else:
             sample.load_or_end(namespace := {"__name__": "solution"})
             _run_unittest(tests, namespace, sample.owns, tally)
+        if tally.failure:
+            sample.give_up_if_in_doubt()
 
     _ready_for_suites()
     return _tallied(run)

@@ -28,11 +28,12 @@ _MODULES_APART = {
 _NAMES_APART = {"eval", "exec", "compile", "capfd", "capfdbinary", "caplog", "recwarn"}
 _ATTRIBUTES_APART = {
     *("warns", "deprecated_call", "assertWarns", "assertWarnsRegex", "assertLogs", "assertNoLogs"),
-    *("asdict", "astuple", "getrefcount", "settrace", "setprofile", "IsolatedAsyncioTestCase"),
+    *("asdict", "astuple", "FunctionType", "getrefcount", "settrace", "setprofile", "IsolatedAsyncioTestCase"),
 }
 _TEXT_APART = re.compile(
     r"""['"/]solution\.py\b|\bglobals\(\)(?:\[|\.get)|['"] in (?:globals|dir)\(\)"""
     r"|\basync def\b|\bas(?:dict|tuple)\(|\bast\.parse\b|allow_pickle"
+    r"|\bis_dataclass\b|__dataclass_\w+|(?<=assert )os\.(?:environ|getenv|getcwd)"
 )
 _PATCH = re.compile(
     r"""\b(?:patch(?:\.\w+)?|monkeypatch\.setattr)\(\s*+(['"]?)([\w.]+)\1(?:,\s*+['"](\w+)['"])?"""

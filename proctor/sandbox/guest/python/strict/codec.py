@@ -4,6 +4,7 @@ A message is some values, then the items of each twin that is new or has changed
 numbers of the twins that the sender has let go.
 """
 
+import math
 import struct
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -15,7 +16,14 @@ MAX_BYTES = 256 << 20
 _MAX_DEPTH = 200  # Of tuples. Other containers are written one after another.
 
 _SIZE, _FLOAT = struct.Struct("<I"), struct.Struct("<d")
-_CONSTANTS = {b"N": None, b"T": True, b"F": False, b".": ..., b"?": NotImplemented}
+_CONSTANTS: dict[bytes, Any] = {
+    b"N": None,
+    b"T": True,
+    b"F": False,
+    b".": ...,
+    b"?": NotImplemented,
+}
+_CONSTANTS[b"~"] = math.nan  # In a container, it equals itself.
 _TAG_OF_CONSTANT = {id(value): tag for tag, value in _CONSTANTS.items()}
 # Long lists of one kind of number are common, and are packed in one call.
 _PACKED = {int: b"q", float: b"d"}
@@ -62,7 +70,7 @@ class Writer:
             self._blob(b"i", value.to_bytes(value.bit_length() // 8 + 1, "little", signed=True))
         elif kind is str:
             self._blob(b"u", value.encode("utf-8", "surrogatepass"))
-        elif kind is float:
+        elif kind is float and value is not math.nan:
             self._data += b"f" + _FLOAT.pack(value)
         elif id(value) in _TAG_OF_CONSTANT:
             self._data += _TAG_OF_CONSTANT[id(value)]

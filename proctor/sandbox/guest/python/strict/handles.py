@@ -18,7 +18,7 @@ AS_A_NUMBER = {
 }
 _OTHERS = """
     call len iter next reversed getitem setitem delitem contains enter exit neg pos invert
-    floor ceil trunc bytes str repr format
+    floor ceil trunc bytes str repr format get set delete set_name
 """
 SPECIALS = {*COMPARISONS, *ARITHMETIC, *AS_A_NUMBER, *(f"__{name}__" for name in _OTHERS.split())}
 IMMUTABLE_BASES = (int, float, str, bytes, tuple, frozenset)
@@ -27,7 +27,7 @@ PLAIN_BASES = (*IMMUTABLE_BASES, *twins.KINDS)
 # `__array_interface__`, for one, numpy would read at an address of the sample's choice.
 _DESCRIPTIVE = {
     *("__name__", "__qualname__", "__doc__", "__module__"),
-    *("__dict__", "__wrapped__", "__annotations__", "__members__"),
+    *("__dict__", "__wrapped__", "__annotations__", "__members__", "__slots__"),
 }
 
 peer: Any = None  # The one connection that this process has.

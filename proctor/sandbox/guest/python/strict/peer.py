@@ -9,6 +9,8 @@ import builtins
 import copy
 import os
 import struct
+import sys
+from abc import ABCMeta
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -17,6 +19,8 @@ from .handles import IMMUTABLE_BASES, PLAIN_BASES, SPECIALS, Mirror, Shape
 
 _SIZE = struct.Struct("<I")
 _COPIED_BASES = (object, *PLAIN_BASES)
+# So that a recursion that goes through both sides gets as deep as it would in one.
+_FRAMES_OF_A_CROSSING, _MOST_NESTED_REQUESTS = 14, 500
 # A reply's first item. Where the result is one of the request's arguments, SAME gives its place.
 RETURNED, SAME, RAISED = "returned", "same", "raised"
 
@@ -31,6 +35,7 @@ class Peer:
         self.namespace: dict[str, Any] = {}
         self._fd, self._lock = fd, _thread.RLock()
         self._is_reading = False
+        self._depth = 0  # Of the requests that it is answering.
         # Each table is by number, and has another by id. Objects last as long as the connection.
         self._lent: list[Any] = []
         self._lent_numbers: dict[int, int] = {}
@@ -48,7 +53,7 @@ class Peer:
     def cannot(self, reason: str) -> NoReturn:
         raise NotImplementedError
 
-    def namesake_of(self, name: str) -> type | None:
+    def namesake_of(self, module: str, name: str) -> type | None:
         """A class that the prompt defines is there twice, once in each process."""
         found = self.namespace.get(name)
         return found if isinstance(found, type) and type(found) is not Mirror else None
@@ -98,7 +103,12 @@ class Peer:
 
     def answer(self, request: list[Any]) -> None:
         """It empties `request`, so that the arguments need no twins once the reply has gone."""
+        extra_frames = _FRAMES_OF_A_CROSSING * (self._depth < _MOST_NESTED_REQUESTS)
+        sys.setrecursionlimit(sys.getrecursionlimit() + extra_frames)
+        self._depth += 1
         reply = self._reply_to(request)
+        self._depth -= 1
+        sys.setrecursionlimit(sys.getrecursionlimit() - extra_frames)
         request.clear()
         with self._lock:
             self.send(reply)
@@ -186,7 +196,9 @@ class Peer:
         if number in self._borrowed:
             raise ValueError("no new number")
         stand_in = self._class_for(*rest) if form == "class" else self._handle_for(*rest)
-        self._borrowed[number], self._borrowed_numbers[id(stand_in)] = stand_in, number
+        self._borrowed[number] = stand_in
+        if form != "class" or type(stand_in) is Mirror:  # Each side describes those that both have.
+            self._borrowed_numbers[id(stand_in)] = number
         return stand_in
 
     def seen_again(self, stand_in: Any) -> Any:
@@ -198,11 +210,13 @@ class Peer:
         known = self.known_class(module, name)
         if known and (known in _COPIED_BASES or _is_error(known)):
             return known
-        namesake = known or self.namesake_of(name)
+        namesake = known or self.namesake_of(module, name)
         kept = [one for one in bases if type(one) is Mirror or _can_be_extended(one)]
         if namesake and issubclass(namesake, BaseException):  # `except` believes no `__class__`.
             kept = [namesake]
         mirror: type = handles.mirror_of(name, doc, kept, frozenset(specials))
+        if isinstance(namesake, ABCMeta):  # Its subclasses' handles pass for it too.
+            namesake.register(mirror)
         base = next(filter(_can_be_extended, mirror.__mro__), None)
         self.shapes[mirror] = Shape(frozenset(specials), frozenset(overrides), base, namesake)
         self._mirrors[known or mirror] = mirror

@@ -56,6 +56,7 @@ class Referee(Peer):
         # What each object has said of itself, by request, since the tests could last change it.
         self._claims: dict[tuple[int, str], Any] = {}
         self._lines: dict[int, tuple[BaseException, int]] = {}  # Of what the sample has raised.
+        self._doubt = ""  # Something that it was refused, and that right code might need.
         self._is_asking = False
         self._seconds_crossing = 0.0
         self._deadline: float | None = None
@@ -70,6 +71,11 @@ class Referee(Peer):
 
     def cannot(self, reason: str) -> NoReturn:
         self.end_with((wire.INAPPLICABLE, 0, 0, "", reason))
+
+    def give_up_if_in_doubt(self) -> None:
+        """For when a test has failed."""
+        if self._doubt:
+            self.cannot(self._doubt)
 
     # The line itself, and its time.
 
@@ -147,10 +153,15 @@ class Referee(Peer):
         is_a_runners = any(one.__module__.startswith(_RUNNERS) for one in found.__mro__)
         return None if is_a_runners or name in ("Skipped", "Failed", "Exit", "XFailed") else found
 
-    def namesake_of(self, name: str) -> type | None:
-        found = super().namesake_of(name)
-        is_safe = found and lending.is_of_the_tests(found) and lending.may_use(found)
-        return found if is_safe else None
+    def namesake_of(self, module: str, name: str) -> type | None:
+        if found := super().namesake_of(module, name):
+            return found if lending.is_of_the_tests(found) and lending.may_use(found) else None
+        found = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+        package = module.partition(".")[0]
+        # Libraries look deep into what passes for a function, a module or a test.
+        if package not in sys.stdlib_module_names or package in ("builtins", "types", *_RUNNERS):
+            return None
+        return found if isinstance(found, type) and not issubclass(found, BaseException) else None
 
     def rethrown(self, error: BaseException, line: int, request: Sequence[Any]) -> BaseException:
         may_stop = request[0] == "special" and request[2] == "__next__"
@@ -203,7 +214,9 @@ class Referee(Peer):
             return
         is_a_look_up = name in _LOOKS_UP and issubclass(type(handle), dict)
         if not (is_a_look_up or name in _CHANGES or name in _SHOWS):
-            self.cannot(f"its tests use {name}, which a {type(handle).__name__} does in its own way")
+            self.cannot(
+                f"its tests use {name}, which a {type(handle).__name__} does in its own way"
+            )
 
     def call(self, handle: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         if self.before_each_call:
@@ -228,6 +241,7 @@ class Referee(Peer):
         if name == "__exit__":
             return self._left(handle, *args)
         if name in AS_A_NUMBER and id(handle) in self._scaled:
+            self._doubt_operator(handle)
             raise TypeError(f"{type(handle).__name__!r} object is no number")
         if not self._is_under_test(handle):
             self._give_up_if_overridden(handle, name)
@@ -257,13 +271,18 @@ class Referee(Peer):
         offer = () if id(handle) in self._scaled else self._claim("offer", handle)
         if type(offer) is tuple and offer and not is_a_handle(offer[0]):
             return getattr(operator, name)(offer[0], other)
-        if name not in ("__eq__", "__ne__"):
-            self._give_up_if_under_test(handle)
+        if name not in ("__eq__", "__ne__") or id(handle) in self._scaled:
+            self._doubt_operator(handle)
+        elif type(other).__name__ == type(handle).__name__ and not lending.is_of_the_tests(
+            type(other)
+        ):
+            self._doubt = f"its tests compare a {type(other).__name__}, which cannot be copied"
         return NotImplemented
 
     def _operated_on(self, handle: Any, name: str, other: Any, *more: Any) -> Any:
         is_scaling = bool(_SCALING.fullmatch(name)) and type(other) in (int, float)
-        if is_a_handle(other) or is_scaling:
+        starts_a_sum = name == "__radd__" and type(other) is int and other == 0
+        if is_a_handle(other) or is_scaling or starts_a_sum:
             result = super().special(handle, name, other, *more)
             knows_a_number = is_scaling or id(handle) in self._scaled
             if result is NotImplemented or not knows_a_number:
@@ -273,12 +292,12 @@ class Referee(Peer):
                 return result
         on_its_copy = self.on_its_copy(handle, name, other, *more)
         if on_its_copy is NotImplemented:
-            self._give_up_if_under_test(handle)
+            self._doubt_operator(handle)
         return on_its_copy
 
-    def _give_up_if_under_test(self, handle: Any) -> None:
-        if self._is_under_test(handle):
-            self.cannot(f"its tests mix a {type(handle).__name__} with plain values in an operator")
+    def _doubt_operator(self, handle: Any) -> None:
+        if (kind := type(handle)) in self.classes_under_test:
+            self._doubt = f"its tests mix a {kind.__name__} with plain values in an operator"
 
     def _contains(self, handle: Any, item: Any) -> Any:
         if self._is_under_test(handle):  # Then it is one of the methods that the tests try.
@@ -297,7 +316,8 @@ class Referee(Peer):
         is_a_check = isinstance(error, AssertionError) or not isinstance(error, Exception | None)
         shown = AssertionError() if is_a_check else error
         swallows = super().special(handle, "__exit__", shown and type(shown), shown, None)
-        is_named = error is not None and re.search(rf"\b{re.escape(kind.__name__)}\b", self._tests)
+        names = {one.__name__ for one in kind.__mro__[:-1]} if kind else set()
+        is_named = not names.isdisjoint(re.findall(r"\w+", self._tests))
         return bool(swallows and is_named) and not (is_a_check or id(error) in self._lines)
 
     # 6: what the sample does with the tests' objects.
@@ -315,11 +335,22 @@ class Referee(Peer):
 
     def perform(self, operation: str, target: Any, *args: Any) -> Any:
         if not (self.is_lent(target) and lending.may_use(target)):
+            self._doubt = f"its tests' {type(target).__name__} is closed to a sample"
             raise TypeError(f"the tests' {type(target).__name__} is closed to the sample")
         if operation in ("get", "set", "delete"):
             may = lending.may_get if operation == "get" else lending.may_set
             if type(args[0]) is not str or not may(target, args[0]):
+                self._doubt_attribute(operation, target, args[0])
                 raise AttributeError(f"the tests' {type(target).__name__} has no such attribute")
         elif operation == "special" and type(args[0]) is not str:
             raise TypeError(operation)
         return super().perform(operation, target, *args)
+
+    def _doubt_attribute(self, operation: str, target: Any, name: object) -> None:
+        if type(name) is not str:
+            return
+        is_for_wraps = callable(target) and name in ("__dict__", "__annotations__", "__wrapped__")
+        if operation != "get" or (name in dir(target) and not is_for_wraps):
+            self._doubt = (
+                f"an attribute of its tests' {type(target).__name__} is closed to a sample"
+            )

@@ -99,6 +99,7 @@ def _judge(sample: "Sample", tests: CodeType) -> tuple[findings.Finding, bytes]:
             return failure, b""
         exec(tests, namespace)
     except BaseException as error:
+        sample.give_up_if_in_doubt()
         values = seen.values(error, findings.TESTS_FILE)
         kind, test_line, _, name, message = findings.of_exception(error)
         line = sample.line_of(error)
@@ -114,7 +115,7 @@ class Sample:
 
     def __init__(self, referee: Referee, helpers: CodeType, job: StrictJob) -> None:
         self.referee, self._helpers, self._job = referee, helpers, job
-        self.line_of = referee.line_of
+        self.line_of, self.give_up_if_in_doubt = referee.line_of, referee.give_up_if_in_doubt
         self._surroundings: object = None
 
     def load(self, namespace: dict[str, Any]) -> findings.Finding | None:
@@ -142,7 +143,9 @@ class Sample:
         if kind == "module":
             return library
         if value is not getattr(library, name) and kind != "builtin_function_or_method":
-            self.referee.cannot(f"its tests use {name} without importing it, and the sample has one")
+            self.referee.cannot(
+                f"its tests use {name} without importing it, and the sample has one"
+            )
         return getattr(library, name)
 
     def load_or_end(self, namespace: dict[str, Any]) -> None:
@@ -228,7 +231,7 @@ class _Names(dict[str, Any]):
         try:
             value = self.sample.value_of(name)  # type: ignore[union-attr]
         except AttributeError:
-            raise KeyError(name) from None
+            return vars(builtins)[name]
         if callable(value):  # Anything else is a variable, which may change.
             self[name] = value
         return value
