@@ -95,12 +95,12 @@ def test_a_base_models_output_is_cut_only_when_asked(local):
     assert statuses(local, SUM, *texts, extract="base") == ["passed", "passed"]
 
 
-def test_the_strict_judge_grades_the_tasks_that_suit_it_and_the_rest_are_named(local):
+def test_the_strict_judge_takes_a_task_whose_tests_need_a_class(local):
     rows = samples(CHEAT, task_id=1) + samples(BOX["code"], task_id=2)
     assert local.evaluate(rows, problems=[SUM, BOX]).samples.passed == 2
     report = local.evaluate(rows, problems=[SUM, BOX], judge="strict")
     assert [row["passed"] for row in local.results(report.id)] == [False, True]
-    assert "The standard judge graded 1 task (2)" in report.warnings[0]
+    assert not report.broken_tasks
 
 
 @pytest.mark.parametrize("asserts", [[], ["check(1, 2) == 3"], ["assert ("], [3]])

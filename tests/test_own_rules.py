@@ -183,13 +183,15 @@ def test_verls_asserts_are_the_tests(local, blank):
     assert found == ["passed", "runtime_error", "wrong_answer"]
 
 
-def test_the_report_names_the_judge_that_graded(local):
-    tasks = [{"task_id": "a", "test": ASSERTS}, {"task_id": "s", "test": PYTEST}]
-    rows = [*samples(RIGHT, task_id="a"), *samples(RIGHT, task_id="s")]
-    assert local.evaluate(rows[:1], problems=tasks, judge="strict").provenance.judge == "strict"
-    assert local.evaluate(rows, problems=tasks, judge="strict").provenance.judge == "mixed"
-    with pytest.raises(proctor.InputError, match="The strict judge needs"):
-        local.evaluate(rows[1:], problems=tasks, judge="strict")
+def test_the_report_names_a_task_that_the_strict_judge_cannot_take(local):
+    tests = {"a": ASSERTS, "s": PYTEST, "e": "assert eval('add(1, 2)') == 3"}
+    tasks = [{"task_id": name, "test": test} for name, test in tests.items()]
+    rows = [row for name in tests for row in samples(RIGHT, task_id=name)]
+    report = local.evaluate(rows, problems=tasks, judge="strict")
+    assert [row["passed"] for row in local.results(report.id)] == [True, True, None]
+    assert "cannot take it: its tests use eval" in report.broken_tasks["e"]
+    with pytest.raises(proctor.InputError, match="The strict judge can take no task"):
+        local.evaluate(rows[2:], problems=tasks, judge="strict")
 
 
 def test_apps_takes_a_returned_number_as_it_takes_a_printed_one(local):

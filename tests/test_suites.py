@@ -170,7 +170,7 @@ def test_a_call_runs_suites(stack):
             [{"code": "def add(a, b): return a * b", "test": one} for one in (PYTEST, UNITTEST)]
         )
     assert [(row["tests_passed"], row["tests_total"], row["judge"]) for row in rows] == [
-        (2, 3, "standard")
+        (2, 3, "strict")
     ] * 2
 
 

@@ -113,7 +113,7 @@ class Blame:
             return not _has_passed(canonical)
         # Tests that take no name look at what the program has done, and a stub does nothing.
         is_blind = task.language == DEFAULT_LANGUAGE and not (task.entry_point or lacks_a_module)
-        if is_blind or failure.error in _OF_A_MISSING_NAME:
+        if (is_blind and failure.error) or failure.error in _OF_A_MISSING_NAME:
             return False
         return _is_the_same(self._control(task, Stub.TRIPWIRE), failure)
 

@@ -19,7 +19,7 @@ from ... import wire
 from .. import findings
 from ..standard import compile_candidate, compile_source
 from . import codec
-from .handles import PLAIN_BASES
+from .handles import ASKED_OF_THE_PEER, PLAIN_BASES
 from .lending import MODULES_OF_TESTS
 from .peer import Peer
 
@@ -40,6 +40,8 @@ class Candidate(Peer):
         self.namespace = vars(self._module)
         self.namespace.update(__builtins__=vars(builtins), __file__=os.path.abspath("solution.py"))
         self._outputs: list[_Output] = []
+        # It refuses these, and so learns that a failure may not be the sample's.
+        ASKED_OF_THE_PEER.update(("__code__", "__dataclass_fields__"))
 
     def answer_next(self) -> None:
         with self._lock:  # A thread of the sample's may be calling back meanwhile.

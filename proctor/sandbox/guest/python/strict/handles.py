@@ -25,7 +25,7 @@ IMMUTABLE_BASES = (int, float, str, bytes, tuple, frozenset)
 PLAIN_BASES = (*IMMUTABLE_BASES, *twins.KINDS)
 # Any other name with two underscores is the handle's own. Libraries believe what those say: by
 # `__array_interface__`, for one, numpy would read at an address of the sample's choice.
-_DESCRIPTIVE = {
+ASKED_OF_THE_PEER = {
     *("__name__", "__qualname__", "__doc__", "__module__"),
     *("__dict__", "__wrapped__", "__annotations__", "__members__", "__slots__"),
 }
@@ -47,7 +47,7 @@ def is_a_handle(value: object) -> bool:
 
 
 def _is_its_own(name: str) -> bool:
-    return name.startswith(("__", "_pytest", "pytest")) and name not in _DESCRIPTIVE
+    return name.startswith(("__", "_pytest", "pytest")) and name not in ASKED_OF_THE_PEER
 
 
 class Mirror(type):

@@ -154,8 +154,9 @@ class Referee(Peer):
         return None if is_a_runners or name in ("Skipped", "Failed", "Exit", "XFailed") else found
 
     def namesake_of(self, module: str, name: str) -> type | None:
-        if found := super().namesake_of(module, name):
-            return found if lending.is_of_the_tests(found) and lending.may_use(found) else None
+        found = super().namesake_of(module, name)
+        if found and lending.is_of_the_tests(found):
+            return found if lending.may_use(found) else None
         found = getattr(sys.modules.get(module), "__dict__", {}).get(name)
         package = module.partition(".")[0]
         # Libraries look deep into what passes for a function, a module or a test.

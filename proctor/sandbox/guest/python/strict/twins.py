@@ -15,6 +15,7 @@ from . import values
 # A subclass comes before its base.
 KINDS: tuple[Any, ...] = (list, set, deque, bytearray, Counter, OrderedDict, defaultdict, dict)
 ARRAY = len(KINDS)
+_MOST_TO_REORDER = 1000
 _NUMBER_OF_KIND = {kind: number for number, kind in enumerate(KINDS)}
 
 
@@ -81,11 +82,20 @@ class Twin:
             self._fill_dict(items[: len(items) // 2], items[len(items) // 2 :])
         elif kind is list:
             list.__setitem__(container, slice(None), items)
+        elif kind is set:
+            self._fill_set(items)
         else:
             kind.clear(container)
-            add = set.update if kind is set else kind.extend
-            add(container, items[0] if kind is bytearray else items)
+            kind.extend(container, items[0] if kind is bytearray else items)
         self.items = self._items_now()
+
+    def _fill_set(self, items: list[Any]) -> None:
+        """A set's order depends on how it was built. The usual ways are tried, to get the same."""
+        for way in (list, frozenset, reversed, dict.fromkeys, lambda them: frozenset(them[::-1])):
+            set.clear(self.container)
+            set.update(self.container, way(items))  # type: ignore[operator]
+            if len(items) > _MOST_TO_REORDER or all(map(is_, set.__iter__(self.container), items)):
+                return
 
     def _fill_dict(self, keys: list[Any], values: list[Any]) -> None:
         order: Any = OrderedDict if self.kind is OrderedDict else dict
