@@ -22,6 +22,10 @@ from typing import Any
 _PROGRAM_FILE, _TESTS_FILE = "solution.py", "test_solution.py"
 _MOST_MESSAGE_CHARS = 2000
 _OF_THE_SET_UP = ("ModuleNotFoundError", "ImportError", "FixtureLookupError", "UsageError")
+_UNUSED_PLUGINS = (
+    *("cacheprovider", "faulthandler", "doctest", "junitxml", "pastebin", "stepwise"),
+    *("setuponly", "setupplan", "unraisableexception", "threadexception"),
+)
 # A runner obeys these where it finds them beside the tests.
 _FOR_A_RUNNER = re.compile(
     r"pytestmark|pytest_\w+|(setup|teardown)_(module|function)|(setUp|tearDown)Module|__test__"
@@ -285,9 +289,8 @@ def _run_pytest(plugins: list[object], tally: Tally) -> None:
     _write("pytest.ini", "[pytest]\n")
     run_pytest, vars(pytest)["main"] = pytest.main, lambda *_, **__: 0
     pytest.hookimpl(hookwrapper=True)(_PytestPlugin.pytest_runtest_makereport)
-    unused = ("cacheprovider", "faulthandler", "doctest", "junitxml", "pastebin")
     arguments = [_TESTS_FILE, "-c", "pytest.ini", "--noconftest", "--capture=sys", "--tb=no"]
-    arguments += ["-q", "--basetemp=../pytest", *(f"-pno:{plugin}" for plugin in unused)]
+    arguments += ["-q", "--basetemp=../pytest", *(f"-pno:{plugin}" for plugin in _UNUSED_PLUGINS)]
     with _noting(tally):
         run_pytest(arguments, plugins)
 

@@ -28,7 +28,15 @@ _MODULES_APART = {
 _NAMES_APART = {"eval", "exec", "compile", "capfd", "capfdbinary", "caplog", "recwarn"}
 _ATTRIBUTES_APART = {
     *("warns", "deprecated_call", "assertWarns", "assertWarnsRegex", "assertLogs", "assertNoLogs"),
-    *("asdict", "astuple", "FunctionType", "getrefcount", "settrace", "setprofile", "IsolatedAsyncioTestCase"),
+    *(
+        "asdict",
+        "astuple",
+        "FunctionType",
+        "getrefcount",
+        "settrace",
+        "setprofile",
+        "IsolatedAsyncioTestCase",
+    ),
 }
 _TEXT_APART = re.compile(
     r"""['"/]solution\.py\b|\bglobals\(\)(?:\[|\.get)|['"] in (?:globals|dir)\(\)"""

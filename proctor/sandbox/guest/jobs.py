@@ -32,7 +32,9 @@ class StandardJob(NamedTuple):
 TOOLS_OF_TESTS = {
     **dict.fromkeys(("Counter", "deque", "defaultdict", "OrderedDict"), "collections"),
     **dict.fromkeys(("date", "datetime", "timedelta"), "datetime"),
-    "Fraction": "fractions", "Decimal": "decimal", "sqrt": "math",
+    "Fraction": "fractions",
+    "Decimal": "decimal",
+    "sqrt": "math",
 }
 
 
