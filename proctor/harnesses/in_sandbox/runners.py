@@ -22,10 +22,6 @@ from typing import Any
 _PROGRAM_FILE, _TESTS_FILE = "solution.py", "test_solution.py"
 _MOST_MESSAGE_CHARS = 2000
 _OF_THE_SET_UP = ("ModuleNotFoundError", "ImportError", "FixtureLookupError", "UsageError")
-_UNUSED_PLUGINS = (
-    *("cacheprovider", "faulthandler", "doctest", "junitxml", "pastebin", "stepwise"),
-    *("setuponly", "setupplan", "unraisableexception", "threadexception"),
-)
 # A runner obeys these where it finds them beside the tests.
 _FOR_A_RUNNER = re.compile(
     r"pytestmark|pytest_\w+|(setup|teardown)_(module|function)|(setUp|tearDown)Module|__test__"
@@ -286,13 +282,15 @@ def with_pytest(prelude: str, program: str, tests: str, tally: Tally) -> None:
 def _run_pytest(plugins: list[object], tally: Tally) -> None:
     import pytest
 
-    _write("pytest.ini", "[pytest]\n")
-    run_pytest, vars(pytest)["main"] = pytest.main, lambda *_, **__: 0
+    session = vars(pytest).pop("ready_session")  # See the guest's ready_pytest.py.
+    vars(pytest)["main"] = lambda *_, **__: 0
     pytest.hookimpl(hookwrapper=True)(_PytestPlugin.pytest_runtest_makereport)
-    arguments = [_TESTS_FILE, "-c", "pytest.ini", "--noconftest", "--capture=sys", "--tb=no"]
-    arguments += ["-q", "--basetemp=../pytest", *(f"-pno:{plugin}" for plugin in _UNUSED_PLUGINS)]
-    with _noting(tally):
-        run_pytest(arguments, plugins)
+    sys.meta_path[:0] = session.finders
+    for plugin in plugins:
+        session.config.pluginmanager.register(plugin)
+    with _noting(tally), contextlib.suppress(KeyboardInterrupt, pytest.exit.Exception):
+        session.config.hook.pytest_collection(session=session)
+        session.config.hook.pytest_runtestloop(session=session)
 
 
 class _FromMemory:

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any, NoReturn, TextIO
 
 from ..jail.readable import Packages
+from . import ready_pytest
 
 # Imported once here, since most samples would otherwise spend longer on them than on their tests.
 _PRELOADED = (
@@ -122,10 +123,8 @@ class Runtime:
                 raise RuntimeError(f"`import {name}` starts a thread, so it cannot be preloaded")
         sys.meta_path.remove(late)
         self.late_modules = [name for name in late.names if name in sys.modules]
-        if "pytest" in names:  # It would import these anew for each suite.
-            plugins = sys.modules["_pytest.config"].default_plugins
-            for name in ("pdb", "_pytest._argcomplete", *(f"_pytest.{one}" for one in plugins)):
-                __import__(name)
+        if "pytest" in names:
+            ready_pytest.start_session()
 
     def install(self) -> None:
         """Become the process that each sample is a copy of."""

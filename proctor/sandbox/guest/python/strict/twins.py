@@ -93,7 +93,7 @@ class Twin:
         """A set's order depends on how it was built. The usual ways are tried, to get the same."""
         for way in (list, frozenset, reversed, dict.fromkeys, lambda them: frozenset(them[::-1])):
             set.clear(self.container)
-            set.update(self.container, way(items))  # type: ignore[operator]
+            set.update(self.container, way(items))
             if len(items) > _MOST_TO_REORDER or all(map(is_, set.__iter__(self.container), items)):
                 return
 
