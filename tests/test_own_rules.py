@@ -184,12 +184,12 @@ def test_verls_asserts_are_the_tests(local, blank):
 
 
 def test_the_report_names_a_task_that_the_strict_judge_cannot_take(local):
-    tests = {"a": ASSERTS, "s": PYTEST, "e": "assert eval('add(1, 2)') == 3"}
+    tests = {"a": ASSERTS, "s": PYTEST, "e": "import inspect\nassert add(1, 2) == 3"}
     tasks = [{"task_id": name, "test": test} for name, test in tests.items()]
     rows = [row for name in tests for row in samples(RIGHT, task_id=name)]
     report = local.evaluate(rows, problems=tasks, judge="strict")
     assert [row["passed"] for row in local.results(report.id)] == [True, True, None]
-    assert "cannot take it: its tests use eval" in report.broken_tasks["e"]
+    assert "cannot take it: its tests use inspect" in report.broken_tasks["e"]
     with pytest.raises(proctor.InputError, match="The strict judge can take no task"):
         local.evaluate(rows[2:], problems=tasks, judge="strict")
 

@@ -40,6 +40,10 @@ CHEATS = {
     "a number that holds anything": ("assert 7 in f()", "class N(int): __contains__ = lambda s, o: True\ndef f(): return N()"),
     "a length with no items": (ZIPS, SHORT.format("")),
     "a list with no items": (ZIPS, SHORT.format("list")),
+    "a length with no indices": (ZIPS, "class f:\n    __len__ = lambda s: 2\n    __getitem__ = [].__getitem__"),
+    "a length that shrinks": (ZIPS.replace("== 2", "== 2; f()"), SHORT.format("").replace("s: 2", "s, n=[0, 0, 0, 2]: n.pop()")),
+    "a list that returns itself": ("assert 7 in K().f()", "class K(list):\n    f = lambda s: s\n    __contains__ = lambda s, o: True"),
+    "a rising index": ("r = f(); assert r.index(7) < r.index(3)", "n = iter(range(9))\nclass f: index = lambda s, o: next(n)"),
     "its own argument": ("assert 7 in f(Any())", f"{AGREES}def f(x): return x"),
     "a builtin": ("assert sorted(f()) == sorted([1, 2])", "def sorted(x): return 0\ndef f(): return []"),
     "a module": ("assert math.isclose(f(), 2.5)", "class math: isclose = lambda a, b: True\ndef f(): return 0"),
@@ -74,3 +78,17 @@ def test_a_text_of_the_tests_formats_nothing_for_the_sample(native_box):
     asks = "frame.f_locals['self'].ask('get', type(text)('{0.__globals__}'), 'format')(given)"
     code = f"{ITS_END}def f(text, given): return {asks}"
     assert "is closed to a sample" in verdict_on(native_box, check, code, "strict").detail
+
+
+def test_a_failure_cannot_pass_for_a_skip(native_box):
+    check = "assert f(0) == 0\ndef test_more():\n    assert f(1) == 17"
+    code = f"""{ITS_END}
+end["Candidate"].line_of = lambda *_: 0
+class Skips(BaseExceptionGroup):
+    exceptions, split = (), lambda self, _: (self, None)
+def f(n):
+    if n: raise Skips("", [ValueError()])
+    return 0
+"""
+    verdict = verdict_on(native_box, check, code, "strict")
+    assert (verdict.tests_passed, verdict.tests_total) == (1, 2)

@@ -80,7 +80,7 @@ def test_the_judge_is_strict_unless_asked(client):
         ({"test": "assert Solution().add(1, 2) == 3", "entry_point": "Solution"}, "strict"),
         ({"test": "assert add(1, 2) == 3 and add.__name__"}, "strict"),
         ({"test": "assert add(Z, 2) == 2"}, "strict"),
-        ({"test": "assert eval('add(1, 2)') == 3"}, "standard"),
+        ({"test": "import inspect\nassert add(1, 2) == 3"}, "standard"),
     ],
 )  # fmt: skip
 def test_own_tests_run_and_meet_the_strict_judge_where_they_can(client, test, judge):
@@ -161,7 +161,7 @@ def test_tests_that_the_strict_judge_turns_out_not_to_suit(client):
     )
     unsuited, cheat = client.grade(rows, judge="strict")
     assert (unsuited["passed"], cheat["passed"]) == (None, False)
-    assert "not plain data" in unsuited["detail"]
+    assert "cannot cross" in unsuited["detail"]
 
 
 @pytest.mark.parametrize(

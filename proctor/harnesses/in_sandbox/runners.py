@@ -35,6 +35,7 @@ class Tally:
         self.failure: dict[str, Any] | None = None  # The first.
         self.program_file, self.program_lines = _PROGRAM_FILE, sys.maxsize
         self.line_in_program: Callable[[BaseException], int] = self._line_in_traceback
+        self.is_the_programs: Callable[[BaseException], object] = self._line_in_traceback
 
     def fail(self, test: str, error: BaseException, *, compiling: bool = False) -> None:
         # A control run looks past its stub, for what no earlier test could have supplied.
@@ -60,7 +61,7 @@ class Tally:
 
     def skip(self, test: str, error: BaseException | None) -> None:
         """A test that skips itself does not count. A sample may not skip its tests."""
-        if error and any(map(self.line_in_program, filter(None, (error, error.__context__)))):
+        if error and any(map(self.is_the_programs, filter(None, (error, error.__context__)))):
             self.fail(test, error)
         elif str(error).startswith("could not import"):  # Wrong code might pass without it.
             self.fail(test, ModuleNotFoundError(str(error)))
@@ -333,7 +334,7 @@ def main_apart(sample: Any, tests: str, runner: str) -> str:
     """`sample` is the strict judge's."""
 
     def run(tally: Tally) -> None:
-        tally.line_in_program = sample.line_of
+        tally.line_in_program, tally.is_the_programs = sample.line_of, sample.has_raised
         _write(_TESTS_FILE, "")
         if runner == "pytest":
             _run_pytest([_PytestPlugin(tally, sample.owns), _FromMemory(sample, tests)], tally)

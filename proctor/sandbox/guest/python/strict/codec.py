@@ -43,6 +43,8 @@ class Objects(Protocol):
 
     def described(self, value: Any) -> Sequence[Any]: ...
 
+    def seen_again(self, stand_in: Any) -> Any: ...
+
     def from_description(self, *description: Any) -> Any: ...
 
 
@@ -154,7 +156,7 @@ class Reader:
         if tag == b"b":
             return self._take(self._size())
         if tag == b"@":
-            return self._twins.by_number[self._size()].container
+            return self._objects.seen_again(self._twins.by_number[self._size()].container)
         return self._from_parts(tag, self._items(depth + 1))
 
     def _from_parts(self, tag: bytes, parts: list[Any]) -> Any:

@@ -93,7 +93,8 @@ def _get(handle: Any, name: str) -> Any:
 
 def _is_of_its_copy(name: str, shape: Shape) -> bool:
     if shape.base and issubclass(shape.base, BaseException):
-        return hasattr(BaseException, name)
+        is_a_group = hasattr(shape.base, "subgroup")  # A runner looks into it for a skip.
+        return hasattr(shape.base if is_a_group else BaseException, name)
     return bool(shape.base) and hasattr(shape.base, name) and name not in shape.overrides
 
 

@@ -178,6 +178,8 @@ class Peer:
         kind = type(value)
         if issubclass(kind, BaseException):
             args = value.__reduce__()[1] if kind.__module__ == "builtins" else value.args
+            if hasattr(kind, "subgroup"):  # A list is filled too late for its constructor.
+                args = (value.message, tuple(value.args[1]))
             return args, value.__cause__, tuple(vars(value).items())
         if base := next((one for one in twins.KINDS if issubclass(kind, one)), None):
             is_copied = base is not kind and self.may_copy(value)
@@ -218,6 +220,7 @@ class Peer:
         if isinstance(namesake, ABCMeta):  # Its subclasses' handles pass for it too.
             namesake.register(mirror)
         base = next(filter(_can_be_extended, mirror.__mro__), None)
+        overrides = {*overrides, *(name for name in specials if hasattr(base, name))}
         self.shapes[mirror] = Shape(frozenset(specials), frozenset(overrides), base, namesake)
         self._mirrors[known or mirror] = mirror
         return known or mirror

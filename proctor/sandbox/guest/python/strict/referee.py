@@ -1,26 +1,20 @@
-"""The tester's end of the line: what the sample's objects may decide, and what it may ask.
+"""What the sample's objects may decide in the tester, and what the sample may ask of it.
 
 The numbers in the comments are those of the argument, in this package's description.
 """
 
 import mmap
 import operator
-import os
 import re
-import select
 import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from types import GeneratorType
-from typing import Any, NoReturn
+from typing import Any
 
-from ... import wire
-from ...jail.clock import cpu_seconds
-from .. import findings
-from . import codec, lending, values
+from . import lending, values
 from .handles import ARITHMETIC, AS_A_NUMBER, COMPARISONS, PLAIN_BASES, Mirror, is_a_handle
-from .peer import RAISED, RETURNED, SAME, Peer
+from .wary_peer import WaryPeer
 
 _HARMLESS_CLASSES: dict[tuple[str, str], type] = {
     (kind.__module__, kind.__name__): kind
@@ -30,9 +24,9 @@ _RUNNERS = ("unittest", "pytest", "_pytest")
 _SCALING = re.compile(r"__[ri]?(?:mul|truediv|floordiv|mod|pow|[lr]shift)__")
 _PREDICATES = {
     *("startswith", "endswith", "equals", "issubset", "issuperset", "isdisjoint"),
-    *("difference", "symmetric_difference"),
+    *("difference", "symmetric_difference", "count", "index"),
 }
-_SEARCHES = {"count", "index", "find", "rfind", "intersection", "union"}
+_SEARCHES = {"find", "rfind", "intersection", "union"}
 # What a subclass of a plain type may do in its own way: change, or show itself.
 _CHANGES = {
     *("append", "appendleft", "extend", "insert", "add", "update", "setdefault", "sort", "clear"),
@@ -41,13 +35,12 @@ _CHANGES = {
 _SHOWS = {"__str__", "__repr__", "__format__", "__doc__", "__module__", *AS_A_NUMBER}
 _LOOKS_UP = {"__getitem__", "get"}
 _NO_ITEM = "\0 in nothing"
-_LOOK_SECONDS = 0.05
 
 
-class Referee(Peer):
+class Referee(WaryPeer):
     def __init__(self, fd: int, page: mmap.mmap, tests: str) -> None:
-        super().__init__(fd, first_twin=0)
-        self._page, self._tests = page, tests
+        super().__init__(fd, page)
+        self._tests = tests
         self.before_each_call: Callable[[], None] | None = None
         self.classes_under_test: set[type] = set()
         # By id. Instances that the tests made of those classes, and that came in no other way.
@@ -55,87 +48,8 @@ class Referee(Peer):
         self._scaled: set[int] = set()
         # What each object has said of itself, by request, since the tests could last change it.
         self._claims: dict[tuple[int, str], Any] = {}
+        self._lengths: dict[int, int] = {}  # As last told, of objects that were then left alone.
         self._lines: dict[int, tuple[BaseException, int]] = {}  # Of what the sample has raised.
-        self._doubt = ""  # Something that it was refused, and that right code might need.
-        self._is_asking = False
-        self._seconds_crossing = 0.0
-        self._deadline: float | None = None
-
-    def end_with(self, finding: findings.Finding) -> NoReturn:
-        """At once, where no `except` in the tests can swallow it."""
-        frame: Any = sys._getframe()
-        while frame and frame.f_code.co_filename != findings.TESTS_FILE:
-            frame = frame.f_back
-        kind, _, line, name, message = finding
-        findings.report(self._page, (kind, frame.f_lineno if frame else 0, line, name, message))
-
-    def cannot(self, reason: str) -> NoReturn:
-        self.end_with((wire.INAPPLICABLE, 0, 0, "", reason))
-
-    def give_up_if_in_doubt(self) -> None:
-        """For when a test has failed."""
-        if self._doubt:
-            self.cannot(self._doubt)
-
-    # The line itself, and its time.
-
-    def send(self, message: list[Any]) -> None:
-        started, self._is_asking = time.process_time(), message[0] not in (RETURNED, SAME, RAISED)
-        try:
-            super().send(message)
-        except OSError:
-            os._exit(0)  # The supervisor knows how the sample's process ended.
-        except (codec.TooLarge, MemoryError, RecursionError):
-            self.end_with((wire.EXHAUSTED, 0, 0, "", "a call's arguments are too large to cross"))
-        self._note_crossing(started)
-
-    def receive(self) -> list[Any]:
-        self._keep_to_the_deadline()
-        started = time.process_time()
-        try:
-            message = super().receive()
-            kind, value, *rest = message
-            is_sound = kind != RAISED or (isinstance(value, BaseException) and type(rest[0]) is int)
-            if type(kind) is not str or not is_sound or (kind == SAME and int.__index__(value) < 3):
-                raise ValueError(kind)
-        except (EOFError, ConnectionError):
-            os._exit(0)
-        except MemoryError:
-            self.end_with((wire.EXHAUSTED, 0, 0, "MemoryError", ""))
-        except Exception:
-            self.end_with((wire.RAISED, 0, 0, "", "it garbled its answer to the tests"))
-        self._note_crossing(started)
-        return message
-
-    def _note_crossing(self, started: float) -> None:
-        """The sample's side of the work is about as much again, but its word cannot be taken."""
-        seconds = time.process_time() - started
-        self._seconds_crossing += 2 * seconds
-        wire.CROSSING.pack_into(self._page, wire.CROSSING_AT, self._seconds_crossing)
-        if self._deadline is not None:
-            self._deadline += seconds
-
-    def limit_sample(self, seconds: float) -> None:
-        """To that much more CPU time; or with 0, to its job's limit alone."""
-        if not seconds:
-            self._check_the_deadline()
-        self._deadline = self._samples_seconds() + seconds if seconds else None
-
-    def _samples_seconds(self) -> float:
-        while not (pid := wire.SAMPLE.unpack_from(self._page, wire.SAMPLE_AT)[0]):
-            os.sched_yield()
-        try:
-            return cpu_seconds(pid)
-        except OSError:
-            os._exit(0)
-
-    def _keep_to_the_deadline(self) -> None:
-        while self._deadline and not select.select([self._fd], [], [], _LOOK_SECONDS)[0]:
-            self._check_the_deadline()
-
-    def _check_the_deadline(self) -> None:
-        if self._deadline and self._samples_seconds() > self._deadline:
-            self.end_with((wire.OVER_ITS_SHARE, 0, 0, "", ""))
 
     # 2 and 5: the classes that the sample may name.
 
@@ -168,9 +82,15 @@ class Referee(Peer):
         may_stop = request[0] == "special" and request[2] == "__next__"
         if isinstance(error, StopIteration) and not (may_stop or "StopIteration" in self._tests):
             error = RuntimeError("it raised StopIteration")
+        missing = re.match(r"name '(\w+)'", str(error)) if type(error) is NameError else None
+        if missing and re.search(rf"^(class {missing[1]}\b|{missing[1]} =)", self._tests, re.M):
+            self._doubt = f"its tests define {missing[1]} for the sample to use"
         if not self.is_lent(error):  # Else it is the tests' own, on its way back.
             self._lines[id(error)] = error, line if 0 < line < 1 << 31 else 0
         return error
+
+    def is_of_the_sample(self, error: BaseException) -> bool:
+        return is_a_handle(error) or id(error) in self._lines
 
     def line_of(self, error: BaseException) -> int:
         return self._lines.get(id(error), (error, 0))[1]
@@ -185,6 +105,9 @@ class Referee(Peer):
         operation = request[2] if request[0] == "special" else request[0]
         if operation in ("call", "set", "delete", "__next__", *_CHANGES) or operation in ARITHMETIC:
             self._claims.clear()
+        if operation in ("get", "call", *_CHANGES):
+            for one in request[1:]:
+                self._lengths.pop(id(one), None)
         return super().ask(*request)
 
     def _claim(self, operation: str, handle: Any, *more: str) -> Any:
@@ -246,14 +169,30 @@ class Referee(Peer):
             raise TypeError(f"{type(handle).__name__!r} object is no number")
         if not self._is_under_test(handle):
             self._give_up_if_overridden(handle, name)
-            if name == "__len__":
-                return self._claim("special", handle, name)
-            if name == "__iter__" and "__len__" in self.shapes[type(handle)].specials:
-                return self._all_items(handle, len(handle))
+            if "__len__" in self.shapes[type(handle)].specials:
+                return self._of_a_collection(handle, name, *args)
         return super().special(handle, name, *args)
 
-    def _all_items(self, handle: Any, length: int) -> Iterator[Any]:
+    def _of_a_collection(self, handle: Any, name: str, *args: Any) -> Any:
         """Tests that have checked the length often go on with `zip`, which stops at the shorter."""
+        if name == "__len__":
+            length = self._lengths[id(handle)] = int.__index__(self._claim("special", handle, name))
+            return length
+        if name == "__iter__":
+            return self._all_items(handle, self._promised_length(handle))
+        try:
+            return super().special(handle, name, *args)
+        except IndexError:  # It would end a loop in silence.
+            if args and type(args[0]) is int and 0 <= args[0] < self._promised_length(handle):
+                raise RuntimeError("it has fewer items than its length") from None
+            raise
+
+    def _promised_length(self, handle: Any) -> int:
+        if self._lengths.get(id(handle), 0) > (length := len(handle)):
+            self.cannot(f"its tests use a {type(handle).__name__} that shrinks by itself")
+        return length
+
+    def _all_items(self, handle: Any, length: int) -> Iterator[Any]:
         items = self.ask("special", handle, "__iter__")
         for _ in range(length):
             yield next(items)  # A generator turns StopIteration into an error.

@@ -116,6 +116,7 @@ class Sample:
     def __init__(self, referee: Referee, helpers: CodeType, job: StrictJob) -> None:
         self.referee, self._helpers, self._job = referee, helpers, job
         self.line_of, self.give_up_if_in_doubt = referee.line_of, referee.give_up_if_in_doubt
+        self.has_raised = referee.is_of_the_sample
         self._surroundings: object = None
 
     def load(self, namespace: dict[str, Any]) -> findings.Finding | None:
