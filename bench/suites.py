@@ -33,12 +33,17 @@ def with_a_new_pytest(rows: Rows) -> float:
 
 
 def with_proctor(stack: Stack, rows: Rows, judge: str) -> float:
-    """On one slot. It includes the command's start, and each task's control run."""
+    """For each further sample. The command's start and each task's control run cancel out."""
+    few, many = (_run(stack, rows, judge, copies) for copies in (1, 1 + COPIES))
+    return (many - few) / (COPIES * len(rows))
+
+
+def _run(stack: Stack, rows: Rows, judge: str, copies: int) -> float:
     tasks = [{"task_id": f"t{n}", "test": row["test_code"]} for n, row in enumerate(rows)]
     samples = [
         {"task_id": f"t{n}", "completion": f"{row['solution']}\n# {copy}"}
         for n, row in enumerate(rows)
-        for copy in range(COPIES)
+        for copy in range(copies)
     ]
     files = (
         write_rows(stack.folder / "s.jsonl", samples),
@@ -49,7 +54,7 @@ def with_proctor(stack: Stack, rows: Rows, judge: str) -> float:
     report = json.loads(stack.proctor("eval", files[0], *flags, check=True).stdout)
     seconds = time.perf_counter() - started
     assert report["samples"]["passed"] == len(samples), report["warnings"]
-    return seconds / len(samples)
+    return seconds
 
 
 def main() -> None:

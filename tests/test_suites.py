@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import proctor
@@ -172,6 +174,7 @@ def test_a_call_runs_suites(stack):
     assert [(row["tests_passed"], row["tests_total"], row["judge"]) for row in rows] == [
         (2, 3, "strict")
     ] * 2
+    assert re.search(r"AssertionError: assert \d+ == \d+", rows[0]["detail"])
 
 
 def bigcodebench_row(number, solution):

@@ -22,6 +22,18 @@ from typing import Any
 _PROGRAM_FILE, _TESTS_FILE = "solution.py", "test_solution.py"
 _MOST_MESSAGE_CHARS = 2000
 _OF_THE_SET_UP = ("ModuleNotFoundError", "ImportError", "FixtureLookupError", "UsageError")
+_SIGNS = {
+    "Eq": "==",
+    "NotEq": "!=",
+    "Lt": "<",
+    "LtE": "<=",
+    "Gt": ">",
+    "GtE": ">=",
+    "Is": "is",
+    "IsNot": "is not",
+    "In": "in",
+    "NotIn": "not in",
+}
 # A runner obeys these where it finds them beside the tests.
 _FOR_A_RUNNER = re.compile(
     r"pytestmark|pytest_\w+|(setup|teardown)_(module|function)|(setUp|tearDown)Module|__test__"
@@ -307,19 +319,48 @@ class _FromMemory:
         import pytest
 
         collector: Any = pytest.Module.from_parent(parent, path=module_path)
-        collector._getobj = lambda: self._imported(str(module_path), parent.config)
+        collector._getobj = lambda: self._imported(str(module_path))
         return collector
 
-    def _imported(self, path: str, config: Any) -> ModuleType:
-        from _pytest.assertion.rewrite import rewrite_asserts
-
+    def _imported(self, path: str) -> ModuleType:
         module = sys.modules["test_solution"] = ModuleType("test_solution")
-        vars(module).update(__file__=path, pytest=sys.modules["pytest"])
+        vars(module).update(__file__=path, pytest=sys.modules["pytest"], __shown__=_shown)
         tree = ast.parse(self._tests, path)
-        rewrite_asserts(tree, self._tests.encode(errors="replace"), path, config)
+        _explain_asserts(tree)
         self._sample.load_or_end(vars(module))
         exec(compile(tree, path, "exec", dont_inherit=True), vars(module))
         return module
+
+
+def _explain_asserts(block: ast.AST) -> None:
+    """pytest's own rewriting takes longer than most suites, and asks much of a sample's objects."""
+    for part in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for node in getattr(block, part, ()):
+            if not isinstance(node, ast.Assert):
+                _explain_asserts(node)
+            elif node.msg is None:
+                node.msg = _explanation_of(node.test)
+
+
+def _explanation_of(check: ast.expr) -> ast.expr:
+    """It changes `check` to keep the values that it compares."""
+    place: Any = {"lineno": check.lineno, "col_offset": 0}
+    if not (isinstance(check, ast.Compare) and len(check.ops) == 1):
+        return ast.Constant(f"assert {ast.unparse(check)}", **place)
+    check.left = ast.NamedExpr(ast.Name("__left__", ast.Store(), **place), check.left, **place)
+    right = ast.Name("__right__", ast.Store(), **place)
+    check.comparators = [ast.NamedExpr(right, check.comparators[0], **place)]
+    shown, *values = (
+        ast.Name(name, ast.Load(), **place) for name in ("__shown__", "__left__", "__right__")
+    )
+    sign = ast.Constant(_SIGNS[type(check.ops[0]).__name__], **place)
+    return ast.Call(shown, [sign, *values], [], **place)
+
+
+def _shown(sign: str, left: object, right: object) -> str:
+    from _pytest._io.saferepr import saferepr
+
+    return f"assert {saferepr(left)} {sign} {saferepr(right)}"
 
 
 def main(program: str, tests: str, prelude: str, runner: str, shared_module: str) -> str:
