@@ -18,7 +18,7 @@ from proctor.sandbox.jobs import TOOLS_OF_TESTS
 from proctor.sizes import cached_by_size
 
 # Another library's objects could be neither copied nor compared.
-_LIBRARIES = {"solution", "pytest", "numpy", "scipy", "hypothesis", "mock", "parameterized"}
+_LIBRARIES = {"solution", "pytest", "numpy", "scipy", "mock", "parameterized"}
 # By these, tests would run the sample's code themselves, or look for its effects in their process.
 _MODULES_APART = {
     *("asyncio", "concurrent", "multiprocessing", "subprocess", "threading", "ctypes", "xml"),

@@ -12,6 +12,7 @@ import struct
 import sys
 from abc import ABCMeta
 from collections.abc import Callable, Sequence
+from types import FunctionType, ModuleType
 from typing import Any, NoReturn
 
 from . import codec, handles, twins
@@ -170,7 +171,7 @@ class Peer:
         number = self._lent_numbers[id(value)] = len(self._lent)
         self._lent.append(value)
         if issubclass(type(value), type):
-            return "class", number, *_description_of(value)
+            return "class", number, *(_USUAL_CLASSES.get(id(value)) or _description_of(value))
         return "object", number, type(value), _hash_of(value), self._copy_of(value)
 
     def _copy_of(self, value: Any) -> Any:
@@ -212,6 +213,7 @@ class Peer:
         known = self.known_class(module, name)
         if known and (known in _COPIED_BASES or _is_error(known)):
             return known
+        specials = str.split(specials)
         namesake = known or self.namesake_of(module, name)
         kept = [one for one in bases if type(one) is Mirror or _can_be_extended(one)]
         if namesake and issubclass(namesake, BaseException):  # `except` believes no `__class__`.
@@ -228,7 +230,7 @@ class Peer:
     def _handle_for(self, kind: Any, known_hash: int | None, its_copy: Any) -> Any:
         if issubclass(kind, BaseException) and type(kind) is not Mirror:
             return _exception(kind, *its_copy)
-        mirror = self._mirrors.get(kind) or self._class_for("", kind.__name__, None, (), (), ())
+        mirror = self._mirrors.get(kind) or self._class_for("", kind.__name__, None, (), "", ())
         base: Any = self.shapes[mirror].base
         if base in IMMUTABLE_BASES:
             handle = base.__new__(mirror, its_copy)
@@ -264,7 +266,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
 
 def _description_of(kind: type) -> tuple[Any, ...]:
     if kind in _COPIED_BASES or _is_builtin_error(kind):
-        return kind.__module__, kind.__name__, None, (), (), ()
+        return kind.__module__, kind.__name__, None, (), "", ()
     ours = [one for one in kind.__mro__ if one not in _COPIED_BASES and not _is_builtin_error(one)]
     names = {name for one in ours for name, member in vars(one).items() if member is not None}
     if "__missing__" in names:
@@ -274,7 +276,7 @@ def _description_of(kind: type) -> tuple[Any, ...]:
         names |= {"__str__", "__repr__", "__format__"}
     overrides = tuple(name for name in names if base and hasattr(base, name))
     doc = kind.__doc__ if type(kind.__doc__) is str else None
-    specials = tuple(names & SPECIALS)
+    specials = " ".join(names & SPECIALS)
     return str(kind.__module__), kind.__name__, doc, kind.__bases__, specials, overrides
 
 
@@ -288,6 +290,10 @@ def _is_builtin_error(kind: type) -> bool:
 
 def _can_be_extended(kind: type) -> bool:
     return type(kind) is not Mirror and (kind in PLAIN_BASES or _is_error(kind))
+
+
+# Every sample needs these, and to read a class's members would copy many pages of its fork.
+_USUAL_CLASSES = {id(kind): _description_of(kind) for kind in (object, ModuleType, FunctionType)}
 
 
 def _hash_of(value: object) -> int | None:

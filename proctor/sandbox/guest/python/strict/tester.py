@@ -31,6 +31,8 @@ _FAILURES = (wire.NOT_COMPILED, wire.RAISED, wire.EXHAUSTED, wire.CALLED_EXIT)
 # A process that has grown more might have too little memory left for the next sample's answers.
 _MOST_GROWTH_KIB = 6 << 10
 _OF_ANY_MODULE = ("__path__", "__file__", "__all__", "__test__", "__bases__", "__wrapped__")
+_PATCHES_INPUT = re.compile(r"""builtins\.input|['"]input['"]""")
+_PATCHES_PRINT = re.compile(r"""builtins\.print|['"]print['"]""")
 _SURROUNDINGS = re.compile(r"chdir|environ|[sd]e[tl]env|argv|setrecursionlimit")
 
 
@@ -157,14 +159,14 @@ class Sample:
     def _streams(self) -> dict[str, Any]:
         """Only those that the tests watch, as each use is a call. The tests may replace them."""
         tests, streams = self._job.tests, dict[str, Any]()
-        if re.search("capsys|stdout|stderr", tests):
+        if "capsys" in tests or "stdout" in tests or "stderr" in tests:
             streams["stdout"] = lambda text: sys.stdout.write(text)
             streams["stderr"] = lambda text: sys.stderr.write(text)
         if "stdin" in tests:
             streams["stdin"] = lambda line, n: (sys.stdin.readline if line else sys.stdin.read)(n)
-        if re.search(r"""builtins\.input|['"]input['"]""", tests):
+        if _PATCHES_INPUT.search(tests):
             streams["input"] = lambda *prompt: builtins.input(*prompt)
-        if re.search(r"""builtins\.print|['"]print['"]""", tests):
+        if _PATCHES_PRINT.search(tests):
             streams["print"] = lambda *args, **keywords: builtins.print(*args, **keywords)
         return streams
 
