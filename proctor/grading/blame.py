@@ -131,7 +131,7 @@ class Blame:
     def _control(
         self, task: Task, stub: Stub | None, judge: Judge = Judge.STANDARD
     ) -> Verdict | None:
-        """A control does not cheat, so the standard judge will do."""
+        """A control does not cheat, so as a rule the standard judge will do."""
         if not (stub or task.solution):
             return None
         key = (self._conditions, task.digest, stub, judge)

@@ -99,7 +99,8 @@ class RunToEnd(Tests):
     kind = "run_to_end"
     code: str
     needs: tuple[str, ...] = ()
-    # It only calls the task's entry point, on plain data, so it can run in a process of its own.
+    # It only calls the task's entry point, on plain data. No judge minds, but it is part of the
+    # task's digest, by which stored runs of the same tasks are known to be comparable.
     is_separable: bool = False
 
     @property

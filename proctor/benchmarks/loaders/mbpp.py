@@ -38,7 +38,6 @@ def _task_from(row: TaskRow) -> Task:
     # The function may have a built-in's name, so the canonical code is the better witness.
     called = [name for name in _FUNCTION.findall(row.text("code")) if name in facts.used]
     needs = tuple(dict.fromkeys([*called, *sorted(facts.free)]))
-    # A set may come in another order once it has crossed between processes, and one task minds.
     separable = len(needs) == 1 and is_separable(facts, needs[0]) and ast.Set not in facts.kinds
     description = row.text("text") or row.text("prompt")
     return Task(

@@ -1,7 +1,4 @@
-"""What a user's Python tests are: whether they check anything, and which judge suits them.
-
-Only the tests decide this, so a sample has no say in which judge it meets.
-"""
+"""What a user's Python tests are: whether they check anything, and what they need."""
 
 import ast
 import re
@@ -77,7 +74,7 @@ def prepared(test: str, entry_point: str) -> RunToEnd:
 
 
 def is_separable(facts: Facts, function: str) -> bool:
-    """Whether tests that need only this function give the same verdicts from another process."""
+    """See `RunToEnd.is_separable`. To change this changes the digests of tasks."""
     return _is_plain(facts) and _only_calls(facts, function)
 
 
