@@ -19,7 +19,7 @@ this package's code there too. So the argument rests on the tester alone, which 
    subclasses of plain types compare in the tester. Another object may name one value that it stands
    for, without knowing the other operand, which is no more than it could have returned. `in`
    iterates in the tester. `+`, `-` and the predicates of texts and sets never reach it with such
-   data, and what it makes of `*` or `/` cannot become a number.
+   data, and what it makes of `*` or `/` cannot become a number. `claims.py` holds it to one story.
 5. It cannot end a test early, or excuse one. Its exceptions are never a runner's. They end no
    iteration but their own, and its context managers swallow none that the tests do not name.
 6. It cannot reach the tester through what it is given: see `lending.py`.

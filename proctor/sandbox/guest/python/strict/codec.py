@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from . import twins, values
-from .twins import Twins
+from .twins import Twin, Twins
 
 MAX_BYTES = 256 << 20
 _MAX_DEPTH = 200  # Of tuples. Other containers are written one after another.
@@ -42,6 +42,10 @@ class Objects(Protocol):
     def may_copy(self, container: Any) -> bool: ...
 
     def described(self, value: Any) -> Sequence[Any]: ...
+
+    def check_value(self, value: Any) -> None: ...
+
+    def check_change(self, twin: Twin, items: list[Any]) -> None: ...
 
     def seen_again(self, stand_in: Any) -> Any: ...
 
@@ -129,7 +133,9 @@ class Reader:
     def message(self) -> list[Any]:
         contents = self._items(0)
         while self._take(1) == b"=":
-            self._twins.by_number[self._size()].fill(self._items(0))
+            twin, items = self._twins.by_number[self._size()], self._items(0)
+            self._objects.check_change(twin, items)
+            twin.fill(items)
         for number in self._items(0):
             self._twins.remove(number)
         return contents
@@ -167,9 +173,11 @@ class Reader:
         if tag == b"n":
             number, kind, *traits = parts
             self._twins.add(container := twins.made(kind, traits), kind, number)
+            self._objects.check_value(container)
             return container
         if tag == b"v":
-            return values.from_parts(*parts)
+            self._objects.check_value(value := values.from_parts(*parts))
+            return value
         if tag == b"o":
             return self._objects.from_description(*parts)
         raise ValueError("unknown tag")

@@ -70,10 +70,10 @@ class Mirror(type):
 
     # As an Enum has them.
     def __iter__(cls) -> Any:
-        return peer.ask("special", cls, "__iter__")
+        return iter(peer.members_of(cls))
 
     def __len__(cls) -> Any:
-        return peer.ask("special", cls, "__len__")
+        return len(peer.members_of(cls))
 
     def __getitem__(cls, key: Any) -> Any:
         return peer.ask("special", cls, "__getitem__", key)

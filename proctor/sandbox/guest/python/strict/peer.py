@@ -43,6 +43,7 @@ class Peer:
         self._borrowed: dict[int, Any] = {}
         self._borrowed_numbers: dict[int, int] = {}
         self._mirrors: dict[type, type] = {}  # For the instances of classes that both sides have.
+        self._members: dict[Mirror, list[Any]] = {}
         handles.peer = self
 
     # What the subclasses decide.
@@ -62,6 +63,12 @@ class Peer:
     def may_copy(self, container: Any) -> bool:
         return True
 
+    def check_value(self, value: Any) -> None:
+        """A copy that has just arrived."""
+
+    def check_change(self, twin: twins.Twin, items: list[Any]) -> None:
+        """Before the twin gets those items."""
+
     def rethrown(self, error: BaseException, line: int, request: Sequence[Any]) -> BaseException:
         return error
 
@@ -76,6 +83,12 @@ class Peer:
 
     def call(self, handle: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         return self.ask("call", handle, tuple(keywords.items()), *args)
+
+    def members_of(self, kind: Mirror) -> list[Any]:
+        """An Enum's, which never change."""
+        if kind not in self._members:
+            self._members[kind] = list(self.ask("special", kind, "__iter__"))
+        return self._members[kind]
 
     def special(self, handle: Any, name: str, *args: Any) -> Any:
         shape = self.shapes[type(handle)]

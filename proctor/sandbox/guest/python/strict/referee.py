@@ -7,14 +7,14 @@ import mmap
 import operator
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from types import GeneratorType
 from typing import Any
 
 from . import lending, values
+from .claims import CHANGES, Claims
 from .handles import ARITHMETIC, AS_A_NUMBER, COMPARISONS, PLAIN_BASES, Mirror, is_a_handle
-from .wary_peer import WaryPeer
 
 _HARMLESS_CLASSES: dict[tuple[str, str], type] = {
     (kind.__module__, kind.__name__): kind
@@ -27,17 +27,13 @@ _PREDICATES = {
     *("difference", "symmetric_difference", "count", "index"),
 }
 _SEARCHES = {"find", "rfind", "intersection", "union"}
-# What a subclass of a plain type may do in its own way: change, or show itself.
-_CHANGES = {
-    *("append", "appendleft", "extend", "insert", "add", "update", "setdefault", "sort", "clear"),
-    *("pop", "popleft", "popitem", "remove", "discard", "__setitem__", "__delitem__"),
-}
+# A subclass of a plain type may change or show itself in its own way, and a dict may look up.
 _SHOWS = {"__str__", "__repr__", "__format__", "__doc__", "__module__", *AS_A_NUMBER}
 _LOOKS_UP = {"__getitem__", "get"}
 _NO_ITEM = "\0 in nothing"
 
 
-class Referee(WaryPeer):
+class Referee(Claims):
     def __init__(self, fd: int, page: mmap.mmap, tests: str) -> None:
         super().__init__(fd, page)
         self._tests = tests
@@ -46,9 +42,6 @@ class Referee(WaryPeer):
         # By id. Instances that the tests made of those classes, and that came in no other way.
         self._made_by_tests: set[int] = set()
         self._scaled: set[int] = set()
-        # What each object has said of itself, by request, since the tests could last change it.
-        self._claims: dict[tuple[int, str], Any] = {}
-        self._lengths: dict[int, int] = {}  # As last told, of objects that were then left alone.
         self._lines: dict[int, tuple[BaseException, int]] = {}  # Of what the sample has raised.
 
     # 2 and 5: the classes that the sample may name.
@@ -101,26 +94,15 @@ class Referee(WaryPeer):
         self._made_by_tests.discard(id(stand_in))
         return stand_in
 
-    def ask(self, *request: Any) -> Any:
-        operation = request[2] if request[0] == "special" else request[0]
-        if operation in ("call", "set", "delete", "__next__", *_CHANGES) or operation in ARITHMETIC:
-            self._claims.clear()
-        if operation in ("get", "call", *_CHANGES):
-            for one in request[1:]:
-                self._lengths.pop(id(one), None)
-        return super().ask(*request)
-
-    def _claim(self, operation: str, handle: Any, *more: str) -> Any:
-        """Asked once, or `3 < x < 4` could be told two stories."""
-        if (id(handle), operation) not in self._claims:
-            self._claims[id(handle), operation] = self.ask(operation, handle, *more)
-        return self._claims[id(handle), operation]
-
     def get(self, handle: Any, name: str) -> Any:
         found = super().get(handle, name)
-        if self._is_under_test(handle) or not callable(found):
+        if self._is_under_test(handle):
             return found
+        if not callable(found):
+            return self._as_before(handle, name, found)
         self._give_up_if_overridden(handle, name)
+        if name in ("keys", "values", "items") and self._is_a_collection(handle):
+            return lambda *args: found(*args) if args else self._view_of(handle, found)
         if name not in _PREDICATES and name not in _SEARCHES:
             return found
 
@@ -137,7 +119,7 @@ class Referee(WaryPeer):
         if not (shape and shape.base in PLAIN_BASES and name in shape.overrides):
             return
         is_a_look_up = name in _LOOKS_UP and issubclass(type(handle), dict)
-        if not (is_a_look_up or name in _CHANGES or name in _SHOWS):
+        if not (is_a_look_up or name in CHANGES or name in _SHOWS):
             self.cannot(
                 f"its tests use {name}, which a {type(handle).__name__} does in its own way"
             )
@@ -167,36 +149,30 @@ class Referee(WaryPeer):
         if name in AS_A_NUMBER and id(handle) in self._scaled:
             self._doubt_operator(handle)
             raise TypeError(f"{type(handle).__name__!r} object is no number")
-        if not self._is_under_test(handle):
-            self._give_up_if_overridden(handle, name)
-            if "__len__" in self.shapes[type(handle)].specials:
-                return self._of_a_collection(handle, name, *args)
-        return super().special(handle, name, *args)
-
-    def _of_a_collection(self, handle: Any, name: str, *args: Any) -> Any:
-        """Tests that have checked the length often go on with `zip`, which stops at the shorter."""
-        if name == "__len__":
-            length = self._lengths[id(handle)] = int.__index__(self._claim("special", handle, name))
-            return length
-        if name == "__iter__":
-            return self._all_items(handle, self._promised_length(handle))
-        try:
+        if self._is_under_test(handle):
             return super().special(handle, name, *args)
-        except IndexError:  # It would end a loop in silence.
-            if args and type(args[0]) is int and 0 <= args[0] < self._promised_length(handle):
-                raise RuntimeError("it has fewer items than its length") from None
-            raise
+        self._give_up_if_overridden(handle, name)
+        ask = self._of_a_collection if self._is_a_collection(handle) else super().special
+        answer = ask(handle, name, *args)
+        is_a_look = name in AS_A_NUMBER or name == "__getitem__"
+        if is_a_look and all(type(one) in (int, str) for one in args):
+            return self._as_before(handle, (name, *args), answer)
+        return answer
 
-    def _promised_length(self, handle: Any) -> int:
-        if self._lengths.get(id(handle), 0) > (length := len(handle)):
-            self.cannot(f"its tests use a {type(handle).__name__} that shrinks by itself")
-        return length
+    def _is_a_collection(self, handle: Any) -> bool:
+        shape = self.shapes.get(type(handle))
+        return shape is not None and "__len__" in shape.specials
 
-    def _all_items(self, handle: Any, length: int) -> Iterator[Any]:
-        items = self.ask("special", handle, "__iter__")
-        for _ in range(length):
-            yield next(items)  # A generator turns StopIteration into an error.
-        yield from items
+    def check_value(self, value: Any) -> None:
+        """numpy would let these equal what they are not."""
+        if type(value).__module__ != "numpy" or not hasattr(value, "size"):
+            return
+        if not value.size and re.search(r"approx|allclose|\.all\(", self._tests):
+            self.cannot("its tests would take an empty array for any answer")
+        kind = value.dtype.name
+        overflows = kind in ("float32", "complex64") and sys.modules["numpy"].isinf(value).any()
+        if (overflows or kind == "float16") and kind not in self._tests:
+            self.cannot(f"its tests' numbers would be rounded to a {kind}")
 
     def _compared(self, handle: Any, name: str, other: Any) -> Any:
         shape = self.shapes[type(handle)]
