@@ -29,7 +29,7 @@ from proctor.store.database import Database
 # A team's queue is full at this many cases for each slot, this much text, or this long a wait.
 _CASES_PER_SLOT, _MOST_CHARS, _LONGEST_WAIT = 512, 256 << 20, 10.0
 # A slot sends a heartbeat every second. After this long without one, its batch is sent again, and
-# after the second figure its call fails.
+# after the second figure without one from any slot of its environment, its call fails.
 _RESEND_SECONDS, _SILENCE_SECONDS = 3.0, 30.0
 _MOST_FAULTS = 3
 _WORKER_NEWS_SECONDS = 2.0
@@ -172,7 +172,10 @@ class CallScheduler:
             sent = self._sent.get(answer.batch)
             if sent is None:
                 return
-            sent.heard = sent.sent = time.monotonic()
+            sent.sent = time.monotonic()
+            for other in self._sent.values():  # Those behind it wait for a slot that is alive.
+                if other.batch.config.environment == sent.batch.config.environment:
+                    other.heard = sent.sent
             if answer.results is not None:
                 del self._sent[answer.batch]
                 self._record(sent, answer)
