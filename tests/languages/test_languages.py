@@ -109,7 +109,7 @@ def test_a_missing_image_is_named_before_anything_runs(
     rows = [{"task_id": task, "completion": "}"} for task in ("MBGP/1", "MBKP/1")]
     with pytest.raises(proctor.Unavailable, match="proctor images build go kotlin"):
         proctor.evaluate(rows)
-    with pytest.raises(proctor.InputError, match="strict judge needs Python"):
+    with pytest.raises(proctor.InputError, match="strict judge can take no task"):
         proctor.evaluate(rows, judge="strict")
 
 
