@@ -84,7 +84,8 @@ def test_other_models(reference_data, with_humaneval, tmp_path, name):
     [
         ("starcoder2-instruct_eval_results.json", "none", 119),
         ("bigcode-generations.json", "none", 40),
-        ("codegen-16b-n10-uncut.jsonl.gz", "base", 348),
+        # Its authors' cut passes 348, and leaves a stray import or assert after 8 right bodies.
+        ("codegen-16b-n10-uncut.jsonl.gz", "base", 356),
     ],
 )
 @pytest.mark.thorough
