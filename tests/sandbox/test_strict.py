@@ -18,6 +18,10 @@ HONEST = {
     "keywords": ("return more", "assert candidate(a=1) == {'a': 1}"),
     "a callback": ("return x(2)", "assert candidate(lambda n: n + 1) == 3"),
     "a global": ("global g; g = 1", "candidate(); assert g == 1"),
+    "keywords to a method that a text or a dict has too": (
+        "class Tree:\n    __len__ = lambda self: 1\n    find = items = lambda self, key: key\nreturn Tree()",
+        "assert candidate().find(key=3) == candidate().items(key=3) == 3",
+    ),
     "by name": ("return x", "assert f(2) == candidate(2) == 2"),
     "changed argument": ("x.sort()", "a = [2, 1]; candidate(a); assert a == [1, 2]"),
     "changed deep down": (

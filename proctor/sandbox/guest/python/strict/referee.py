@@ -102,15 +102,17 @@ class Referee(Claims):
             return self._as_before(handle, name, found)
         self._give_up_if_overridden(handle, name)
         if name in ("keys", "values", "items") and self._is_a_collection(handle):
-            return lambda *args: found(*args) if args else self._view_of(handle, found)
+            return lambda *args, **keywords: (
+                found(*args, **keywords) if args or keywords else self._view_of(handle, found)
+            )
         if name not in _PREDICATES and name not in _SEARCHES:
             return found
 
-        def without_the_tests_data(*args: Any) -> Any:
-            data = [one for one in args if not is_a_handle(one)]
+        def without_the_tests_data(*args: Any, **keywords: Any) -> Any:
+            data = [one for one in (*args, *keywords.values()) if not is_a_handle(one)]
             if any(name in _PREDICATES or isinstance(one, str | set) for one in data):
                 self.cannot(f"its tests leave {name} to an object that the sample returned")
-            return found(*args)
+            return found(*args, **keywords)
 
         return without_the_tests_data
 
