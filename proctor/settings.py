@@ -35,10 +35,11 @@ class Settings(BaseSettings):
     calls_in_memory_mb: int = Field(default=64, ge=1)
     lease_seconds: float = Field(default=20, ge=1)
     patience_seconds: float = Field(default=45, ge=0)
+    ready_file: Path | None = None
     keep_runs_days: float | None = Field(default=None, gt=0)
     keep_cache_days: float = Field(default=30, gt=0)
 
-    @field_validator("home", "data")
+    @field_validator("home", "data", "ready_file")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().absolute()

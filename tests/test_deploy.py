@@ -2,12 +2,14 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
 import yaml
 
+from devtools.stack import wait_until
 from tests.store.conftest import database_url, db, postgres_server, store_run  # noqa: F401
 
 ROOT = Path(__file__).parents[1]
@@ -58,6 +60,88 @@ def test_the_nightly_jobs_claim_goes_to_the_group_of_the_images_user():
     job = rendered("nightly.enabled=true")["CronJob", "lab-nightly"]["spec"]["jobTemplate"]
     user = re.search(r"^USER (\d+)", (ROOT / "deploy" / "Dockerfile").read_text(), re.MULTILINE)
     assert job["spec"]["template"]["spec"]["securityContext"]["fsGroup"] == int(user[1])
+
+
+def pods_of(chart):
+    specs = [chart["Deployment", f"lab-{name}"]["spec"] for name in ("api", "worker")]
+    specs.append(chart["CronJob", "lab-nightly"]["spec"]["jobTemplate"]["spec"])
+    return [spec["template"]["spec"] for spec in specs]
+
+
+def containers_of(chart):
+    pods = pods_of(chart)
+    return [one for pod in pods for one in (*pod.get("initContainers", []), *pod["containers"])]
+
+
+def test_with_native_workers_every_container_meets_the_restricted_level():
+    for container in containers_of(rendered("nightly.enabled=true", "worker.sandbox=native")):
+        assert container.get("securityContext") == {
+            "runAsNonRoot": True,
+            "allowPrivilegeEscalation": False,
+            "capabilities": {"drop": ["ALL"]},
+            "seccompProfile": {"type": "RuntimeDefault"},
+        }
+
+
+@pytest.mark.parametrize("sandbox", ["docker", "native"])
+def test_every_container_has_requests_and_a_memory_limit(sandbox):
+    for container in containers_of(rendered("nightly.enabled=true", f"worker.sandbox={sandbox}")):
+        assert container["resources"]["requests"].keys() == {"cpu", "memory"}
+        assert container["resources"]["limits"]["memory"]
+
+
+def test_the_pull_policy_and_secrets_reach_every_image():
+    chart = rendered("nightly.enabled=true", "imagePullPolicy=Never", "imagePullSecrets[0].name=a")
+    assert {one.get("imagePullPolicy") for one in containers_of(chart)} == {"Never"}
+    assert [pod.get("imagePullSecrets") for pod in pods_of(chart)] == 3 * [[{"name": "a"}]]
+
+
+def test_the_settings_reach_every_pod_and_the_stores_password_skips_the_nightly_one():
+    pods = pods_of(rendered("nightly.enabled=true"))
+    secret, settings = (
+        {"secretRef": {"name": "proctor"}},
+        {"configMapRef": {"name": "lab-settings"}},
+    )
+    sources = [pod["containers"][0].get("envFrom") for pod in pods]
+    assert sources == [[secret, settings], [secret, settings], [settings]]
+
+
+@pytest.mark.thorough
+def test_on_a_new_store_the_api_starts_and_refuses_everyone(stack):
+    pod = rendered()["Deployment", "lab-api"]["spec"]["template"]["spec"]
+    environment = stack.environment | {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin"}
+
+    def start_pod():
+        for container in pod.get("initContainers", []):
+            assert subprocess.check_output(container["command"], env=environment) == b""
+
+    start_pod()
+    start_pod()
+    (_, only_key) = stack.proctor("keys", "list").stdout.splitlines()
+    assert only_key.split()[-1] == "revoked"
+    stack.serve()
+    assert "A key is needed" in stack.proctor("runs", "list").stderr
+
+
+@pytest.mark.thorough
+def test_the_workers_probe_follows_its_heartbeat_and_starts_no_python(stack, redis_installed):
+    pod = rendered()["Deployment", "lab-worker"]["spec"]["template"]["spec"]
+    command = pod["containers"][0]["readinessProbe"]["exec"]["command"]
+    (tools := stack.folder / "bin").mkdir()
+    for name in ("sh", "find", "grep"):
+        (tools / name).symlink_to(shutil.which(name))
+    stack.settings |= {"ready_file": stack.folder / "ready", "lease_seconds": 2}
+
+    def is_ready():
+        environment = stack.environment | {"PATH": str(tools)}
+        return subprocess.run(command, env=environment, capture_output=True).returncode == 0
+
+    assert not is_ready()
+    stack.redis()
+    worker = stack.worker("--sandbox", "native", "--workers", 1)
+    wait_until(is_ready)
+    worker.kill()
+    wait_until(lambda: not is_ready())
 
 
 def start_sidecar(folder):

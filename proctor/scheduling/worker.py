@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from pathlib import Path
 
 from proctor.errors import Unavailable
 from proctor.grading.caching import grade_with_cache
@@ -151,6 +152,8 @@ class Worker:
             self.has_store = False
             raise
         self.has_store = True
+        if able and self._settings.ready_file:
+            _mark_ready(self._settings.ready_file, self._settings.lease_seconds)
 
     def wait_for_store(self) -> None:
         """Or until the worker is told to stop."""
@@ -164,6 +167,16 @@ class Worker:
         """End the sandboxes now. Chunks in hand go back to waiting."""
         self._stopping.set()
         self.pool.close()
+
+
+def _mark_ready(file: Path, seconds: float) -> None:
+    """For a probe that starts no Python: the file's time says until when the worker is ready."""
+    until = time.time() + seconds
+    try:
+        with file.open("a"):
+            os.utime(file, (until, until))
+    except OSError as error:
+        raise Unavailable(f"Cannot write PROCTOR_READY_FILE, {file}: {error.strerror}.") from None
 
 
 def fault_in(error: Exception) -> str:

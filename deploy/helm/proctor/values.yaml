@@ -1,5 +1,9 @@
 # The service image: build deploy/Dockerfile, and push it to your registry.
 image: proctor-service:latest
+# For every container. If it is empty, Kubernetes pulls only a missing image or the tag `latest`.
+imagePullPolicy: ""
+# For every pod, such as [{name: registry}].
+imagePullSecrets: []
 
 # A Secret of yours, with the keys PROCTOR_DATABASE_URL and PROCTOR_REDIS_URL.
 secretName: proctor
@@ -21,10 +25,16 @@ worker:
   # docker: a privileged Docker sidecar. native: no privilege, Python only; nodes need Landlock.
   sandbox: docker
   dockerImage: docker:27-dind
+  # A docker-registry Secret, with which the sidecar pulls the images of PROCTOR_IMAGE_PREFIX.
+  sandboxPullSecret: ""
   # For the container in which the samples run. Its limits bound all its sandboxes together.
   resources:
     requests: {cpu: "4", memory: 6Gi}
     limits: {memory: 10Gi}
+  # For the worker's own container, when the samples run in the sidecar.
+  resourcesBesideDocker:
+    requests: {cpu: 250m, memory: 256Mi}
+    limits: {memory: 2Gi}
 
 # Scales the workers on the store's backlog. It needs KEDA, and PROCTOR_DATABASE_URL in libpq's form.
 keda:
@@ -46,3 +56,7 @@ nightly:
     fsGroupChangePolicy: OnRootMismatch
   # A Secret with the team's PROCTOR_API_KEY.
   keySecret: proctor-nightly
+  # It only sends files to the API, and compares the reports.
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 1Gi}

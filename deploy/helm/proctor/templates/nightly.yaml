@@ -19,8 +19,11 @@ spec:
           {{- end }}
           containers:
             - name: nightly
-              image: {{ .Values.image | quote }}
+              {{- include "proctor.container" . | nindent 14 }}
               args: [nightly, {{ printf "/samples/%s" .Values.nightly.file | quote }}]
+              resources: {{- toYaml .Values.nightly.resources | nindent 16 }}
+              envFrom:
+                - configMapRef: {name: {{ .Release.Name }}-settings}
               env:
                 - {name: PROCTOR_URL, value: "http://{{ .Release.Name }}:8000"}
                 - name: PROCTOR_API_KEY

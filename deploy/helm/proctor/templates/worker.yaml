@@ -24,25 +24,32 @@ spec:
       terminationGracePeriodSeconds: 360
       containers:
         - name: worker
-          {{- include "proctor.container" . | nindent 10 }}
+          {{- include "proctor.serviceContainer" . | nindent 10 }}
           args: [worker, --sandbox, {{ .Values.worker.sandbox }}]
+          # A worker that is able to grade keeps this file's time in the future.
           readinessProbe:
-            exec: {command: [proctor, worker, --check]}
-            periodSeconds: 30
-            timeoutSeconds: 20
+            exec: {command: [sh, -c, 'find "$PROCTOR_READY_FILE" -newermt now | grep -q .']}
+            timeoutSeconds: 10
+          env:
+            - {name: PROCTOR_READY_FILE, value: /tmp/ready}
+          {{- if $docker }}
+            - {name: DOCKER_HOST, value: "unix:///run/engine/docker.sock"}
+            - {name: DOCKER_CONFIG, value: /run/registry}
+          {{- end }}
           {{- if not $docker }}
           resources: {{- toYaml .Values.worker.resources | nindent 12 }}
           {{- else }}
-          resources:
-            requests: {cpu: 250m, memory: 256Mi}
-          env:
-            - {name: DOCKER_HOST, value: "unix:///run/engine/docker.sock"}
+          resources: {{- toYaml .Values.worker.resourcesBesideDocker | nindent 12 }}
           volumeMounts:
             - {name: socket, mountPath: /run/engine}
+            {{- if .Values.worker.sandboxPullSecret }}
+            - {name: registry, mountPath: /run/registry, readOnly: true}
+            {{- end }}
       # As a sidecar (Kubernetes 1.29), the engine starts before the worker and outlives it.
       initContainers:
         - name: docker
           image: {{ .Values.worker.dockerImage | quote }}
+          {{- include "proctor.pullPolicy" . | indent 10 }}
           restartPolicy: Always
           command: [sh, -c, {{ .Files.Get "start-engine.sh" | toJson }}, start-engine]
           args: ["--host=unix:///run/engine/docker.sock", --group=10001]
@@ -58,4 +65,10 @@ spec:
       volumes:
         - {name: socket, emptyDir: {}}
         - {name: images, emptyDir: {}}
+        {{- with .Values.worker.sandboxPullSecret }}
+        - name: registry
+          secret:
+            secretName: {{ . | quote }}
+            items: [{key: .dockerconfigjson, path: config.json}]
+        {{- end }}
           {{- end }}
