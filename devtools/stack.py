@@ -171,8 +171,11 @@ class Stack:
         command = (*before, *PROCTOR, "serve", "--port", port, *flags)
         return self._start(command, "Serving on", env=self.environment)
 
-    def worker(self, *flags: object) -> Process:
-        return self._start((*PROCTOR, "worker", *flags), "is ready", env=self.environment)
+    def worker(self, *flags: object, before: Sequence[object] = (), **settings: object) -> Process:
+        """`settings` are for this one alone."""
+        own = {f"PROCTOR_{name.upper()}": str(value) for name, value in settings.items()}
+        command = (*before, *PROCTOR, "worker", *flags)
+        return self._start(command, "is ready", env=self.environment | own)
 
     def proctor(self, *words: object, **run: Any) -> "subprocess.CompletedProcess[str]":
         command = [*PROCTOR, *map(str, words)]

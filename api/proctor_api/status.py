@@ -25,6 +25,7 @@ class WorkerInfo(BaseModel):
     slots: int
     languages: list[str] = Field(description="The environments that it grades.")
     sandbox: str
+    memory_mb: int | None = Field(description="For all its sandboxes, if it has a limit.")
 
 
 class WorkerList(BaseModel):
@@ -58,7 +59,11 @@ def list_workers(_: TheCaller, service: TheService) -> WorkerList:
     return WorkerList(
         workers=[
             WorkerInfo(
-                name=one.name, slots=one.slots, languages=one.environments, sandbox=one.sandbox
+                name=one.name,
+                slots=one.slots,
+                languages=one.environments,
+                sandbox=one.sandbox,
+                memory_mb=one.memory_mb,
             )
             for one in service.admin.live_workers()
         ],

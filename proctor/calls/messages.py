@@ -100,6 +100,7 @@ class Answer(NamedTuple):
     results: Sequence[tuple[int, Any]] | None = None  # By position. The rest are sent again.
     seconds: float = 0
     fault: str | None = None
+    refusal: str | None = None  # Why no worker could ever take it.
 
 
 class CallQueues(Protocol):

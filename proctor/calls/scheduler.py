@@ -197,7 +197,9 @@ class CallScheduler:
         call.cases_left -= cases
         self._cases[call.team] -= cases
         call.faults = 0 if results else call.faults + bool(answer.fault)
-        if answer.fault and call.faults > _MOST_FAULTS:
+        if answer.refusal:
+            _settle(call, Unavailable(answer.refusal))
+        elif answer.fault and call.faults > _MOST_FAULTS:
             _settle(call, Unavailable(answer.fault))
         elif len(call.results) == len(call.items):
             _settle(call, [call.results[position] for position in range(len(call.items))])

@@ -14,6 +14,7 @@ from proctor.grading.caching import grade_with_cache
 from proctor.grading.cancelling import Cancellation, Cancelled
 from proctor.grading.grader import Grader
 from proctor.model import GradingConfig, Judge, Work
+from proctor.sandbox.memory import NeedsMoreMemory
 from proctor.scheduling.upkeep import attempt
 from proctor.scheduling.worker import REST_SECONDS, Worker, fault_in
 from proctor.store.database import Database, StoreUnavailable
@@ -96,6 +97,9 @@ class CallSlots:
             return Answer(batch.id, self._results(batch, grader_for))
         except Cancelled:
             return Answer(batch.id, [])
+        except NeedsMoreMemory as error:
+            refusal = self._worker.refusal(batch.config.environment, error.needed_mb)
+            return Answer(batch.id, [], refusal=refusal)
         except StoreUnavailable:  # Another worker may well reach it.
             self._worker.has_store = False
             return Answer(batch.id, [])

@@ -8,7 +8,7 @@ from dataclasses import replace
 from proctor.environments.variants import fitted_to
 from proctor.grading.cancelling import Cancellation
 from proctor.model import Runtime, Status, Verdict
-from proctor.sandbox.jobs import Ending, Job, Outcome, SandboxDied
+from proctor.sandbox.jobs import Ending, Job, Outcome, SandboxDied, StrictJob
 from proctor.sandbox.pool import Pool, Spec
 from proctor.sandbox.sandbox import Sandbox
 
@@ -35,9 +35,14 @@ class Runner:
         return self._spec._replace(environment=fitted_to(job, environment, self._pool))
 
     @contextmanager
-    def _borrow(self, spec: Spec, *, fresh: bool = False) -> Iterator[Sandbox]:
+    def _borrow(
+        self, spec: Spec, jobs: Sequence[Job] = (), *, fresh: bool = False
+    ) -> Iterator[Sandbox]:
         self._cancellation.check()
-        with self._pool.borrow(spec, fresh=fresh) as sandbox, self._cancellation.covering(sandbox):
+        # The strict judge's tester has a memory limit of its own.
+        processes = 2 if StrictJob in map(type, jobs) else min(len(jobs), 1)
+        borrowed = self._pool.borrow(spec, processes=processes, fresh=fresh)
+        with borrowed as sandbox, self._cancellation.covering(sandbox):
             yield sandbox
 
     def runtime(self) -> Runtime:
@@ -51,7 +56,7 @@ class Runner:
         spec = spec or self.spec_for(jobs[0])
         if spec.environment.is_reused:
             try:
-                with self._borrow(spec) as sandbox:
+                with self._borrow(spec, jobs) as sandbox:
                     return self._run_in(sandbox, jobs, budget)
             except SandboxDied:
                 pass
@@ -65,7 +70,7 @@ class Runner:
         """None if the job brings down two sandboxes that had just proved themselves."""
         for fresh in (False, True, True):
             try:
-                with self._borrow(spec, fresh=fresh) as sandbox:
+                with self._borrow(spec, [job], fresh=fresh) as sandbox:
                     return self._run_in(sandbox, [job], 0)[0]
             except SandboxDied:
                 spec.backend.check()

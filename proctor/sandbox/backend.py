@@ -51,6 +51,8 @@ class Link:
 
 class Backend(ABC):
     name: str
+    # Its sandboxes are this process's children, and so count against its memory limit.
+    shares_our_cgroup = True
 
     def prepare(self, environments: Sequence[str], notify: Notify) -> None:
         """Fetch or build what they need. Raises Unavailable, with the fix."""

@@ -9,6 +9,7 @@ from proctor.sandbox.jobs import CommandJob
 
 # pytest, and what its versions import.
 _OF_PYTEST = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "attr")
+_SUPERVISOR_MB, _COMPILER_MB, _PRELOADED_MB = 96, 1280, 1024
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,24 @@ class Environment:
     def shown_packages(self) -> tuple[str, ...]:
         """Those beside proctor, or in Python's image, that samples may import."""
         return ("numpy", *_OF_PYTEST) if "pytest" in self.preloaded else ("numpy",)
+
+    @property
+    def idle_mb(self) -> int:
+        """The most memory that its sandbox keeps between jobs."""
+        if self.known_pass and self.known_pass.commands.warm_compiler:
+            return _SUPERVISOR_MB + _COMPILER_MB
+        return _SUPERVISOR_MB + (_PRELOADED_MB if self.packages and self.preloaded else 0)
+
+    def most_mb(self, processes: int) -> int:
+        """The most that it uses, for jobs with that many processes that each have the limit."""
+        if not processes:
+            return self.idle_mb
+        if self.runs_commands:
+            # A runtime needs room beside its heap, and a compiler whatever the sample's limit.
+            return _SUPERVISOR_MB + self.scratch_mb + max(self.memory_mb * 5 // 4, _COMPILER_MB)
+        if self.allows_processes:  # Only its container bounds them. It has a /dev/shm too.
+            return self.idle_mb + 2 * (self.memory_mb + self.scratch_mb)
+        return self.idle_mb + processes * self.memory_mb + self.scratch_mb
 
     @cached_property
     def digest(self) -> str:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,10 +11,15 @@ from proctor.errors import Unavailable
 from proctor.model import Limits
 from proctor.sandbox.backend import Backend
 from proctor.sandbox.environment import Environment
+from proctor.sandbox.memory import Claim, Ledger, NeedsMoreMemory, memory_limit
 from proctor.sandbox.sandbox import Sandbox
 from proctor.settings import Settings
 
 _IDLE_SECONDS = 600
+# While anybody waits for memory, a sandbox may be idle only this long.
+_IDLE_SECONDS_WHEN_SHORT = 0.25
+# Another process cannot wake us when it frees some.
+_LOOK_AGAIN_SECONDS = 0.01
 
 
 class Spec(NamedTuple):
@@ -41,6 +46,12 @@ class Pool:
         self._closed = False
         self._warming: list[threading.Thread] = []
         self._awaits_proof = False
+        self._limit = memory_limit(settings)
+        self._ledger: Ledger | None = None  # From the first sandbox that counts against the limit.
+        self._waiting: list[Claim] = []
+        # If set, a sandbox that may need more than the limit runs alone, and this is told once.
+        self.on_too_large: Callable[[str], None] | None = None
+        self._has_told = False
 
     def serve(self, queue: str, environment: Environment, backend: Backend) -> None:
         """The work of that queue is to run in that environment."""
@@ -58,6 +69,13 @@ class Pool:
     @property
     def idle_slots(self) -> int:
         return self.slots - self._borrowers
+
+    @property
+    def capacity_mb(self) -> int | None:
+        """The memory that sandboxes may use together, if there is a limit."""
+        with self._lock:
+            ledgers = [self._ledger_for(backend) for backend in self.backends.values()]
+            return next((ledger.usage().capacity_mb for ledger in ledgers if ledger), None)
 
     def warm_up(self, spec: Spec, count: int) -> None:
         """Boots them side by side. Call `finish_warming` before borrowing any."""
@@ -87,23 +105,29 @@ class Pool:
 
     @contextmanager
     def borrow(
-        self, spec: Spec, *, fresh: bool = False, may_prove_runtime: bool = True
+        self,
+        spec: Spec,
+        *,
+        processes: int = 0,
+        fresh: bool = False,
+        may_prove_runtime: bool = True,
     ) -> Iterator[Sandbox]:
         """A proven sandbox. After any exception its state is in doubt, and it is ended.
 
+        Under a memory limit, it first waits for room for that many `processes` of samples.
         Only `warm_up` turns `may_prove_runtime` off, where another sandbox gives that proof.
         """
         with self._lock:
             self._refuse_if_closed()
             self._borrowers += 1
-            warm = next(
-                (idle for idle in reversed(self._idle) if self._idle[idle][0] == spec), None
-            )
-            sandbox = None if fresh else warm
-            if sandbox:
-                del self._idle[sandbox]
-        reusable = False
+        sandbox, claim, reusable = None, None, False
         try:
+            with self._lock:
+                if ledger := self._ledger_for(spec.backend):
+                    claim = self._wait_for_memory(ledger, spec, processes, fresh)
+                if not fresh and (sandbox := self._warm(spec)):
+                    del self._idle[sandbox]
+                    self._note_memory()
             is_new = sandbox is None
             sandbox = sandbox or Sandbox(spec.backend, spec.environment, self._max_landlock_abi)
             with self._lock:
@@ -114,13 +138,78 @@ class Pool:
             yield sandbox
             reusable = spec.environment.is_reused
         finally:
-            self._take_back(sandbox, spec, reusable)
+            self._take_back(sandbox, spec, reusable, claim)
+
+    def _warm(self, spec: Spec) -> Sandbox | None:
+        return next((idle for idle in reversed(self._idle) if self._idle[idle][0] == spec), None)
+
+    def _is_limited(self, backend: Backend) -> bool:
+        return bool(self._limit and (backend.shares_our_cgroup or not self._limit.cgroup))
+
+    def _ledger_for(self, backend: Backend) -> Ledger | None:
+        if not (self._limit and self._is_limited(backend)):
+            return None
+        if self._ledger is None and not self._closed:
+            self._ledger = Ledger(self._limit)
+            threading.Thread(target=self._make_room, daemon=True).start()
+        return self._ledger
+
+    def _wait_for_memory(self, ledger: Ledger, spec: Spec, processes: int, fresh: bool) -> Claim:
+        """With the lock held."""
+        needed = spec.environment.most_mb(processes)
+        claim = ledger.claim(needed)
+        self._waiting.append(claim)
+        try:
+            while True:
+                self._refuse_if_closed()
+                is_next = claim == self._waiting[0]
+                if is_next and self._may_start(ledger, claim, None if fresh else spec):
+                    return claim
+                self._lock.wait(_LOOK_AGAIN_SECONDS if is_next else None)
+        except BaseException:
+            self._note_memory(claim)
+            raise
+        finally:
+            self._waiting.remove(claim)
+            self._lock.notify_all()
+
+    def _may_start(self, ledger: Ledger, claim: Claim, reused: Spec | None) -> bool:
+        usage = ledger.usage()
+        idle_mb_reused = reused.environment.idle_mb if reused and self._warm(reused) else 0
+        if claim.mb <= usage.capacity_mb:
+            return usage.has_room_for(claim, idle_mb_reused)
+        error = NeedsMoreMemory(claim.mb, usage.capacity_mb)
+        if self.on_too_large is None:
+            raise error
+        if not self._has_told:
+            self._has_told = True
+            self.on_too_large(str(error))
+        return claim == min(usage.claims)
+
+    def _note_memory(self, released: Claim | None = None) -> None:
+        """With the lock held, after any change to the idle sandboxes."""
+        if self._ledger:
+            idle = (spec for spec, _ in self._idle.values() if self._is_limited(spec.backend))
+            self._ledger.update(sum(spec.environment.idle_mb for spec in idle), released)
+
+    def _make_room(self) -> None:
+        """Idle sandboxes give way to those that wait for memory, in any process."""
+        while True:
+            time.sleep(_IDLE_SECONDS_WHEN_SHORT)
+            with self._lock:
+                if self._closed or not self._ledger:
+                    return
+                is_in_the_way = self._idle and self._ledger.usage().is_short
+            if is_in_the_way:
+                self.end_idle(older_than=_IDLE_SECONDS_WHEN_SHORT)
 
     def _refuse_if_closed(self) -> None:
         if self._closed:
             raise Unavailable("The worker is stopping.")
 
-    def _take_back(self, sandbox: Sandbox | None, spec: Spec, reusable: bool) -> None:
+    def _take_back(
+        self, sandbox: Sandbox | None, spec: Spec, reusable: bool, claim: Claim | None
+    ) -> None:
         surplus = sandbox
         with self._lock:
             if sandbox:
@@ -137,6 +226,7 @@ class Pool:
             with self._lock:
                 self._borrowers -= 1
                 self._lock.notify_all()
+                self._note_memory(claim)
 
     def end_idle(self, older_than: float = _IDLE_SECONDS) -> None:
         with self._lock:
@@ -147,6 +237,9 @@ class Pool:
                 sandbox.interrupt()
         for sandbox in stale:
             sandbox.close()
+        with self._lock:
+            self._note_memory()
+            self._lock.notify_all()
 
     def close(self) -> None:
         """End every sandbox, those at work too, and wait until they are gone."""
@@ -157,3 +250,6 @@ class Pool:
         self.end_idle(older_than=0)
         with self._lock:
             self._lock.wait_for(lambda: not self._borrowers, timeout=30)
+            if self._ledger:
+                self._ledger.close()
+                self._ledger = None

@@ -16,6 +16,7 @@ from proctor.grading.grader import Grader
 from proctor.harnesses import harness_for
 from proctor.model import GradingConfig, Runtime, Verdict, Work
 from proctor.runs.reporting import complete_graded_runs
+from proctor.sandbox.memory import NeedsMoreMemory
 from proctor.sandbox.pool import Pool
 from proctor.scheduling.dispatch import Dispatcher
 from proctor.settings import Settings
@@ -34,6 +35,8 @@ REST_SECONDS = 2.0
 _MOST_TASK_CHARS, _MOST_PACK_BYTES = 128 << 20, 64 << 20
 # A chunk that is claimed this often with no result may be what kills its workers.
 _MOST_CLAIMS = 12
+# After it has handed back what only a larger worker can hold, so that one gets to take it.
+_STAND_BACK_SECONDS = 0.05
 _plan_in = lru_cache(maxsize=64)(Plan.from_json)
 
 
@@ -109,6 +112,9 @@ class Worker:
                 verdicts = grade_with_cache(self._db, grader, work, max(seconds_left, 0))
                 graded += [(assigned[n], verdict) for n, verdict in verdicts.items()]
                 runtimes |= grader.runner.runtimes
+        except NeedsMoreMemory as error:
+            refusal = self.refusal(lease.environment, error.needed_mb)
+            return Graded([], [], 0.0, refusal, hopeless=bool(refusal))
         except Exception as error:
             return Graded([], [], time.monotonic() - started, fault_in(error))
         return Graded(
@@ -134,6 +140,20 @@ class Worker:
             work.append(Work(tasks[one.task_digest], one.program))
         return groups
 
+    def refusal(self, queue: str, needed_mb: int) -> str | None:
+        """For work that is too large for this worker. None if it is to be left to another."""
+        others = [one for one in workers.alive(self._db) if one.name != self.info.name]
+        sizes = [one.memory_mb for one in others if queue in one.environments]
+        if any(size is None or size >= needed_mb for size in sizes):
+            self._stopping.wait(_STAND_BACK_SECONDS)
+            return None
+        largest = max(size or 0 for size in (*sizes, self.pool.capacity_mb))
+        return (
+            f"No worker has the memory for these samples. One may need {needed_mb:,} MiB, and the "
+            f"largest worker has {largest:,} MiB for its sandboxes. Ask for a lower `memory` "
+            "limit, or start a worker with more."
+        )
+
     def renew_leases(self) -> None:
         if leases := list(self._leases.values()):
             chunks.renew(self._db, leases, self._settings.lease_seconds)
@@ -145,7 +165,8 @@ class Worker:
             able = not self._draining.is_set()
         except Unavailable:
             able = False
-        info = self.info if able else self.info._replace(slots=0)
+        slots = self.info.slots if able else 0
+        info = self.info._replace(slots=slots, memory_mb=self.pool.capacity_mb)
         try:
             workers.announce(self._db, info, self._settings.lease_seconds)
         except StoreUnavailable:

@@ -97,6 +97,11 @@ class Local(Workspace):
             pool.close()
 
     def _pool_for(self, plan: Plan, team: int, begun: Pool | None = None) -> Pool:
+        def warn(shortage: str) -> None:
+            self._notify(f"{shortage} Such samples run one at a time, and may meet that limit.")
+
+        pool = begun or Pool(self.settings)
+        pool.on_too_large = warn
         return open_pool(
             self.settings,
             plan.environments,
@@ -104,7 +109,7 @@ class Local(Workspace):
             team=team,
             limits=plan.limits,
             prefer_docker=False,
-            begun=begun,
+            begun=pool,
         )
 
     def _grade(self, pool: Pool, run: Run, on_progress: OnProgress | None) -> Report:

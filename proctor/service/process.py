@@ -57,6 +57,8 @@ class Service:
                 settings, wanted, notify, prefer_docker=not self._grades_alone, if_they_work=further
             )
             served = [name for name in (*wanted, *further) if name in pool.backends]
+            if (memory_mb := pool.capacity_mb) is not None:
+                notify(f"The memory limit leaves {memory_mb:,} MiB for all sandboxes together.")
             self.worker = Worker(db, settings, pool, self.dispatcher, served)
             self._call_slots = CallSlots(db, self.worker, queues)
         self._upkeep = Upkeep(db, settings, self.dispatcher, self.worker)

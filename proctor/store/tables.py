@@ -58,6 +58,8 @@ teams = sa.Table(
     # Totals that only grow, for monitoring.
     _column("graded", sa.BigInteger, server_default="0"),
     _column("faults", sa.BigInteger, server_default="0"),
+    # Its quota of stored tests. NULL is the default one, and 0 is none.
+    _column("storage_bytes", sa.BigInteger, nullable=True),
     sqlite_autoincrement=True,
 )
 
@@ -227,7 +229,7 @@ chunks = sa.Table(
     metadata,
     sa.Column("id", Id, primary_key=True),
     _column("run_id", Id),
-    _column("language", sa.String(20), key="environment"),
+    _column("language", sa.String(64), key="environment"),
     _column("state", sa.String(20)),
     _column("epoch", sa.Integer),
     # When a waiting chunk may go, or a sent or leased one is given up on.
@@ -255,4 +257,6 @@ workers = sa.Table(
     _column("languages", sa.Text, key="environments"),
     _column("sandbox", sa.String(20)),
     _column("expires_at", sa.Double),
+    _column("memory_mb", sa.Integer, nullable=True),
+    _column("builds", sa.Text, server_default="{}"),
 )

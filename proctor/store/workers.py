@@ -18,6 +18,7 @@ class WorkerInfo(NamedTuple):
     slots: int
     environments: list[str]
     sandbox: str
+    memory_mb: int | None = None  # That its sandboxes may use together, if there is a limit.
 
 
 class Backlog(NamedTuple):
@@ -44,7 +45,7 @@ def retire(db: Database, name: str) -> None:
 def alive(db: Database) -> list[WorkerInfo]:
     query = workers.select().where(workers.c.expires_at > db.now).order_by(workers.c.name)
     return [
-        WorkerInfo(row.name, row.slots, json.loads(row.environments), row.sandbox)
+        WorkerInfo(row.name, row.slots, json.loads(row.environments), row.sandbox, row.memory_mb)
         for row in db.rows(query)
     ]
 

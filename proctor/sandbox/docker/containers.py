@@ -23,8 +23,6 @@ from proctor.settings import Settings
 _QUICK_TO_BUILD = {DEFAULT_LANGUAGE}  # These are built unasked.
 _SCRATCH = "/scratch"
 _NOBODY = 65534
-_SUPERVISOR_MB = 96
-_COMPILER_MB, _PRELOADED_MB = 1280, 1024
 _PACKAGES = "/opt/packages"  # In an added environment's image.
 _MAX_TASKS = 256
 # Warnings that take nothing from the jail. Any other may mean that a limit was dropped.
@@ -33,6 +31,7 @@ _HARMLESS_WARNINGS = ("IPv4 forwarding", "bridge-nf-call", "requested image's pl
 
 class DockerBackend(Backend):
     name = "docker"
+    shares_our_cgroup = False
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -114,18 +113,10 @@ class DockerBackend(Backend):
         # Podman refuses both options. Its U gives the folder to the container's user.
         owner = "U" if traits.is_podman else f"uid={_NOBODY},nr_inodes={2 * MAX_ENTRIES}"
         scratch = f"size={environment.scratch_mb}m,mode=700,{owner}"
-        if not environment.runs_commands:
-            # Room for the strict judge's two processes, so that each meets its own limit first.
-            memory = (2 * environment.memory_mb + environment.scratch_mb + _SUPERVISOR_MB) << 20
-        else:
-            # A runtime needs room beside its heap, and a compiler whatever the sample's limit.
-            heap = max(environment.memory_mb * 5 // 4, _COMPILER_MB)
-            memory, scratch = (
-                (heap + environment.scratch_mb + _SUPERVISOR_MB) << 20,
-                f"{scratch},exec",
-            )
-        if environment.packages and environment.preloaded:
-            memory += _PRELOADED_MB << 20
+        if environment.runs_commands:
+            scratch += ",exec"
+        # Room for the strict judge's two processes, so that each meets its own limit first.
+        memory = environment.most_mb(processes=2) << 20
         # What the engine would mount writable, where a sample could leave a file.
         writable = ["/dev/mqueue"]
         if traits.is_podman:
@@ -135,7 +126,6 @@ class DockerBackend(Backend):
         folders, kernel_settings = {_SCRATCH: scratch}, {}
         if environment.allows_processes:
             folders = {_SCRATCH: f"{scratch},exec", "/dev/shm": scratch}
-            memory += environment.scratch_mb << 20
             # Or a port that one sample has closed would stay taken for the next.
             kernel_settings["net.ipv4.tcp_max_tw_buckets"] = "0"
         ulimits = {"core": 1}
