@@ -10,8 +10,10 @@ import pytest
 
 import proctor
 from proctor.languages import LANGUAGES
-from proctor.model import Limits
+from proctor.model import Limits, Status, Verdict
 from proctor.sandbox.jobs import Ending, Finding, Outcome
+from proctor.store import cache
+from tests.store.conftest import database_url, db, postgres_server  # noqa: F401
 from tests.support import ADD, RIGHT, samples
 
 
@@ -49,3 +51,11 @@ def test_a_compiler_that_runs_out_of_room_is_a_resource_limit(language, ending, 
         LANGUAGES[language].verdict(LANGUAGES[language].known_pass(), outcome, Limits()).status
         == status
     )
+
+
+def test_a_verdicts_extras_are_kept_but_for_a_private_task(db):  # noqa: F811
+    verdict = Verdict(Status.WRONG_ANSWER).with_extras(log="nul \0").with_extras(names=["a"])
+    cache.remember(db, {b"key": verdict})
+    row = cache.look_up(db, [b"key"])[b"key"].row_fields()
+    assert (row["log"], row["names"]) == ("nul \0", ["a"])
+    assert "log" not in verdict.without_secrets("").row_fields()

@@ -51,6 +51,7 @@ class Verdict(NamedTuple):
     expected: str | None = None
     got: str | None = None
     line: int | None = None  # In the program.
+    extras: str | None = None  # Further fields of its row, as JSON: see `with_extras`.
     cached: bool = False
 
     @classmethod
@@ -119,7 +120,11 @@ class Verdict(NamedTuple):
             fields |= {"tests_passed": self.tests_passed, "tests_total": self.tests_total}
         if failure := self.failure:
             fields["failure"] = failure
-        return fields
+        return fields | json.loads(self.extras) if self.extras else fields
+
+    def with_extras(self, **fields: Any) -> "Verdict":
+        """For what only some kinds of tests can tell. The caller bounds their size."""
+        return self._replace(extras=json.dumps(json.loads(self.extras or "{}") | fields))
 
     @property
     def failure(self) -> dict[str, Any] | None:

@@ -15,7 +15,7 @@ from proctor.settings import Settings
 from proctor.store.database import IDLE_CONNECTIONS, Database
 
 # The newest migration, known here so that an up-to-date store need not load Alembic.
-FORMAT = "0005"
+FORMAT = "0006"
 # Not TMPDIR, which a cluster often empties after each job, or puts on the network too.
 _LOCAL_DISK = "/var/tmp"
 _NETWORK_FILE_SYSTEMS = re.compile(

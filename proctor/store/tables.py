@@ -43,6 +43,7 @@ def _verdict_columns() -> list[sa.Column[Any]]:
         _column("tests_total", sa.Integer, nullable=True),
         *(_column(name, UserText, nullable=True) for name in ("cause", "input", "expected", "got")),
         _column("line", sa.Integer, nullable=True),
+        _column("extras", UserText, nullable=True),
     ]
 
 
