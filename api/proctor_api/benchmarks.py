@@ -68,6 +68,12 @@ async def add_benchmark(
     return BenchmarkInfo(**added)
 
 
+@router.delete("/benchmarks/{name}", status_code=204, responses=problems(404, 409))
+def remove_benchmark(workspace: TheWorkspace, name: str) -> None:
+    """Remove a benchmark that this team has added. The runs that used it stay whole."""
+    workspace.remove_benchmark(name)
+
+
 @router.post(
     "/hellaswag/score",
     response_model=Report,

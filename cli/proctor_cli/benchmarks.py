@@ -94,6 +94,24 @@ def add(
 
 
 @app.command()
+def remove(
+    name: Name,
+    team: Annotated[str | None, Option(help="In the local store, this team's own.")] = None,
+    local: flags.UseLocal = False,
+) -> None:
+    """Remove a benchmark that was added. The runs that used it stay whole."""
+    from proctor.service.admin import Admin
+    from proctor.service.local import Local
+
+    with server_or_local(local or bool(team)) as known:
+        if team and isinstance(known, Local):
+            known.remove_benchmark(name, team=Admin(known.db).team_id(team))
+        else:
+            known.remove_benchmark(name)
+    say(f"The benchmark {name} is removed.")
+
+
+@app.command()
 def prompts(
     name: Name,
     out: Annotated[Path | None, Option(metavar="FILE", help="Default: stdout.")] = None,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
+from proctor.wording import in_bytes
 from proctor_cli.clients import load_settings
 from proctor_cli.terminal import print_table, say
 
@@ -18,6 +19,10 @@ keys_app = Typer(help="The keys with which teams use a server.", no_args_is_help
 Name = Annotated[str, Argument(metavar="TEAM")]
 Weight = Annotated[float | None, Option(help="Its share when teams compete. Default: 1.")]
 Quota = Annotated[int | None, Option(metavar="N", help="Most samples waiting; 0 for no limit.")]
+Storage = Annotated[
+    float | None,
+    Option(metavar="GIB", help="Most GiB of benchmarks and tests; 0 for no limit. Default: 64."),
+]
 
 
 def _admin() -> "closing[Admin]":
@@ -27,18 +32,22 @@ def _admin() -> "closing[Admin]":
 
 
 @teams_app.command("add")
-def add_team(name: Name, weight: Weight = None, quota: Quota = None) -> None:
+def add_team(
+    name: Name, weight: Weight = None, quota: Quota = None, storage: Storage = None
+) -> None:
     """Make a team."""
     with _admin() as store:
-        store.add_team(name, 1 if weight is None else weight, quota)
+        store.add_team(name, 1 if weight is None else weight, quota, storage)
     say(f"Team {name} is made. `proctor keys add {name}` gives it a key.")
 
 
 @teams_app.command("set")
-def set_team(name: Name, weight: Weight = None, quota: Quota = None) -> None:
-    """Change a team's weight or quota."""
+def set_team(
+    name: Name, weight: Weight = None, quota: Quota = None, storage: Storage = None
+) -> None:
+    """Change a team's weight or quotas."""
     with _admin() as store:
-        store.change_team(name, weight, quota)
+        store.change_team(name, weight, quota, storage)
 
 
 @teams_app.command("list")
@@ -53,10 +62,12 @@ def list_teams() -> None:
                 team.quota or "-",
                 waiting.get(team.name, 0),
                 team.graded,
+                in_bytes(store.stored_bytes(team.id)),
+                in_bytes(team.storage_quota) if team.storage_quota else "-",
             )
             for team in store.all_teams()
         ]
-    print_table(("TEAM", "WEIGHT", "QUOTA", "WAITING", "GRADED"), rows)
+    print_table(("TEAM", "WEIGHT", "QUOTA", "WAITING", "GRADED", "STORED", "STORAGE"), rows)
 
 
 @keys_app.command("add")

@@ -5,8 +5,7 @@ import hashlib
 import json
 import re
 import threading
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, cast
 
 import cachetools
@@ -16,18 +15,18 @@ from proctor.benchmarks.benchmark import Benchmark, notes_on
 from proctor.benchmarks.catalogue import Entry
 from proctor.benchmarks.choice_sets import HELLASWAG, ChoiceSet
 from proctor.benchmarks.fetch import DataFile, fetch
-from proctor.benchmarks.loaders.packing import Store
 from proctor.benchmarks.selection import Selection, load, load_whole, select
 from proctor.benchmarks.task_files import TaskSet, read_task_file
-from proctor.errors import Conflict, InputError, TooLarge, shown
+from proctor.errors import Conflict, InputError, NotFound, Refused, TooLarge, shown
 from proctor.files.limits import MAX_DOCUMENT_BYTES, OF_TASKS
 from proctor.files.names import ID_KEYS
 from proctor.files.records import read_records
 from proctor.files.source import Faults, Source
 from proctor.model import Task
 from proctor.settings import Settings
-from proctor.store import registry, task_contents
+from proctor.store import registry
 from proctor.store.database import Database
+from proctor.store.packs import Upload
 from proctor.version import __version__
 
 CUSTOM = "custom"
@@ -134,6 +133,7 @@ def add(
     name: str,
     source: Source,
     mapping: Mapping[str, str],
+    upload: Upload,
     *,
     replace: bool,
     private: bool = False,
@@ -158,18 +158,36 @@ def add(
             raise TooLarge(f"{source.name} is larger than 128 MiB, the limit for multiple choice.")
         key = choice_sets.read_choice_set(name, source, mapping)
         entry = registry.Registered(team, name, "choice", len(key.questions), key.sha256)
-        is_stored, note = registry.register(db, entry, key.to_json(), replace=replace), ""
+        is_stored, note = _register(db, entry, key.to_json(), upload, replace=replace), ""
     else:
-        found = task_files.read_tasks(source, mapping, store_of(db))
+        found = task_files.read_tasks(source, mapping, upload.store)
         if private:
             found.tasks[:] = [dataclasses.replace(task, is_private=True) for task in found.tasks]
         sha256 = own_tasks(name, found).sha256
         entry = registry.Registered(team, name, "code", len(found.tasks), sha256)
-        is_stored = _save(db, entry, found, replace=replace)
+        is_stored = _save(db, entry, found, upload, replace=replace)
         note = "".join(f". {sentence.rstrip('.')}" for sentence in notes_on(found.omitted))
-    if not is_stored and registry.visible_to(db, team)[name] != entry:
+    if not is_stored and registry.find(db, team, name) != entry:
         raise Conflict(f"There is a benchmark {name} already, with other content. Add --replace.")
     return Listed(name, entry.kind, f"{entry.size:,} tasks, added by a user{note}")
+
+
+def remove(db: Database, team: int, name: str, *, even_if_shared: bool) -> None:
+    """The one that the team knows by that name. A run keeps its own copy of its tasks."""
+    spelling = name.strip().lower()
+    added = registry.visible_to(db, team)
+    if spelling not in added:
+        if spelling in (HELLASWAG, choice_sets.SWAG) or select(spelling):
+            raise Conflict(f"{spelling} is built in, and cannot be removed.")
+        raise NotFound(
+            f"No benchmark {shown(name)} has been added. `proctor benchmarks list` shows the names."
+        )
+    if added[spelling].team_id != team and not even_if_shared:
+        raise Refused(
+            f"{spelling} is every team's. To remove it for all, run "
+            f"`proctor benchmarks remove {spelling} --local` with the server's settings."
+        )
+    registry.remove(db, added[spelling])
 
 
 def parse_mapping(pairs: list[str]) -> dict[str, str]:
@@ -180,15 +198,27 @@ def parse_mapping(pairs: list[str]) -> dict[str, str]:
     return dict(pair.split("=", 1) for pair in pairs)
 
 
-def store_of(db: Database) -> Store:
-    return partial(task_contents.add_packs, db)
-
-
-def _save(db: Database, entry: registry.Registered, found: TaskSet, *, replace: bool) -> bool:
+def _save(
+    db: Database, entry: registry.Registered, found: TaskSet, upload: Upload, *, replace: bool
+) -> bool:
     """False if the name is taken."""
     tasks = [task.stored_fields() for task in found.tasks]
     content = json.dumps({"tasks": tasks, "omitted": found.omitted} if found.omitted else tasks)
     digests = [digest for task in found.tasks for digest in task.tests.pack_digests]
+    return _register(db, entry, content, upload, digests, replace=replace)
+
+
+def _register(
+    db: Database,
+    entry: registry.Registered,
+    content: str,
+    upload: Upload,
+    digests: Sequence[str] = (),
+    *,
+    replace: bool,
+) -> bool:
+    if registry.find(db, entry.team_id, entry.name) != entry:
+        upload.check_quota(len(content))
     return registry.register(db, entry, content, replace=replace, pack_digests=digests)
 
 
@@ -209,9 +239,10 @@ def _stored_large_file(
         return known
     path = fetch(file, settings, notify)
     notify(f"Reading {file.path} into the store. This happens once.")
-    with path.open("rb") as content:
+    with path.open("rb") as content, Upload(db) as upload:
         source = Source(str(path), content, OF_TASKS)
-        found = read_task_file(source, entry.loader.task_from, {}, store=store_of(db))
-    registered = registry.Registered(registry.NO_TEAM, file.path, "code", len(found.tasks), sha256)
-    _save(db, registered, found, replace=True)
+        found = read_task_file(source, entry.loader.task_from, {}, store=upload.store)
+        size = len(found.tasks)
+        registered = registry.Registered(registry.NO_TEAM, file.path, "code", size, sha256)
+        _save(db, registered, found, upload, replace=True)
     return registered

@@ -91,7 +91,7 @@ class GradeCall:
         self, db: Database, settings: Settings, sources: Sequence[Source], problems: Source | None
     ) -> Iterator[CallSample]:
         options = self._options
-        benchmark = named_benchmark(db, self._team, problems, options, settings, may_store=False)
+        benchmark = named_benchmark(db, self._team, problems, options, settings)
         if isinstance(benchmark, ChoiceSet):
             raise InputError(f"{benchmark.name} is multiple choice. Use /v1/hellaswag/score.")
         reader = reader_for(sources, benchmark, options, settings)

@@ -265,6 +265,10 @@ class Client:
             files = {"file": (_printable(source.name), source.file)}
             return dict(self._server.ask("POST", "/v1/benchmarks", params=query, files=files))
 
+    def remove_benchmark(self, name: str) -> None:
+        """One that this team has added. The runs that used it stay whole."""
+        self._server.send("DELETE", f"/v1/benchmarks/{_quoted(name)}")
+
 
 @contextmanager
 def _counting_from(done: int) -> Iterator[None]:

@@ -14,8 +14,8 @@ from typing import IO, NamedTuple
 from proctor.benchmarks import choice_sets, library
 from proctor.benchmarks.benchmark import Benchmark, within
 from proctor.benchmarks.choice_sets import ChoiceSet
-from proctor.benchmarks.library import store_of
 from proctor.benchmarks.loaders.own_fields import check_environment
+from proctor.benchmarks.loaders.packing import Store
 from proctor.benchmarks.selection import Inferred, load
 from proctor.benchmarks.task_files import read_tasks
 from proctor.choice.predictions import HEADER_KEYS, looks_like_prediction
@@ -283,9 +283,11 @@ def check_run(
     options: RunOptions,
     settings: Settings,
     notify: Callable[[str], None] = lambda _: None,
+    *,
+    store: Store | None = None,
 ) -> Intake | Scored:
-    """A run that is ready to `store`. Close it when done."""
-    benchmark = named_benchmark(db, team, problems, options, settings, notify)
+    """A run that is ready to be stored. Close it when done. `store` takes the large tests."""
+    benchmark = named_benchmark(db, team, problems, options, settings, notify, store=store)
     if benchmark is None and _holds_predictions(sources[0], options.id_field):
         notify("These are multiple-choice predictions; scoring them as hellaswag.")
         benchmark = choice_sets.hellaswag()
@@ -302,14 +304,14 @@ def named_benchmark(
     settings: Settings,
     notify: Callable[[str], None] = lambda _: None,
     *,
-    may_store: bool = True,
+    store: Store | None = None,
 ) -> Benchmark | ChoiceSet | None:
     check_environment(options.environment)
     if problems and options.benchmark:
         raise InputError("Give either a benchmark or your own problems, not both.")
     found: Benchmark | ChoiceSet | None = None
     if problems:
-        tasks = read_tasks(problems, store=store_of(db) if may_store else None)
+        tasks = read_tasks(problems, store=store)
         found = library.own_tasks(library.CUSTOM, tasks)
     elif options.benchmark:
         found = library.named(db, team, options.benchmark, settings, notify)

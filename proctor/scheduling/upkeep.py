@@ -9,8 +9,9 @@ from proctor.runs.reporting import complete_graded_runs
 from proctor.scheduling.dispatch import Dispatcher
 from proctor.scheduling.worker import Worker
 from proctor.settings import Settings
-from proctor.store import cache, chunks, lifecycle, task_contents, workers
+from proctor.store import cache, chunks, lifecycle, packs, task_contents, workers
 from proctor.store.database import Database
+from proctor.store.shrinking import shrink
 
 log = logging.getLogger(__name__)
 
@@ -84,9 +85,15 @@ def tidy_store(db: Database, settings: Settings) -> None:
     days = settings.keep_runs_days
     for run in (*half_written, *(lifecycle.ended_before(db, days * _DAY, 100) if days else ())):
         lifecycle.delete(db, run)
-    task_contents.forget_unused_tasks(db)
-    task_contents.forget_unused_packs(db)
     cache.forget_older_than(db, settings.keep_cache_days * _DAY)
+    free_space(db)
+
+
+def free_space(db: Database) -> None:
+    """Of the tasks and tests that nothing uses any more."""
+    task_contents.forget_unused_tasks(db)
+    packs.forget_unused(db)
+    shrink(db)
 
 
 def attempt(duty: Callable[[], None]) -> bool:

@@ -23,8 +23,9 @@ from proctor.settings import Settings
 from proctor.store import chunks, workers
 from proctor.store.chunks import Assigned, Graded, Lease
 from proctor.store.database import Database, StoreUnavailable
+from proctor.store.packs import PackCache
 from proctor.store.stored_runs import Plan
-from proctor.store.task_contents import PackCache, TaskCache
+from proctor.store.task_contents import TaskCache
 
 log = logging.getLogger(__name__)
 

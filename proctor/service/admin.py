@@ -1,6 +1,7 @@
 """What the operator of a store can do: manage teams and keys, and see the workers."""
 
 import hashlib
+import math
 import re
 import secrets
 import shutil
@@ -9,7 +10,7 @@ from typing import Any
 
 from proctor.errors import InputError, shown
 from proctor.settings import Settings
-from proctor.store import stored_runs, teams, workers
+from proctor.store import packs, stored_runs, teams, workers
 from proctor.store.database import Database
 from proctor.store.opening import open_store
 
@@ -34,19 +35,27 @@ class Admin:
     def team_id(self, name: str) -> int:
         return teams.team_named(self.db, name).id
 
-    def add_team(self, name: str, weight: float = 1, quota: int | None = None) -> None:
+    def stored_bytes(self, team: int) -> int:
+        """What counts against its storage quota."""
+        return packs.bytes_of(self.db, team)
+
+    def add_team(
+        self, name: str, weight: float = 1, quota: int | None = None, storage: float | None = None
+    ) -> None:
         if not _TEAM_NAME.fullmatch(name):
             raise InputError(
                 f"A team's name is up to 64 letters, digits, dots and dashes, not {shown(name)}."
             )
-        teams.add_team(self.db, name, **_share(weight, quota))
+        teams.add_team(self.db, name, **_share(weight, quota), **_storage(storage))
 
-    def change_team(self, name: str, weight: float | None, quota: int | None) -> None:
-        """None leaves a value as it is. A quota of 0 means none."""
+    def change_team(
+        self, name: str, weight: float | None, quota: int | None, storage: float | None = None
+    ) -> None:
+        """None leaves a value as it is. `storage` is in GiB. A quota of 0 means none."""
         team = teams.team_named(self.db, name)
         weight = team.weight if weight is None else weight
         quota = team.quota if quota is None else quota
-        teams.change_team(self.db, team.id, **_share(weight, quota))
+        teams.change_team(self.db, team.id, **_share(weight, quota), **_storage(storage))
 
     def all_keys(self) -> list[teams.Key]:
         return teams.all_keys(self.db)
@@ -96,6 +105,14 @@ def _share(weight: float, quota: int | None) -> dict[str, Any]:
     if not 0 <= (quota or 0) < 2**63:
         raise InputError(f"A quota is a number of samples, or 0 for none, not {quota}.")
     return {"weight": weight, "quota": quota or None}
+
+
+def _storage(gib: float | None) -> dict[str, int]:
+    if gib is None:
+        return {}
+    if not 0 <= gib < 2**33:
+        raise InputError(f"A storage quota is a number of GiB, or 0 for none, not {gib}.")
+    return {"storage_bytes": math.ceil(gib * 2**30)}
 
 
 def _digest(key: str) -> str:

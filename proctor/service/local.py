@@ -66,7 +66,11 @@ class Local(Workspace):
         with ExitStack() as stack:
             sources, tasks = sources_of(samples, "samples", stack), problems_of(problems, stack)
             db, settings = self.db, self.settings
-            intake = check_run(db, DEFAULT_TEAM, sources, tasks, checked, settings, self._notify)
+            uploading = stack.enter_context(ExitStack())
+            store = uploading.enter_context(self._upload()).store
+            intake = check_run(
+                db, DEFAULT_TEAM, sources, tasks, checked, settings, self._notify, store=store
+            )
             stack.callback(intake.close)
             if intake.plan.kind == "choice":
                 return report_of(self.db, intake.store(self.db, DEFAULT_TEAM, embedded=True))
@@ -74,6 +78,7 @@ class Local(Workspace):
             stack.callback(pool.close)
             tidy_store(self.db, self.settings)
             run = intake.store(self.db, DEFAULT_TEAM, embedded=True, slots=settings.workers)
+            uploading.close()
             return self._grade(pool, run, on_progress)
 
     # With no server to hand a run to, to submit it is to grade it, and nothing is left to wait for.
@@ -163,10 +168,17 @@ class Local(Workspace):
         with ExitStack() as stack:
             source = problems_of(tasks, stack)
             assert source
-            owner = Workspace(self.db, self.settings, team)
+            owner = Workspace(self.db, self.settings, team, owns_store=True)
             return owner.register_benchmark(
                 name, source, mapping or {}, replace=replace, private=private
             )
+
+    def remove_benchmark(self, name: str, *, team: int | None = None) -> None:
+        """With a `team`, only one that is that team's own."""
+        if team is None:
+            super().remove_benchmark(name)
+        else:
+            Workspace(self.db, self.settings, team).remove_benchmark(name)
 
 
 def evaluate(

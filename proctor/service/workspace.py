@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -24,10 +24,13 @@ from proctor.model.score_table import ScoreTable
 from proctor.runs import reporting
 from proctor.runs.browsing import RunBrowser, result_rows
 from proctor.runs.intake import check_run
+from proctor.scheduling.upkeep import free_space
 from proctor.settings import Settings
 from proctor.store import lifecycle, stored_runs, webhooks, workers
 from proctor.store.database import Database
 from proctor.store.lifecycle import RequestKey
+from proctor.store.packs import Upload
+from proctor.store.shrinking import shrink
 from proctor.store.stored_runs import Run
 from proctor.store.webhooks import Webhook
 
@@ -67,6 +70,16 @@ class Workspace:
         """Every `run_id` here may also be the start of an id, a name, or SERIES@STEP."""
         return run_named(self.db, self.team, run_id, ids_of_every_team=self._owns_store)
 
+    @contextmanager
+    def _upload(self) -> Iterator[Upload]:
+        """Nothing stays of one that is refused."""
+        try:
+            with Upload(self.db, None if self._owns_store else self.team) as upload:
+                yield upload
+        except InputError:
+            shrink(self.db)
+            raise
+
     def queue(
         self,
         sources: Sequence[Source],
@@ -83,8 +96,12 @@ class Workspace:
             request = RequestKey(key, repeatable.content_digest)
             if earlier := lifecycle.answer_to(self.db, self.team, request):
                 return reporting.report_of(self.db, earlier)
-        checked = check_run(self.db, self.team, sources, problems, options, self.settings)
-        with closing(checked):
+        with ExitStack() as stack:
+            store = stack.enter_context(self._upload()).store
+            checked = check_run(
+                self.db, self.team, sources, problems, options, self.settings, store=store
+            )
+            stack.callback(checked.close)
             if must_be_choices and checked.plan.kind != "choice":
                 raise InputError(
                     f"{options.benchmark} is not multiple choice. Send it to /v1/runs."
@@ -174,6 +191,8 @@ class Workspace:
         from proctor.history.webhooks import announce_and_delete  # It loads httpx.
 
         announce_and_delete(self.db, self._find(run_id))
+        if self._owns_store:  # A server sees to it within a minute.
+            free_space(self.db)
 
     def compare(
         self,
@@ -249,10 +268,17 @@ class Workspace:
         replace: bool,
         private: bool = False,
     ) -> dict[str, str]:
-        added = library.add(
-            self.db, self.team, name, tasks, mapping, replace=replace, private=private
-        )
+        with self._upload() as upload:
+            added = library.add(
+                self.db, self.team, name, tasks, mapping, upload, replace=replace, private=private
+            )
+        if replace:
+            free_space(self.db)
         return added._asdict()
+
+    def remove_benchmark(self, name: str) -> None:
+        library.remove(self.db, self.team, name, even_if_shared=self._owns_store)
+        free_space(self.db)
 
     def whole_benchmark(self, name: str) -> Benchmark:
         found = library.named(self.db, self.team, name, self.settings, self._notify, whole=True)

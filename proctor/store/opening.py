@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from proctor.errors import Unavailable
 from proctor.settings import Settings
 from proctor.store.database import IDLE_CONNECTIONS, Database
+from proctor.store.shrinking import make_shrinkable
 
 # The newest migration, known here so that an up-to-date store need not load Alembic.
 FORMAT = "0006"
@@ -43,8 +44,11 @@ def open_store(
 
 def migrate(database: Database) -> None:
     with database.read() as connection:
-        if _format_of(database, connection) == FORMAT:
-            return
+        found = _format_of(database, connection)
+    if found == FORMAT:
+        return
+    if found is None:
+        make_shrinkable(database)
     from alembic import command
     from alembic.config import Config
 

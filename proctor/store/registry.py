@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from proctor.errors import Unavailable
-from proctor.store import task_contents
+from proctor.store import packs
 from proctor.store.database import Database
 from proctor.store.tables import benchmarks
 
@@ -40,8 +40,14 @@ def register(
     else:
         insert = insert.on_conflict_do_nothing()
     with db.write() as connection:
-        task_contents.note_uses(db, connection, ((digest, entry.sha256) for digest in pack_digests))
-        return connection.execute(insert.returning(benchmarks.c.name)).first() is not None
+        if connection.execute(insert.returning(benchmarks.c.name)).first() is None:
+            return False
+        packs.note_uses(db, connection, ((digest, entry.sha256) for digest in pack_digests))
+    return True
+
+
+def remove(db: Database, entry: Registered) -> None:
+    db.change(benchmarks.delete().filter_by(team_id=entry.team_id, name=entry.name))
 
 
 def visible_to(db: Database, team: int) -> dict[str, Registered]:
@@ -66,5 +72,7 @@ def content_of(db: Database, entry: Registered) -> str:
     )
     content: str | None = db.scalar(query)
     if content is None:
-        raise Unavailable(f"The benchmark {entry.name} has just been replaced. Try again.")
+        raise Unavailable(
+            f"The benchmark {entry.name} has just been replaced or removed. Try again."
+        )
     return content

@@ -9,6 +9,9 @@ from proctor.errors import Conflict, NotFound, shown
 from proctor.store.database import Database
 from proctor.store.tables import keys, teams
 
+# Twice the most that one file of tasks may put in the store, so that such a set can be replaced.
+DEFAULT_STORAGE_BYTES = 64 << 30
+
 
 class Team(NamedTuple):
     id: int
@@ -17,6 +20,12 @@ class Team(NamedTuple):
     quota: int | None
     graded: int
     faults: int
+    storage_bytes: int | None  # None is the default.
+
+    @property
+    def storage_quota(self) -> int:
+        """In bytes, or 0 for none."""
+        return DEFAULT_STORAGE_BYTES if self.storage_bytes is None else self.storage_bytes
 
 
 class Key(NamedTuple):
@@ -34,9 +43,9 @@ _KEYS = sa.select(
 ).join(teams, teams.c.id == keys.c.team_id)
 
 
-def add_team(db: Database, name: str, weight: float, quota: int | None) -> None:
+def add_team(db: Database, name: str, **values: Any) -> None:
     try:
-        db.change(teams.insert().values(name=name, weight=weight, quota=quota, served=0))
+        db.change(teams.insert().values(name=name, served=0, **values))
     except IntegrityError:
         raise Conflict(f"There is a team {name} already. `proctor teams set` changes it.") from None
 
@@ -54,6 +63,10 @@ def team_named(db: Database, name: str) -> Team:
     if team is None:
         raise NotFound(f"There is no team {shown(name)}. `proctor teams add` makes one.")
     return team
+
+
+def storage_quota(db: Database, team: int) -> int:
+    return Team(*db.first(_TEAMS.where(teams.c.id == team))).storage_quota
 
 
 def add_key(db: Database, key_id: str, team: int, digest: str, admin: bool) -> None:

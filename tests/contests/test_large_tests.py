@@ -15,7 +15,7 @@ from proctor.grading.spreading import side_by_side
 from proctor.model import Status, Verdict
 from proctor.service.local import Local
 from proctor.settings import Settings
-from proctor.store import tables, task_contents
+from proctor.store import tables
 from tests.contests.conftest import livecodebench_row, statuses, stdin_task
 from tests.store.conftest import database_url, postgres_server  # noqa: F401
 from tests.support import samples
@@ -65,8 +65,6 @@ def test_reading_stops_at_the_first_row_past_a_limit(local, monkeypatch, limit):
 
 def test_cases_are_stored_once_and_kept_while_needed(database_url):  # noqa: F811
     def stored():
-        task_contents.forget_unused_tasks(local.db, -1)
-        task_contents.forget_unused_packs(local.db, -1)
         with local.db.read() as connection:
             return connection.scalar(sa.select(sa.func.count()).select_from(tables.packs))
 
