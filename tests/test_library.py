@@ -32,6 +32,7 @@ def test_the_public_api_is_pinned():
         "wait": "run_id timeout on_progress",
         "grade": "samples problems options",
         "grade_async": "samples problems options",
+        "run_code": "code language fields",
         "report": "run_id",
         "runs": "series benchmark labels",
         "compare": "base new task",

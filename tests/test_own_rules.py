@@ -147,8 +147,8 @@ def test_a_whole_program_owes_nothing_to_how_its_prompt_ends(local, prompt):
 @pytest.mark.parametrize(
     ("task", "field"),
     [
-        ({"test": ASSERTS, "files": {"data.txt": "1"}}, "files"),
-        ({"test": ASSERTS, "module": "adding"}, "module"),
+        (DOUBLE | {"files": {"data.txt": "1"}}, "files"),
+        (DOUBLE | {"module": "adding"}, "module"),
         ({"test": ASSERTS, "tolerance": 0.1}, "tolerance"),
         ({"test": ASSERTS, "time_limit": 2}, "time_limit"),
         ({"test": ASSERTS, "test_setup_code": "x = 1"}, "test_setup_code"),

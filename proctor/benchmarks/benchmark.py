@@ -82,13 +82,18 @@ class Part:
 
 
 def notes_on(omitted: Mapping[str, str]) -> list[str]:
+    """A reason may go on, after a colon, to what is particular to its task."""
     by_reason = defaultdict(list)
     for task_id, why in omitted.items():
-        by_reason[why].append(task_id)
-    return [
-        f"It leaves out {counted(len(ids), 'task')} {why} ({first_few(ids)})."
-        for why, ids in by_reason.items()
-    ]
+        by_reason[why.partition(": ")[0]].append(task_id)
+    notes = []
+    for why, ids in by_reason.items():
+        particular = omitted[ids[0]].partition(": ")[2]
+        example = f" In {ids[0]}, {particular}" if particular else ""
+        notes.append(
+            f"It leaves out {counted(len(ids), 'task')} {why} ({first_few(ids)}).{example}"
+        )
+    return notes
 
 
 # From a sample's id, its fields and its file's name to its part's name. Raises ValueError.

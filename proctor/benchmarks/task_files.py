@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from proctor.benchmarks.catalogue import CATALOGUE
-from proctor.benchmarks.loaders import contests, humaneval, own_fields, own_tasks
+from proctor.benchmarks.loaders import contests, humaneval, own_fields, own_tasks, shapes
 from proctor.benchmarks.loaders.loader import Loader, TaskRow, Unusable
 from proctor.benchmarks.loaders.packing import Packer, Store
 from proctor.errors import InputError, TooLarge, shown
@@ -12,6 +12,7 @@ from proctor.files.names import ID_KEYS, simple
 from proctor.files.records import read_records
 from proctor.files.source import Faults, Source
 from proctor.harnesses import harness_for
+from proctor.languages.language import BadTests
 from proctor.model import DEFAULT_LANGUAGE, Task
 from proctor.model.task_fields import OF_ANY_TASK
 
@@ -77,6 +78,23 @@ def read_task_file(
     return TaskSet(list(tasks.values()), omitted)
 
 
+def _task_and_loader(row: TaskRow) -> tuple[Task, Loader]:
+    of_its_set = [place.shape for place in shapes.places_in(row)]
+    try:
+        shapes.put_in_our_fields(row)
+        # Where none fits, HumanEval's says what is missing.
+        loader = next((one for one in _LOADERS if one.recognises(row)), humaneval.LOADER)
+        task = shapes.completed(loader.task_from(row), row, of_its_set)
+        harness_for(task).validate()
+    except BadTests as error:
+        if isinstance(error, Unusable) or not row.is_published:
+            raise
+        raise Unusable(shapes.id_of(row), f"with faulty tests: {error}", str(error)) from None
+    is_ours = loader in (own_tasks.WITH_A_TEST, own_tasks.WITH_CASES, humaneval.LOADER)
+    has_our_fields = is_ours and not row.is_published
+    return own_fields.with_own_needs(task, row, has_our_fields=has_our_fields), loader
+
+
 def read_tasks(
     source: Source, mapping: Mapping[str, str] | None = None, store: Store | None = None
 ) -> TaskSet:
@@ -84,12 +102,8 @@ def read_tasks(
     used: set[Loader] = set()
 
     def checked_task(row: TaskRow) -> Task:
-        # Where none fits, HumanEval's says what is missing.
-        loader = next((one for one in _LOADERS if one.recognises(row)), humaneval.LOADER)
+        task, loader = _task_and_loader(row)
         used.add(loader)
-        is_ours = loader in (own_tasks.WITH_A_TEST, own_tasks.WITH_CASES, humaneval.LOADER)
-        task = own_fields.with_own_needs(loader.task_from(row), row, has_our_fields=is_ours)
-        harness_for(task).validate()
         return task
 
     found = read_task_file(source, checked_task, mapping or {}, store=store)

@@ -11,7 +11,7 @@ from proctor.benchmarks.choice_sets import ChoiceSet
 from proctor.benchmarks.loaders.own_fields import check_environment
 from proctor.benchmarks.loaders.packing import Packer
 from proctor.calls.messages import BatchConfig, Item, Judged
-from proctor.calls.own_tests import CallSample, Refused, brings_tests, read_sample
+from proctor.calls.own_tests import CallSample, Refused, brings_tests, read_samples
 from proctor.calls.rounds import Progress
 from proctor.errors import InputError, TooLarge, shown
 from proctor.extraction.extract import extract
@@ -81,7 +81,7 @@ class GradeCall:
             for source in sources:
                 for record in read_records(source, faults, id_keys=("code",)):
                     try:
-                        yield read_sample(record.value, self._options.extract, packer)
+                        yield from read_samples(record.value, self._options.extract, packer)
                     except TooLarge as error:
                         raise TooLarge(f"{source.place(record)}: {error}") from None
                     except ValueError as error:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from proctor.benchmarks.loaders import contests, livecodebench, own_fields, own_tasks
+from proctor.benchmarks.loaders import contests, livecodebench, own_fields, own_tasks, shapes
 from proctor.benchmarks.loaders.loader import TaskRow
 from proctor.benchmarks.loaders.packing import Packer
 from proctor.errors import TooLarge, shown
@@ -15,9 +15,11 @@ from proctor.files.names import ID_KEYS, simple
 from proctor.harnesses import harness_for
 from proctor.languages import COMMAND_LANGUAGES, LANGUAGES, language_named
 from proctor.model import DEFAULT_LANGUAGE, AnswerForm, Extraction, Program, Sample, Task, Verdict
+from proctor.model.task_fields import OF_TESTS
 from proctor.model.tests import Check, Tests
 
-_TEST_FIELDS = {"test", "cases"}
+_NOT_REPEATED = {*OF_TESTS, "checker", "generated_checker", "files", "inferences"}
+_NEEDS = 'it needs "code", and either "test" or "cases".'
 _TASK_ID = "its own tests"
 
 
@@ -38,52 +40,73 @@ def brings_tests(row: object) -> bool:
     """Or seems meant to."""
     if not isinstance(row, dict):
         return False
-    has_code, has_tests = "code" in row, bool(row.keys() & _TEST_FIELDS)
     names_a_task = not set(ID_KEYS).isdisjoint(map(simple, row))
-    return (has_code and has_tests) or ((has_code or has_tests) and not names_a_task)
+    if "code" in row:
+        return not names_a_task or bool(row.keys() & set(OF_TESTS))
+    return bool(row.keys() & {"test", "cases"}) and not names_a_task
 
 
-def read_sample(given: Any, mode: Extraction, packer: Packer) -> CallSample | Refused:
-    """Raises ValueError where the caller is at fault, and not the row's tests."""
-    row = TaskRow(given if isinstance(given, dict) else {}, {}, DEFAULT_LANGUAGE, packer)
+def read_samples(given: Any, mode: Extraction, packer: Packer) -> list[CallSample | Refused]:
+    """One for each of its `code`. Raises ValueError where the caller is at fault, not the tests."""
+    if not (isinstance(given, dict) and "code" in given):
+        raise ValueError(_NEEDS)
+    replies = given["code"] if isinstance(given["code"], list) else [given["code"]]
+    fields = {key: given[key] for key in given if key not in _NOT_REPEATED}
+    if any(isinstance(value, Spooled) for value in fields.values()):
+        raise TooLarge("a field has more than 4 MiB. Only its cases may.")
+    if not (replies and all(isinstance(reply, str | None) for reply in replies)):
+        raise ValueError(
+            f'its "code" should be text or a list of texts, not {shown(given["code"])}.'
+        )
+    # A sample's own text is no solution of its task.
+    row = TaskRow(given | {"code": None, "completion": None}, {}, DEFAULT_LANGUAGE, packer)
+    task = _task_of(row)
+    if isinstance(task, Verdict):
+        return [Refused(task, fields | {"code": reply}) for reply in replies]
+    return [
+        CallSample(
+            task, extract(Sample(0, reply or "", {}), task, mode)[0], fields | {"code": reply}
+        )
+        for reply in replies
+    ]
+
+
+def _task_of(row: TaskRow) -> Task | Verdict:
     if language_named(_text(row, "language") or DEFAULT_LANGUAGE) is None:
         raise ValueError(
             f"there is no language {shown(row.get('language'))}. Use {', '.join(LANGUAGES)}."
         )
-    task_from, test_fields = _kind_of(given, row)
-    fields = {key: given[key] for key in given if key not in test_fields}
-    if any(isinstance(value, Spooled) for value in fields.values()):
-        raise TooLarge("a field has more than 4 MiB. Only its cases may.")
-    has_our_fields = task_from in (_with_cases, _with_test)
     try:
-        task = task_from(row)
-        harness_for(task).validate()
+        of_its_set = [place.shape for place in shapes.places_in(row)]
+        shapes.put_in_our_fields(row)
+        task_from = _kind_of(row, has_tests=bool(of_its_set))
+        task = task_from and shapes.completed(task_from(row), row, of_its_set)
+        if task:
+            harness_for(task).validate()
     except TooLarge:
         raise
     except ValueError as error:
         why = str(error)
-        return Refused(Verdict.on_broken_task(why[:1].upper() + why[1:]), fields)
+        return Verdict.on_broken_task(why[:1].upper() + why[1:])
+    if task is None:
+        raise ValueError(_NEEDS)
+    has_our_fields = task_from in (_with_cases, _with_test) and not row.is_published
     task = own_fields.with_own_needs(task, row, has_our_fields=has_our_fields)
-    if task.form is AnswerForm.PROGRAM and task.prompt:  # It need not travel with the task.
-        task = replace(task, prompt="")
-    program, _ = extract(Sample(0, _text(row, "code"), {}), task, mode)
-    return CallSample(task, program, fields)
+    # A prompt that only describes the task need not travel with it.
+    return replace(task, prompt="") if task.form is AnswerForm.PROGRAM else task
 
 
-def _kind_of(given: Any, row: TaskRow) -> tuple[Callable[[TaskRow], Task], set[str]]:
-    """What makes its task, and the fields that its result does not repeat."""
+def _kind_of(row: TaskRow, *, has_tests: bool) -> Callable[[TaskRow], Task] | None:
+    """What makes its task. None if it has no kind of tests, or two."""
     has_cases, has_test = (row.get_large(name) is not None for name in ("cases", "test"))
-    if isinstance(given, dict) and "code" in given:
-        if has_cases and not has_test:
-            return _with_cases, {*_TEST_FIELDS, "checker"}
-        is_code = has_test and not contests.holds_cases(row.get_large("test"))
-        if is_code and not has_cases:
-            return _with_test, _TEST_FIELDS
-        for family in (livecodebench, contests):
-            if not has_cases and family.LOADER.recognises(row):
-                test_fields = {*_TEST_FIELDS, *family.FIELDS_OF_CASES, "checker"}
-                return partial(_of_a_data_set, family.tests_of), test_fields
-    raise ValueError('it needs "code", and either "test" or "cases".')
+    if has_cases:
+        return None if has_test else _with_cases
+    if has_test and not shapes.holds_cases(row.get_large("test")):
+        return _with_test
+    for family in (livecodebench, contests):
+        if family.LOADER.recognises(row):
+            return partial(_of_a_data_set, family.tests_of)
+    return _with_test if has_tests else None  # They are empty, and it says so.
 
 
 def _with_cases(row: TaskRow) -> Task:
@@ -91,9 +114,11 @@ def _with_cases(row: TaskRow) -> Task:
 
 
 def _with_test(row: TaskRow) -> Task:
-    _, entry_point, prompt = (_text(row, name) for name in ("test", "entry_point", "prompt"))
+    if not isinstance(row.get("test"), list):
+        _text(row, "test")
+    entry_point, prompt = _text(row, "entry_point"), _text(row, "prompt")
     language = COMMAND_LANGUAGES.get(row.language)
-    if not (language and language.syntax.begins_a_function(prompt)):
+    if not (language and language.syntax.begins_a_function(prompt) and row.has_text("test")):
         return own_tasks.task_with(own_tasks.test_of(row), row, _TASK_ID)
     tests = Check(row.text("test"))
     solution = row.text("canonical_solution")

@@ -14,16 +14,23 @@ from proctor.grading.grader import Grader
 from proctor.grading.runner import KILLED_ITS_SANDBOXES
 from proctor.languages import LANGUAGES, language_named
 from proctor.languages.language import Script
-from proctor.languages.scripts import steps_in, verdict_on_failed_step
+from proctor.languages.scripts import path_in_scratch, steps_in, verdict_on_failed_step
 from proctor.model import GradingConfig, Judge, Limits
 from proctor.model.options import ENVIRONMENT_NAME
 from proctor.model.task_fields import HOW_TO_GRADE
 from proctor.sandbox.jobs import MAX_ANSWER_BYTES, Ending, Step, StepKind
 
-_MOST_FILES, _DEEPEST_PATH = 100, 8
+_MOST_FILES = 100
 _MOST_INPUT_CHARS = 24 << 20  # Of stdin and files together. The sandbox's memory holds them.
 # For a program that broke a limit. Clients take the status "Error" for the server's fault.
 _KILLED = -9
+_SUITE_FILE = "test_main.py"
+_RUNS_PYTEST = f"""
+import pytest, sys
+sys.dont_write_bytecode = True
+options = ["--no-header", "--capture=sys", "-pno:cacheprovider", "-pno:faulthandler"]
+sys.exit(pytest.main(["{_SUITE_FILE}", *options]))
+"""
 
 
 class RunCode(BaseModel):
@@ -49,9 +56,12 @@ class RunCode(BaseModel):
             raise InputError(
                 *(f"{e['loc'][0]}: {e['msg']}." for e in error.errors()[:10])
             ) from None
+        if asked.language.lower() == "pytest":
+            suite = base64.b64encode(asked.code.encode("utf-8", "surrogatepass")).decode()
+            asked.files[_SUITE_FILE], asked.code, asked.language = suite, _RUNS_PYTEST, "python"
         if (language := language_named(asked.language)) is None:
             raise InputError(
-                f"There is no language {shown(asked.language)}. Use {', '.join(LANGUAGES)}."
+                f"There is no language {shown(asked.language)}. Use {', '.join(LANGUAGES)}, pytest."
             )
         asked.language = language
         check_environment(asked.environment, language)
@@ -64,8 +74,8 @@ class RunCode(BaseModel):
             path: _tidy_base64(path, text) for path, text in asked.files.items() if text is not None
         }
         for path in asked.fetch_files:
-            _inside_scratch(path)
-        written = [*map(_inside_scratch, asked.files)]
+            path_in_scratch(path)
+        written = [*map(path_in_scratch, asked.files)]
         written.append(PurePosixPath(LANGUAGES[language].file_of(asked.code)))
         if clash := {folder for path in written for folder in path.parents} & set(written):
             raise InputError(f"{shown(str(clash.pop()))} cannot be both a file and a folder.")
@@ -83,22 +93,6 @@ class RunCode(BaseModel):
         files = {str(PurePosixPath(path)): text or "" for path, text in self.files.items()}
         script = Script(self.code, [self.stdin or ""], MAX_ANSWER_BYTES, files, self.fetch_files)
         return Item(config, ScriptWork(self.language, script), len(self.code) + self._input_size())
-
-
-def _inside_scratch(name: str) -> PurePosixPath:
-    path = PurePosixPath(name)
-    sound = name.isprintable() and len(name.encode("utf-8", "replace")) <= 255
-    if (
-        not sound
-        or path.is_absolute()
-        or ".." in path.parts
-        or not 0 < len(path.parts) <= _DEEPEST_PATH
-    ):
-        raise InputError(
-            f"{shown(name)} is not a file's name inside the scratch folder. Give a relative path "
-            f"with no `..`, of at most 255 bytes and {_DEEPEST_PATH} parts."
-        )
-    return path
 
 
 def _tidy_base64(path: str, text: str) -> str:

@@ -5,19 +5,20 @@ import logging
 import os
 import secrets
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple, Self
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any, Self
 from urllib.parse import quote
 
 import httpx
 
 from proctor import errors
+from proctor.client.splitting import Calls, Rows
 from proctor.client.transport import Patience, Transport, json_of
 from proctor.files.inputs import Input, problems_of, sources_of
-from proctor.files.source import plain
 from proctor.model.comparison import Comparison, Series
-from proctor.model.options import MAX_CALL_SAMPLES, RunOptions, listed
+from proctor.model.options import RunOptions, listed
 from proctor.model.report import Report
 from proctor.model.run import ROWS_HEADER
 from proctor.model.score_table import ScoreTable
@@ -25,9 +26,6 @@ from proctor.model.score_table import ScoreTable
 log = logging.getLogger("proctor")
 
 _DEFAULT_URL = "http://127.0.0.1:8000"
-_MOST_CALL_CHARS = 32 << 20
-
-Rows = Iterable[Mapping[str, Any]]
 
 
 class Client:
@@ -119,22 +117,35 @@ class Client:
 
         A sample has `task_id` and `completion`; or `code`, `language`, and `test` or `cases`.
         """
-        rows: list[dict[str, Any]] = []
-        for call in _calls(samples, problems, options):
-            with _counting_from(len(rows)):
-                rows += call.rows_in(self._server.send("POST", "/v1/grade", content=call.body))
-        return rows
+        calls = Calls(samples, problems, options)
+        for body in calls:
+            with calls.sending():
+                calls.record(self._server.ask("POST", "/v1/grade", content=body)["results"])
+        return calls.rows
 
     async def grade_async(
         self, samples: Rows, *, problems: Rows | None = None, **options: Any
     ) -> list[dict[str, Any]]:
         """`grade`, for asyncio."""
-        rows: list[dict[str, Any]] = []
-        for call in _calls(samples, problems, options):
-            with _counting_from(len(rows)):
-                response = await self._server.send_async("POST", "/v1/grade", content=call.body)
-                rows += call.rows_in(response)
-        return rows
+        calls = Calls(samples, problems, options)
+        for body in calls:
+            with calls.sending():
+                response = await self._server.send_async("POST", "/v1/grade", content=body)
+                calls.record(json_of(response)["results"])
+        return calls.rows
+
+    def run_code(self, code: str, language: str = "python", **fields: Any) -> dict[str, Any]:
+        """Run one program. `fields` and the reply are those of /run_code, but for files.
+
+        Those are given as text or bytes, and fetched as bytes.
+        """
+        files = {
+            path: b64encode(one.encode() if isinstance(one, str) else one).decode()
+            for path, one in (fields.pop("files", None) or {}).items()
+        }
+        body = _body(code=code, language=language, files=files, **fields)
+        reply: dict[str, Any] = self._server.ask("POST", "/run_code", **body)
+        return reply | {"files": {path: b64decode(one) for path, one in reply["files"].items()}}
 
     def report(self, run_id: str) -> Report:
         return Report(**self._server.ask("GET", _path(run_id)))
@@ -268,47 +279,6 @@ class Client:
     def remove_benchmark(self, name: str) -> None:
         """One that this team has added. The runs that used it stay whole."""
         self._server.send("DELETE", f"/v1/benchmarks/{_quoted(name)}")
-
-
-@contextmanager
-def _counting_from(done: int) -> Iterator[None]:
-    try:
-        yield
-    except errors.InputError as error:
-        if done:
-            raise type(error)(f"Of those after the first {done:,}:", *error.problems) from None
-        raise
-
-
-class _Call(NamedTuple):
-    body: str
-    samples: int
-
-    def rows_in(self, response: httpx.Response) -> list[dict[str, Any]]:
-        rows: list[dict[str, Any]] = json_of(response)["results"]
-        if len(rows) != self.samples:
-            raise errors.Unavailable(f"{self.samples} samples were answered with {len(rows)} rows.")
-        return rows
-
-
-def _calls(samples: Rows, problems: Rows | None, options: dict[str, Any]) -> Iterator[_Call]:
-    """The samples, split so that each part is within the limits of one call."""
-    given = RunOptions.parse(options).model_dump(exclude_unset=True)
-    if problems is not None:
-        given["problems"] = list(problems.values() if isinstance(problems, Mapping) else problems)
-    start = json.dumps(given | {"samples": []}, default=plain).removesuffix("]}")
-    rows: list[str] = []
-    chars = 0
-    for sample in [samples] if isinstance(samples, Mapping) else samples:
-        if not isinstance(sample, Mapping):
-            raise errors.InputError(f"A sample should be a dict, not {errors.shown(sample)}.")
-        rows.append(json.dumps(sample, default=plain))
-        chars += len(rows[-1])
-        if len(rows) == MAX_CALL_SAMPLES or chars > _MOST_CALL_CHARS:
-            yield _Call(f"{start}{','.join(rows)}]}}", len(rows))
-            rows, chars = [], 0
-    if rows:
-        yield _Call(f"{start}{','.join(rows)}]}}", len(rows))
 
 
 def _path(run_id: str, rest: str = "") -> str:

@@ -14,6 +14,7 @@ from typing import Any
 from proctor.files import long_integers
 from proctor.files.json_cursor import BadJson, Cursor, PastTheWindow, cut_short
 from proctor.files.limits import OF_TASKS
+from proctor.sizes import batches
 
 _PIECE_CHARS = 1 << 20
 _ESCAPE_CHARS = len(r"\ud83d")
@@ -50,6 +51,10 @@ class _OnDisk(Spooled):
 class SpooledText(_OnDisk):
     def pieces(self) -> Iterator[str]:
         return self._items()
+
+    def start(self, least_chars: int) -> str:
+        """Or all of it, if it is shorter."""
+        return "".join(next(batches(self.pieces(), len, least_chars)))
 
     def whole(self) -> str:
         return "".join(self.pieces())

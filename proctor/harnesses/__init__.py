@@ -1,5 +1,6 @@
 """One harness for each kind of tests. No other code needs to know which kind a task has."""
 
+from proctor.harnesses.asserts import AssertsHarness
 from proctor.harnesses.cases import CasesHarness
 from proctor.harnesses.check import CheckHarness
 from proctor.harnesses.harness import Harness
@@ -8,11 +9,12 @@ from proctor.harnesses.multipl_e import MultiplEHarness
 from proctor.harnesses.run_to_end import RunToEndHarness
 from proctor.harnesses.suite import SuiteHarness
 from proctor.model import Task
-from proctor.model.tests import Cases, Check, Inputs, MultiplE, RunToEnd, Suite, Tests
+from proctor.model.tests import Asserts, Cases, Check, Inputs, MultiplE, RunToEnd, Suite, Tests
 
 _HARNESSES: dict[type[Tests], type[Harness]] = {
     Check: CheckHarness,
     RunToEnd: RunToEndHarness,
+    Asserts: AssertsHarness,
     Inputs: InputsHarness,
     MultiplE: MultiplEHarness,
     Cases: CasesHarness,

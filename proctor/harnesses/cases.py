@@ -9,7 +9,7 @@ from proctor.harnesses import checker
 from proctor.harnesses.case_runs import CaseRun, runs_in
 from proctor.harnesses.comparing import difference
 from proctor.harnesses.harness import Harness
-from proctor.harnesses.stage import Stage
+from proctor.harnesses.stage import Stage, together
 from proctor.languages.language import Language, Script, Stub
 from proctor.languages.values import cause_of_wrong_type, near_first_difference
 from proctor.model import AnswerForm, GradingConfig, Limits, Status, Task, Verdict
@@ -92,7 +92,7 @@ class CasesHarness(Harness):
 
         def from_answer(start: int) -> Stage:
             def then(verdicts: Sequence[Verdict]) -> Verdict | Stage:
-                verdict, end = _together(verdicts), start + len(verdicts)
+                verdict, end = together(verdicts), start + len(verdicts)
                 is_over = verdict.status is not Status.PASSED or end == len(answers)
                 return verdict if is_over else from_answer(end)
 
@@ -111,7 +111,7 @@ class CasesHarness(Harness):
         return replace(self.task, tests=rest)
 
     def combined(self, verdicts: Sequence[Verdict]) -> Verdict:
-        return _together(verdicts)._replace(tests_total=self._tests.count)
+        return together(verdicts)._replace(tests_total=self._tests.count)
 
 
 class _Progress:
@@ -140,7 +140,7 @@ class _Progress:
             return runs if isinstance(runs, Verdict) else self._judge(runs)
 
         done = len(self._verdicts)
-        so_far = _together(self._verdicts)._replace(tests_total=done) if done else None
+        so_far = together(self._verdicts)._replace(tests_total=done) if done else None
         return Stage(job, after_running, so_far=so_far)
 
     def _judge(self, runs: Sequence[CaseRun]) -> Verdict | Stage:
@@ -164,8 +164,8 @@ class _Progress:
                 continue
             self._verdicts.append(self._on_failed_case(verdict, run))
             if self._config.stop_early or verdict.status is Status.UNGRADED:
-                return _together(self._verdicts)
-        return self.next_stage() if self._cases_left else _together(self._verdicts)
+                return together(self._verdicts)
+        return self.next_stage() if self._cases_left else together(self._verdicts)
 
     def _on_failed_case(self, verdict: Verdict, run: CaseRun) -> Verdict:
         rules, case = self._tests.rules, self._tests.cases[len(self._verdicts)]
@@ -194,13 +194,3 @@ def _with_values(verdict: Verdict, case: Case, run: CaseRun, rules: CaseRules) -
 
 def _on_difference(found: str | None) -> Verdict:
     return Verdict(Status.WRONG_ANSWER, found) if found else Verdict(Status.PASSED)
-
-
-def _together(verdicts: Sequence[Verdict]) -> Verdict:
-    """The first failure stands for the whole, unless a fault leaves it in doubt."""
-    faults = [one for one in verdicts if one.status is Status.UNGRADED]
-    failures = [one for one in verdicts if one.status is not Status.PASSED]
-    return (faults or failures or verdicts)[0]._replace(
-        seconds=round(sum(one.seconds for one in verdicts), 4),
-        tests_passed=sum(one.tests_passed or 0 for one in verdicts),
-    )

@@ -90,6 +90,10 @@ def _same_for_codecontests(wanted: str, got: str) -> bool:
     return _are_numbers(wanted, got) and abs(float(wanted) - float(got)) < _JUDGES_TOLERANCE
 
 
+def _same_for_codeforces(wanted: str, got: str) -> bool:
+    return wanted.lower() == got.lower() in ("yes", "no")
+
+
 def _same_for_apps(wanted: str, got: str) -> bool:
     """APPS's own judge takes 1000001 for 1000000, and 11 for the bits 0011."""
     if wanted == got:
@@ -126,6 +130,7 @@ _COMPARISONS: dict[str, tuple[str, Callable[[str], Iterator[str]], Match | None]
     "tokens": ("as word", _words, None),
     "livecodebench": ("on line", _stripped_lines, _same_decimal),
     "codecontests": ("as word", _words, _same_for_codecontests),
+    "codeforces": ("as word", _words, _same_for_codeforces),
     "apps": ("on line", _filled_lines, _same_for_apps),
 }
 COMPARISONS = tuple(_COMPARISONS)

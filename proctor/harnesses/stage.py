@@ -1,9 +1,9 @@
-"""One step of grading a program."""
+"""One step of grading a program, and how the steps' verdicts add up."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from proctor.model import Verdict
+from proctor.model import Status, Verdict
 from proctor.sandbox.jobs import Job, Outcome
 
 
@@ -17,3 +17,13 @@ class Stage(NamedTuple):
     memory_mb: int | None = None
     # Where the earlier jobs have settled some of the tests, and `rest_after` can give the others.
     so_far: Verdict | None = None
+
+
+def together(verdicts: Sequence[Verdict]) -> Verdict:
+    """The first failure stands for the whole, unless a fault leaves it in doubt."""
+    faults = [one for one in verdicts if one.status is Status.UNGRADED]
+    failures = [one for one in verdicts if one.status is not Status.PASSED]
+    return (faults or failures or verdicts)[0]._replace(
+        seconds=round(sum(one.seconds for one in verdicts), 4),
+        tests_passed=sum(one.tests_passed or 0 for one in verdicts),
+    )

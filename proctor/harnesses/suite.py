@@ -79,7 +79,7 @@ class SuiteHarness(Harness):
             source_of("runners"),
             suite.preamble + source,
             suite.code if habits.shared_module else with_names_of_solution(suite),
-            habits.set_up + preludes.code_of(self.task.prelude, source),
+            habits.set_up + preludes.code_for(self.task, source),
             {"runner": suite.runner, "shared_module": habits.shared_module},
         )
 

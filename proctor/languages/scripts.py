@@ -1,8 +1,9 @@
 """Whole programs that read standard input, in any language: their job, and what its steps mean."""
 
 import re
+from pathlib import PurePosixPath
 
-from proctor.errors import Unavailable
+from proctor.errors import InputError, Unavailable, shown
 from proctor.languages.endings import verdict_on_ending
 from proctor.languages.language import Language, Script
 from proctor.model import GradingConfig, Limits, Status, Verdict
@@ -19,6 +20,7 @@ from proctor.sandbox.jobs import (
 
 _IN_A_TRACEBACK = re.compile(r'main\.py", line (\d{1,9})')
 _END_OF_A_TRACEBACK = 4000
+_DEEPEST_PATH = 8
 
 
 def inputs_and_runs(script: Script, config: GradingConfig) -> tuple[bytes, Runs]:
@@ -54,3 +56,19 @@ def verdict_on_failed_step(language: Language, job: Job, step: Step, limits: Lim
     lines = _IN_A_TRACEBACK.findall(said[-_END_OF_A_TRACEBACK:])
     detail = detail or f"It exited with status {step.status}."
     return Verdict(status, detail, seconds, line=int(lines[-1]) if lines else None)
+
+
+def path_in_scratch(name: str) -> PurePosixPath:
+    path = PurePosixPath(name)
+    sound = name.isprintable() and len(name.encode("utf-8", "replace")) <= 255
+    if (
+        not sound
+        or path.is_absolute()
+        or ".." in path.parts
+        or not 0 < len(path.parts) <= _DEEPEST_PATH
+    ):
+        raise InputError(
+            f"{shown(name)} is not a file's name inside the scratch folder. Give a relative path "
+            f"with no `..`, of at most 255 bytes and {_DEEPEST_PATH} parts."
+        )
+    return path

@@ -52,6 +52,7 @@ class Task:
     date: str = ""  # When it was published, as YYYY-MM-DD.
     is_private: bool = False  # No verdict may show anything of its tests.
     prelude: str = ""  # Names the imports that go before a program with a `test`.
+    files: tuple[tuple[str, str], ...] = ()  # The path and text of each, in the working folder.
     # What it asks for by itself, which outranks a run's options.
     own_environment: str = ""
     timeout: float | None = None
@@ -73,7 +74,8 @@ class Task:
     @property
     def size(self) -> int:
         """In characters."""
-        return len(self.prompt) + self.tests.size + len(self.solution) + len(self.suffix)
+        texts = (self.prompt, self.solution, self.suffix, *(text for _, text in self.files))
+        return self.tests.size + sum(map(len, texts))
 
     @property
     def size_in_memory(self) -> int:
@@ -82,7 +84,7 @@ class Task:
 
     def stored_fields(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in _ALWAYS_STORED}
-        for name in ("form", "stop_words", *_PLAIN_OPTIONAL):
+        for name in ("form", "stop_words", "files", *_PLAIN_OPTIONAL):
             if getattr(self, name) != getattr(Task, name):
                 fields[name] = getattr(self, name)
         return fields | _FIRST_TEST_FIELDS | self.tests.stored_fields()
@@ -95,6 +97,7 @@ class Task:
             form=AnswerForm(fields.get("form", cls.form)),
             **{name: fields[name] for name in _PLAIN_OPTIONAL if name in fields},
             stop_words=tuple(fields.get("stop_words", ())),
+            files=tuple(map(tuple, fields.get("files", ()))),
         )
 
     @property

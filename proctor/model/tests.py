@@ -117,6 +117,31 @@ class RunToEnd(Tests):
 
 
 @dataclass(frozen=True)
+class Asserts(Tests):
+    """Pieces of code that follow a whole program in turn. Each that checks something is a test."""
+
+    kind = "asserts"
+    pieces: tuple[str, ...]
+    checks: tuple[int, ...]  # The places of those that are tests. The others set up.
+    needs: tuple[str, ...] = ()
+    # Where these are the rest of a program's tests: how many have been run already.
+    done: int | None = None
+
+    @property
+    def source(self) -> str:
+        return "\n".join(self.pieces)
+
+    @property
+    def names_needed(self) -> tuple[str, ...]:
+        return self.needs
+
+    @classmethod
+    def from_fields(cls, **fields: Any) -> Self:
+        lists = {name: tuple(fields[name]) for name in ("pieces", "checks", "needs")}
+        return cls(**lists, done=fields["done"])
+
+
+@dataclass(frozen=True)
 class MultiplE(Tests):
     """The rest of the program's file, which is built and run as MultiPL-E's runners do it."""
 

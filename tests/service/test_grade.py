@@ -232,7 +232,7 @@ def test_a_large_answer_is_compared_whole(client):
         ({"test": "assert ("}, "does not parse"),
         ({"test": "x", "language": "go"}, "main function"),
         ({"cases": []}, "any code would pass"),
-        ({"test": ["assert 1"]}, "should be text"),
+        ({"test": {"a": "assert 1"}}, "should be text"),
         ({"cases": "1"}, "1 to 10,000"),
         ({"cases": [{"input": "1", "stdout": "2"}]}, "case 1"),
         ({"input_output": '{"inputs": ['}, "input_output"),
@@ -252,7 +252,7 @@ def test_tests_that_could_not_be_trusted_grade_nothing(client, row, cause):
     [
         ({"test": "assert 1", "cases": DOUBLING}, "either"),
         ({"test": "assert 1", "language": "cobol"}, "no language 'cobol'"),
-        ({"test": "assert 1", "files": {"a.txt": "1"}}, '"files" cannot be used'),
+        ({"cases": DOUBLING, "files": {"a.txt": "1"}}, '"files" cannot be used'),
     ],
 )
 def test_a_sample_that_is_not_understood_is_refused(http, row, cause):

@@ -20,7 +20,13 @@ CRASHES = "def check(stdin, expected, output): return int(output) == int(expecte
 
 
 def test_the_public_names_are_pinned():
-    assert rewards.__all__ == ["Reward", "compute_score"]
+    assert rewards.__all__ == [
+        "AsyncReward",
+        "Reward",
+        "compute_score",
+        "reward_func",
+        "slime_reward",
+    ]
 
 
 def test_trl_gets_a_share_or_all_or_nothing(server):
@@ -54,11 +60,7 @@ def test_verl_gives_its_tests_as_the_ground_truth(server, truth):
     assert compute_score(solution_str=REPLIES[1], all_or_nothing=True, **asked)["score"] == 0
 
 
-REWARDED = [
-    case
-    for case in cases("rewards.jsonl")
-    if not case["name"].startswith(("shape", "share")) or case["name"].startswith("shape: verl's")
-]
+REWARDED = cases("rewards.jsonl")
 
 
 def reward_of(server, case):
@@ -105,7 +107,7 @@ def test_tests_that_a_reply_could_tamper_with_give_no_reward_unless_asked(server
     replies, reward = ["def f(): return 1", "def f(): return 2", ""], Reward(server.url)
     with pytest.warns(UserWarning, match='use inspect.*judge="standard"') as said:
         assert [reward([one], test=[tests]) for one in replies] == [[None]] * 3
-    assert len(said) == 1
+    assert [one.category for one in said].count(UserWarning) == 1
     assert Reward(server.url, judge="standard")(replies, test=[tests] * 3) == [1, 0, 0]
     for_verl = [compute_score("", reply, tests, url=server.url) for reply in replies]
     assert for_verl == [{"score": 0, "has_reward": 0}] * 3
@@ -128,8 +130,8 @@ def test_trls_prompt_is_part_of_the_program_only_if_it_is_code(server):
 
 def test_a_column_that_says_how_to_grade_is_used_or_refused(server):
     reward, row = Reward(server.url), {"test": ["assert x"]}
-    with pytest.raises(proctor.InputError, match='"files" cannot be used'):
-        reward(["x = 0"], **row, files=[{"data.txt": "1"}])
+    with pytest.raises(proctor.InputError, match='"tolerance" cannot be used'):
+        reward(["x = 0"], **row, tolerance=[0.1])
     with pytest.raises(proctor.InputError, match="environment go cannot run python"):
         reward(["x = 0"], **row, proctor_environment=["go"])
 

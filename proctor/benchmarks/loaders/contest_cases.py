@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -18,14 +19,15 @@ class Published(NamedTuple):
     """A list of cases, which may be on disk, and can be read more than once."""
 
     value: Any
+    values_are_json: bool = False  # rStar-Coder's: a list of arguments, and a result, as texts.
 
     def __bool__(self) -> bool:
         return next(self.pairs(), None) is not None
 
     def _columns(self) -> tuple[Any, Any]:
-        inputs, outputs = (
-            self.value.get(f"{n}s", self.value.get(n)) or [] for n in ("input", "output")
-        )
+        get = self.value.get
+        inputs = get("inputs") or get("input") or get("stdin") or []
+        outputs = get("outputs") or get("output") or get("stdout") or []
         if not (is_list(inputs) and is_list(outputs)):
             raise BadTests("its inputs and outputs should be two lists.")
         return inputs, outputs
@@ -42,7 +44,8 @@ class Published(NamedTuple):
 
     def pairs(self) -> Iterator[Pair]:
         if isinstance(self.value, dict):
-            return zip(*self._columns(), strict=True)
+            pairs = zip(*self._columns(), strict=True)
+            return map(_decoded, pairs) if self.values_are_json else pairs
         if not is_list(self.value or []):
             raise BadTests(f"its cases should be a list, not {shown(self.value)}.")
         return map(_pair, self.value or [])
@@ -68,6 +71,16 @@ def _pair(case: Any) -> Pair:
     given, expected = case["input"], case["output"]
     if isinstance(given, dict) and isinstance(expected, dict) and "stdout" in expected:
         return given.get("stdin") or "", expected["stdout"]  # SandboxFusion's.
+    return given, expected
+
+
+def _decoded(pair: Pair) -> Pair:
+    """Or as it is: a text may also be the result itself, or have an argument on each line."""
+    given, expected = pair
+    with suppress(TypeError, ValueError, RecursionError):
+        if isinstance(arguments := long_integers.loads(given), list):
+            given = arguments
+            expected = long_integers.loads(expected)
     return given, expected
 
 

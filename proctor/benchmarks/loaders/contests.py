@@ -1,78 +1,54 @@
-"""APPS, TACO and CodeContests, as they are published and as trainers keep them."""
+"""Contest problems such as APPS's and CodeContests', as published and as trainers keep them."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from proctor.benchmarks.loaders import contest_cases, livecodebench, own_fields
+from proctor.benchmarks.loaders import codeforces, contest_cases, livecodebench, own_fields
 from proctor.benchmarks.loaders.contest_cases import Published, is_list
 from proctor.benchmarks.loaders.loader import Loader, TaskRow, Unusable, as_json, start_of
+from proctor.benchmarks.loaders.shapes import holds_cases, id_of, places_in, prompt_of
 from proctor.files import long_integers, pickled
 from proctor.files.large_json import SpooledText
-from proctor.languages import LANGUAGES
 from proctor.languages.language import BadTests
 from proctor.model import DEFAULT_LANGUAGE, AnswerForm, Task
 from proctor.model.cases import Case, CaseRules
-from proctor.model.tests import Cases, Tests
+from proctor.model.tests import Cases
 
 _APPS = CaseRules(in_solution_class=True, compare="apps", prelude="apps", seconds=4)
 _CODECONTESTS = CaseRules(compare="codecontests", seconds=10)
 _OF_CODECONTESTS = ("public_tests", "private_tests", "generated_tests")
-# Where other rows have their cases: a field, or a field and its member.
-_PLACES = (
-    ("input_output", ""),  # APPS and TACO
-    ("verifier_metadata", "unit_tests"),  # NeMo Gym
-    ("reward_model", "ground_truth"),  # verl
-    ("verification_info", "test_cases"),  # Open R1
-    ("ground_truth", ""),
-    ("test_list", ""),  # MapCoder
-    ("test", ""),  # SandboxFusion
-    ("tests", ""),
-    ("test_cases", ""),
-)
-FIELDS_OF_CASES = ("inputs", "outputs", *_OF_CODECONTESTS, *(field for field, _ in _PLACES))
-_STARTS_AS_CASES = re.compile(
-    r'(?:\[\s*+)?\{\s*+"(?:inputs?|outputs?|fn_name|type|testtype|assert_case)"'
-)
-_IDS = ("task_id", "problem_id", "question_id", "id", "hash_id")
-_PROMPTS = ("prompt", "question", "description", "content", "problem", "problem_statement")
-_PYTHON_3 = (3, "PYTHON3")  # Among the languages of CodeContests' solutions.
-
-
-def holds_cases(value: Any) -> bool:
-    if isinstance(value, str | SpooledText):
-        start = start_of(value)
-        is_packed = pickled.looks_packed(start) and re.fullmatch(r"[\w+/=]{16,}", start)
-        return bool(is_packed or _STARTS_AS_CASES.match(start))
-    first = next(iter(value), None) if is_list(value) else value
-    return isinstance(first, dict) and not first.keys().isdisjoint(
-        {"input", "inputs", "assert_case"}
-    )
+_WITH_LOADERS_OF_THEIR_OWN = ("public_tests", "public_test_cases", "official_tests")
 
 
 def _place_of_cases(row: TaskRow) -> tuple[str, Any] | None:
-    for field, member in _PLACES:
-        value = row.get_large(field)
-        if member and isinstance(value, str) and value.startswith("{"):
-            value = row.get_json(field)
-        if member:
-            value = value.get(member) if isinstance(value, dict) else None
-        if holds_cases(value) or (field == "input_output" and value is not None):
+    for field, value, _ in places_in(row):
+        if field == "inputs" and row.has("outputs"):  # APPS's input_output.json, and rStar-Coder.
+            if _is_a_list(value) and _is_a_list(row.get_large("outputs")):
+                lists = {name: row.get_json(name) for name in ("inputs", "outputs")}
+                return field, lists | {"fn_name": row.get("fn_name") or row.get("func_name")}
+        elif field == "input_output" or (
+            holds_cases(value) and field not in _WITH_LOADERS_OF_THEIR_OWN
+        ):
             return field, value
-    lists = {name: row.get_large(name) for name in ("inputs", "outputs")}
-    if all(map(is_list, lists.values())):  # APPS's input_output.json.
-        return "inputs", lists | {name: row.get(name) for name in ("fn_name", "assert_case")}
     return None
 
 
+def _is_a_list(value: Any) -> bool:
+    return is_list(value) or (isinstance(value, str | SpooledText) and start_of(value)[:1] == "[")
+
+
 def _recognises(row: TaskRow) -> bool:
+    has_other_tests = row.is_published and (row.has("test") or row.has("cases"))
+    if has_other_tests or row.has_text("entry_point", "prompt", "test"):
+        return False
     is_of_apps = row.has_text("question") and row.get_large("solutions") is not None
-    is_like_humaneval = row.has_text("entry_point", "prompt", "test")
     has_cases = any(map(row.has, _OF_CODECONTESTS)) or _place_of_cases(row) is not None
-    return (has_cases or is_of_apps) and not is_like_humaneval
+    return has_cases or is_of_apps or codeforces.recognises(row)
 
 
-def tests_of(row: TaskRow, task_id: str) -> Tests:
+def tests_of(row: TaskRow, task_id: str) -> Cases:
+    if codeforces.recognises(row):
+        return codeforces.tests_of(row, task_id)
     if row.text("test").strip() and not holds_cases(row.text("test")):
         raise ValueError('it has both a "test" and cases. Keep one kind.')
     if any(map(row.has, _OF_CODECONTESTS)):
@@ -80,8 +56,8 @@ def tests_of(row: TaskRow, task_id: str) -> Tests:
     else:
         field, value = _place_of_cases(row) or ("", None)
         groups = [Published(as_json(value, f"its {field}"))]
-    if isinstance(groups[0].value, dict) and groups[0].value.get("assert_case"):
-        return _asserts_of_verl(groups[0].value, row)
+    if field == "inputs" and row.has("func_name"):
+        groups = [groups[0]._replace(values_are_json=True)]
     if not all(group.is_paired for group in groups):
         raise Unusable(task_id, "without an output for each input")
     first = next(contest_cases.pairs_of(groups), None)
@@ -96,7 +72,8 @@ def tests_of(row: TaskRow, task_id: str) -> Tests:
         raise Unusable(task_id, "called with arguments whose types the file has lost")
     if _is_of_livecodebench(row, function, first):
         return livecodebench.tests_from(groups, function, row)
-    rules = _CODECONTESTS if field in ("", "test") else _APPS
+    is_of_sandbox_fusion = field == "test" and not isinstance(groups[0].value, dict)
+    rules = _CODECONTESTS if is_of_sandbox_fusion or not field else _APPS
     if row.language != DEFAULT_LANGUAGE:
         rules = rules._replace(prelude="")
     rules = rules._replace(function=function, first_private=contest_cases.first_private(groups))
@@ -104,16 +81,6 @@ def tests_of(row: TaskRow, task_id: str) -> Tests:
     if function:
         return _calls_of_apps(groups, rules, row)
     return row.packer.tests(map(contest_cases.of_stdin, contest_cases.pairs_of(groups)), rules)
-
-
-def _asserts_of_verl(tests: dict[str, Any], row: TaskRow) -> Tests:
-    """Pieces of code that each follow the program, beside inputs and outputs that are empty."""
-    pieces = tests["assert_case"]
-    if not (is_list(pieces) and all(isinstance(piece, str) for piece in pieces)):
-        raise BadTests('its "assert_case" should be a list of pieces of code.')
-    if any(any(tests.get(name) or ()) for name in ("inputs", "outputs")):
-        raise BadTests('it has both "assert_case" and inputs or outputs. Keep one kind.')
-    return LANGUAGES[row.language].own_tests("\n".join(pieces), "")
 
 
 def _function_in_metadata(row: TaskRow) -> str:
@@ -138,7 +105,7 @@ def _calls_of_apps(groups: list[Published], rules: CaseRules, row: TaskRow) -> C
     """
     outputs = (expected for _, expected in contest_cases.pairs_of(groups))
     look_wrapped = all(isinstance(one, list) and len(one) == 1 for one in outputs)
-    prompt = _prompt(row)
+    prompt = prompt_of(row)
     look_wrapped = look_wrapped and "class Solution" not in prompt
     are_wrapped = look_wrapped and f"def {rules.function}" in prompt
 
@@ -153,51 +120,14 @@ def _calls_of_apps(groups: list[Published], rules: CaseRules, row: TaskRow) -> C
     return row.packer.tests(cases(), rules._replace(integer_keys=True, may_be_wrapped=in_doubt))
 
 
-def _task_id(row: TaskRow) -> str:
-    names = [*_IDS, "name"] if any(map(row.has, _OF_CODECONTESTS)) else _IDS
-    extra = row.get("extra_info")
-    # Some sets have 0 as every row's index.
-    index = extra.get("index") or None if isinstance(extra, dict) else None
-    ids = [*map(row.get, names), index]
-    found = next((one for one in ids if isinstance(one, str | int | float) and one != ""), None)
-    # TACO has no ids, and its scripts number the rows from 0.
-    return str(row.position if found is None else found).removesuffix(".0")
-
-
-def _prompt(row: TaskRow) -> str:
-    request = row.get("responses_create_params")
-    messages = request.get("input") if isinstance(request, dict) else row.get("prompt")
-    if isinstance(messages, list):
-        texts = (one.get("content") for one in messages if isinstance(one, dict))
-        return "\n\n".join(text for text in texts if isinstance(text, str))
-    statement = next(filter(None, map(row.text, _PROMPTS)), "")
-    starter_code = row.text("starter_code").strip("\n")
-    return f"{statement}\n\n```python\n{starter_code}\n```" if starter_code.strip() else statement
-
-
-def _solution(row: TaskRow) -> str:
-    """The first in Python, for `verify`."""
-    try:
-        solutions = row.get_json("solutions")
-    except ValueError:  # No verdict depends on them.
-        return ""
-    if isinstance(solutions, dict):
-        pairs = zip(solutions.get("language") or [], solutions.get("solution") or [], strict=False)
-        solutions = [next((code for language, code in pairs if language in _PYTHON_3), "")]
-    first = next(iter(solutions), "") if is_list(solutions) else ""
-    return first if isinstance(first, str) and row.language == DEFAULT_LANGUAGE else ""
-
-
 def _task_from(row: TaskRow) -> Task:
-    task_id, row.may_repeat = _task_id(row), True
-    tests = tests_of(row, task_id)
+    task_id, row.may_repeat = id_of(row), True
     return Task(
         task_id=task_id,
-        prompt=_prompt(row),
-        tests=tests,
-        entry_point=next(iter(tests.names_needed), "") if tests.source else "",
+        prompt=codeforces.statement_of(row) or prompt_of(row),
+        tests=tests_of(row, task_id),
+        entry_point="",
         language=row.language,
-        solution=row.text("canonical_solution") or _solution(row),
         form=AnswerForm.PROGRAM,
     )
 

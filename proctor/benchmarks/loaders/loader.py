@@ -1,6 +1,9 @@
 """What a loader is, and the row that it is given."""
 
+import ast
+import json
 import math
+import warnings
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,12 +17,15 @@ from proctor.languages import LANGUAGES, language_named
 from proctor.languages.language import BadTests
 from proctor.model import Task
 
+# A syntax tree takes a few times the memory of a text, and hundreds of bytes for each other value.
+_MOST_LITERAL_CHARS, _MOST_LITERAL_COMMAS = 64 << 20, 1_000_000
+
 
 class Unusable(BadTests):
     """A published set has such rows, so the task is left out. `why` follows the word "tasks"."""
 
-    def __init__(self, task_id: str, why: str) -> None:
-        super().__init__(f"the task is {why}.")
+    def __init__(self, task_id: str, why: str, said: str = "") -> None:
+        super().__init__(said or f"the task is {why}.")
         self.task_id, self.why = task_id, why
 
 
@@ -38,6 +44,12 @@ class TaskRow:
         self._values = {simple(key): value for key, value in row.items()}
         self.packer, self.position = packer or Packer(), position
         self.may_repeat = False  # A loader says so, where published files repeat a task exactly.
+        self.is_published = False  # It came in the shape of a published set, and not in ours.
+        self._parsed: dict[str, Any] = {}
+
+    def put(self, name: str, value: Any) -> None:
+        self._values[simple(self._mapping.get(name, name))] = value
+        self._parsed.pop(name, None)
 
     def get(self, name: str) -> Any:
         value = self.get_large(name)
@@ -52,7 +64,9 @@ class TaskRow:
         return self._values.get(simple(self._mapping.get(name, name)))
 
     def get_json(self, name: str) -> Any:
-        return as_json(self.get_large(name), f"its {name}")
+        if name not in self._parsed:
+            self._parsed[name] = as_json(self.get_large(name), f"its {name}")
+        return self._parsed[name]
 
     def has(self, name: str) -> bool:
         """A table has an empty cell or NaN where a row lacks a field."""
@@ -84,14 +98,17 @@ class TaskRow:
     def _language_of_its_tests(self) -> str:
         """As Open R1's and PrimeIntellect's sets give it."""
         about = self.get_large("verification_info")
-        if isinstance(about, str) and about.lstrip().startswith("{") and '"language"' in about:
+        if isinstance(about, str) and about.lstrip().startswith("{") and "language" in about:
             about = self.get_json("verification_info")
         language = about.get("language") if isinstance(about, dict) else None
         return language if isinstance(language, str) else ""
 
 
 def as_json(value: Any, what: str) -> Any:
-    """Files often hold JSON as text, and some pack that text too. The result may be `Spooled`."""
+    """Files often hold data as text: JSON, packed or not, or as Python printed it.
+
+    The result may be `Spooled`.
+    """
     if isinstance(value, float) and math.isnan(value):
         return None
     if not isinstance(value, str | SpooledText):
@@ -101,8 +118,24 @@ def as_json(value: Any, what: str) -> Any:
         return None
     pieces = iter([value]) if isinstance(value, str) else value.pieces()
     if pickled.looks_packed(start):
-        pieces = pickled.text_in(pieces, what)
-    return large_json.parse(pieces, what)
+        return large_json.parse(pickled.text_in(pieces, what), what)
+    try:
+        return large_json.parse(pieces, what)
+    except TooLarge:
+        raise
+    except ValueError as error:
+        return _literal(value, error)
+
+
+def _literal(value: str | SpooledText, if_it_is_none: ValueError) -> Any:
+    text = value if isinstance(value, str) else value.start(_MOST_LITERAL_CHARS + 1)
+    if len(text) > _MOST_LITERAL_CHARS or text.count(",") > _MOST_LITERAL_COMMAS:
+        raise ValueError(f"{if_it_is_none} It is too large to be read as Python's.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return json.loads(json.dumps(ast.literal_eval(text.strip())))
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        raise if_it_is_none from None
 
 
 def start_of(text: str | SpooledText) -> str:

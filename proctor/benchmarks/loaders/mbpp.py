@@ -7,7 +7,7 @@ from proctor.benchmarks.loaders import humaneval
 from proctor.benchmarks.loaders.loader import Loader, TaskRow
 from proctor.files.tables import list_in_a_cell
 from proctor.languages.python.facts import Facts
-from proctor.languages.python.own_tests import is_separable
+from proctor.languages.python.own_tests import counted, is_separable
 from proctor.languages.python.syntax import Unreadable
 from proctor.model import AnswerForm, Task
 from proctor.model.tests import RunToEnd
@@ -40,11 +40,12 @@ def _task_from(row: TaskRow) -> Task:
     needs = tuple(dict.fromkeys([*called, *sorted(facts.free)]))
     separable = len(needs) == 1 and is_separable(facts, needs[0]) and ast.Set not in facts.kinds
     description = row.text("text") or row.text("prompt")
+    whole = RunToEnd(code, needs, separable)
     return Task(
         task_id=row.text("task_id"),
         # As bigcode-evaluation-harness and EvalPlus write it.
         prompt=f'"""\n{description}\n{asserts[0]}\n"""\n',
-        tests=RunToEnd(code, needs, separable),
+        tests=whole if further_tests else counted([*set_up, *asserts], whole),
         entry_point=needs[0] if needs else "",
         solution=row.text("code"),
         form=AnswerForm.PROGRAM,

@@ -1,6 +1,7 @@
 """Reads the fields by which a task, or a sample of a call, says how it is to be graded."""
 
 import math
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -8,18 +9,26 @@ from proctor.benchmarks.loaders.loader import TaskRow
 from proctor.errors import InputError, shown
 from proctor.harnesses.comparing import COMPARISONS
 from proctor.languages import language_named
+from proctor.languages.python import preludes
+from proctor.languages.scripts import path_in_scratch
 from proctor.model import DEFAULT_LANGUAGE, Task
 from proctor.model.cases import CaseRules
 from proctor.model.options import RunOptions
 from proctor.model.task_fields import NOT_TAKEN, NOT_TAKEN_BESIDE_OURS, OF_ANY_TASK
 from proctor.model.tests import Cases
 
+_MODULE = re.compile(r"[^\W\d]\w*+(?:\.[^\W\d]\w*+)*+")
+_IMPORT = re.compile(r"^([ \t]*+import )([\w., \t]++)", re.MULTILINE)
+_MOST_FILES = 100
+# The runner would not obey them, or writes them itself.
+_NOT_FILES_OF_A_TASK = ("conftest.py", "pytest.ini", "solution.py", "test_solution.py")
+
 
 def with_own_rules(rules: CaseRules, row: TaskRow) -> CaseRules:
     if row.has("compare"):
         rules = rules._replace(compare=_one_of(row, "compare", COMPARISONS))
     if row.has("prelude"):
-        rules = rules._replace(prelude=_one_of(row, "prelude", ("contest",)))
+        rules = rules._replace(prelude=_one_of(row, "prelude", preludes.OWN))
     if row.has("tolerance"):
         rules = rules._replace(tolerance=_tolerance(row.get("tolerance")))
     if row.has("checker"):
@@ -46,11 +55,62 @@ def _tolerance(value: Any) -> float:
     return tolerance
 
 
+def for_solution(code: str, row: TaskRow) -> str:
+    """Code that imports the sample as the row's `module`, made to import it as `solution`."""
+    if not row.has("module"):
+        return code
+    module = row.text("module").removesuffix(".py")
+    if not _MODULE.fullmatch(module):
+        raise ValueError(
+            f'its "module" should be a name to import, not {shown(row.get("module"))}.'
+        )
+    if module == "solution":
+        return code
+    name = re.escape(module)
+    package, _, last = module.rpartition(".")
+
+    def aliased(found: re.Match[str]) -> str:
+        alone = re.sub(rf"(?<![\w.])(?<!as ){name}(?=\s*+(?:,|$))", f"solution as {last}", found[2])
+        return found[1] + re.sub(rf"(?<![\w.]){name}(?= as )", "solution", alone)
+
+    code = _IMPORT.sub(aliased, code)
+    code = re.sub(rf"\bfrom \.?{name} import\b", "from solution import", code)
+    code = re.sub(rf"""((?:patch[\w.]*+|setattr)\(\s*+["']){name}\b""", r"\1solution", code)
+    if package:
+        code = re.sub(rf"""(?<![\w."'/]){name}\.""", f"{last}.", code)
+    from_package = rf"(?m)\bfrom {re.escape(package) or '[.]'} import {last}[ \t]*+$"
+    return re.sub(from_package, f"import solution as {last}", code)
+
+
+def _files_of(row: TaskRow) -> tuple[tuple[str, str], ...]:
+    given = row.get_json("files") or {}
+    try:  # Parquet has a map as pairs, and gives each row the paths of all, filled in with null.
+        files = {path: text for path, text in dict(given).items() if text is not None}
+    except (TypeError, ValueError):
+        files = {"": None}
+    if len(files) > _MOST_FILES or not all(isinstance(text, str) for text in files.values()):
+        raise ValueError(f'its "files" should give the text of up to {_MOST_FILES} files, by path.')
+    paths = {path_in_scratch(path): text for path, text in files.items()}
+    if clash := {folder for path in paths for folder in path.parents} & paths.keys():
+        raise ValueError(f"{shown(str(clash.pop()))} cannot be both a file and a folder.")
+    # A task may come with a stub of the answer, which the sample replaces.
+    answer = row.text("module").removesuffix(".py").replace(".", "/") or "solution"
+    files = {str(path): text for path, text in paths.items() if str(path) != f"{answer}.py"}
+    if ours := files.keys() & set(_NOT_FILES_OF_A_TASK):
+        raise ValueError(f'its "files" cannot have {min(ours)}. Put what it holds in "test".')
+    return tuple(
+        (path, for_solution(text, row) if path.endswith(".py") else text)
+        for path, text in sorted(files.items())
+    )
+
+
 def with_own_needs(task: Task, row: TaskRow, *, has_our_fields: bool) -> Task:
     """Every field that says how to grade is used here or by the row's loader, or is refused."""
     _refuse_unused(task, row, NOT_TAKEN | (NOT_TAKEN_BESIDE_OURS if has_our_fields else {}))
     if row.has("prelude") and not isinstance(task.tests, Cases):
-        task = replace(task, prelude=_one_of(row, "prelude", ("contest",)))
+        task = replace(task, prelude=_one_of(row, "prelude", preludes.OWN))
+    if row.has("files"):
+        task = replace(task, files=_files_of(row))
     given = {name: row.get(name) for name in OF_ANY_TASK if row.has(name)}
     if not given:
         return task
@@ -65,8 +125,9 @@ def with_own_needs(task: Task, row: TaskRow, *, has_our_fields: bool) -> Task:
 
 def _refuse_unused(task: Task, row: TaskRow, not_taken: dict[str, str]) -> None:
     unused = dict(not_taken)
-    if row.get("module") == "solution":
-        del unused["module"]
+    if task.language != DEFAULT_LANGUAGE or not task.tests.source:
+        names = ("files",) if row.get("module") == "solution" else ("files", "module")
+        unused |= dict.fromkeys(names, 'It is for Python, with a "test".')
     if not isinstance(task.tests, Cases):
         unused |= dict.fromkeys(("compare", "tolerance", "checker"), 'It is for "cases".')
         unused["cases"] = "It has other tests too: keep one kind."

@@ -16,26 +16,39 @@ from proctor.files import long_integers
 from proctor.files.large_json import SpooledList
 from proctor.languages import LANGUAGES
 from proctor.languages.language import BadTests
-from proctor.languages.python import prompts
+from proctor.languages.python import own_tests, prompts
 from proctor.languages.python.suites import suite_in
 from proctor.model import DEFAULT_LANGUAGE, AnswerForm, Task
 from proctor.model.cases import Case, CaseRules
-from proctor.model.task_fields import OF_CASES
+from proctor.model.task_fields import OF_CASES, OF_PYTHON_TESTS
 from proctor.model.tests import Cases, Tests
 
 _DEFINES_CHECK = re.compile(r"^(?:def check\(|check ?=)", re.MULTILINE)
+_A_LIST_AS_TEXT = re.compile(r"""\[\s*+["'].*["']\s*+\]\s*+""", re.DOTALL)
 _OF_STDIN, _OF_A_FUNCTION = {"stdin", "stdout"}, {"args", "expected"}
 
 
 def test_of(row: TaskRow) -> Tests:
-    test, entry_point = row.text("test"), row.text("entry_point").strip()
-    if not test.strip():
+    is_a_list = _is_a_list(row)
+    pieces = own_tests.tidied(mbpp.lines_in(row, "test")) if is_a_list else [row.text("test")]
+    if not "".join(pieces).strip():
         raise BadTests('its "test" is empty, so any code would pass.')
-    if row.has("test_list"):  # As in a file of MBPP's rows, both run.
-        test = "\n".join([*mbpp.lines_in(row, "test_list"), test])
+    # As in a file of MBPP's rows, both run.
+    pieces = [own_fields.for_solution(one, row) for one in mbpp.lines_in(row, "test_list") + pieces]
     if row.language != DEFAULT_LANGUAGE and row.has("runner"):
         raise ValueError(f'a "runner" is for Python, not {row.language}.')
-    return _suite_of(row, test) or LANGUAGES[row.language].own_tests(test, entry_point)
+    test = "\n".join(pieces)
+    if suite := _suite_of(row, test):
+        return suite
+    whole = LANGUAGES[row.language].own_tests(test, row.text("entry_point").strip())
+    is_counted = is_a_list and row.language == DEFAULT_LANGUAGE
+    return own_tests.counted(pieces, whole) if is_counted else whole
+
+
+def _is_a_list(row: TaskRow) -> bool:
+    """A table holds one as text."""
+    test = row.get("test")
+    return isinstance(test, list) or bool(_A_LIST_AS_TEXT.fullmatch(row.text("test")))
 
 
 def _suite_of(row: TaskRow, test: str) -> Tests | None:
@@ -48,8 +61,12 @@ def _suite_of(row: TaskRow, test: str) -> Tests | None:
 
 
 def _has_own_test(row: TaskRow) -> bool:
+    if row.is_published or _is_a_list(row):
+        return row.has("test") and not row.has("test_list")
     if not row.has_text("test") or row.has("test_list"):
         return False
+    if row.has("module"):
+        return True
     if humaneval.LOADER.recognises(row) or _DEFINES_CHECK.search(row.text("test")):
         return _suite_of(row, row.text("test")) is not None
     return row.language == DEFAULT_LANGUAGE or not row.has("prompt")
@@ -82,7 +99,9 @@ def _task_with_a_test(row: TaskRow) -> Task:
     return task_with(test_of(row), row, row.text("task_id"))
 
 
-WITH_A_TEST = Loader((*humaneval.LOADER.fields, "runner"), _has_own_test, _task_with_a_test)
+WITH_A_TEST = Loader(
+    (*humaneval.LOADER.fields, "runner", *OF_PYTHON_TESTS), _has_own_test, _task_with_a_test
+)
 
 
 def cases_of(row: TaskRow) -> Cases:
@@ -144,6 +163,6 @@ WITH_CASES = Loader(
         "canonical_solution",
         *OF_CASES,
     ),
-    recognises=lambda row: row.has("cases") and not row.text("test"),
+    recognises=lambda row: row.has("cases") and not row.get("test"),
     task_from=_task_with_cases,
 )

@@ -38,6 +38,7 @@ class Facts:
         self.attributes: set[tuple[str, str]] = set()  # The name before the dot, if any, and after.
         self.builtins_under_test: set[str] = set()
         self._imported_from_solution: set[str] = set()
+        self.names_for_solution = {"solution"}
         self.last_future_line = 0
         # The kinds of node in the whole test, and outside its definitions.
         self.kinds: set[type[ast.AST]] = set()
@@ -62,7 +63,7 @@ class Facts:
         """The names that it takes from the sample, as the module `solution`."""
         if "solution" not in self.modules:
             return set()
-        used = {name for owner, name in self.attributes if owner == "solution"}
+        used = {name for owner, name in self.attributes if owner in self.names_for_solution}
         return (used | self._imported_from_solution) - {"*"}
 
     @property
@@ -107,6 +108,8 @@ class Facts:
                 self.attributes.add((value.id if isinstance(value, ast.Name) else "", attribute))
             case ast.Import(names=aliases):
                 self.modules |= {alias.name.partition(".")[0] for alias in aliases}
+                renamed = (one.asname for one in aliases if one.name == "solution")
+                self.names_for_solution.update(filter(None, renamed))
             case ast.ImportFrom(module=module, names=aliases):
                 self.modules.add((module or "").partition(".")[0])
                 if module == "solution":

@@ -57,8 +57,7 @@ class Python(Language):
         return job_for(source, _calling_check(task.tests.source, task.entry_point), task, config)
 
     def job_for_tests(self, source: str, task: Task, config: GradingConfig) -> Job:
-        # So that an unfinished last line cannot take in the first of the tests.
-        return job_for(f"{source}\n\npass", task.tests.source, task, config)
+        return job_for_plain_tests(source, task.tests.source, task, config)
 
     def verdict(self, job: Job, outcome: Outcome, limits: Limits) -> Verdict:
         if outcome.ending is Ending.REPORTED:
@@ -133,8 +132,13 @@ def _is_a_name(text: str) -> bool:
     return text.isidentifier() and not keyword.iskeyword(text)
 
 
+def job_for_plain_tests(source: str, tests: str, task: Task, config: GradingConfig) -> TestsJob:
+    # So that an unfinished last line cannot take in the first of the tests.
+    return job_for(f"{source}\n\npass", tests, task, config)
+
+
 def job_for(source: str, tests: str, task: Task, config: GradingConfig) -> TestsJob:
-    prelude = preludes.code_of(task.prelude, source) if task.prelude else ""
+    prelude = preludes.code_for(task, source)
     if config.own_tasks and "__file__" in source:
         prelude += "\n__file__ = __import__('os').path.abspath('solution.py')"
     common = (config.limits.seconds, config.seed, source, tests, task.entry_point)
@@ -146,7 +150,8 @@ def job_for(source: str, tests: str, task: Task, config: GradingConfig) -> Tests
         helpers=plan.helpers,
         asked_for=plan.asked_for,
         prelude=plan.for_the_sample + prelude,
-        may_share_tester=keeps_no_state(tests, plan.helpers),
+        files=dict(task.files),
+        may_share_tester=not task.files and keeps_no_state(tests, plan.helpers),
     )
 
 

@@ -2,6 +2,8 @@
 
 import ast
 import re
+import textwrap
+from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
 from random import Random
@@ -9,8 +11,8 @@ from random import Random
 from proctor.errors import shown
 from proctor.languages.language import BadTests
 from proctor.languages.python.facts import Facts
-from proctor.languages.python.syntax import Unreadable
-from proctor.model.tests import RunToEnd
+from proctor.languages.python.syntax import Unreadable, statements_of
+from proctor.model.tests import Asserts, RunToEnd
 from proctor.sizes import cached_by_size
 
 _AS_THE_MODULE_SOLUTION = (
@@ -18,6 +20,11 @@ _AS_THE_MODULE_SOLUTION = (
     " = globals()"
 )
 _STARTS_A_RUNNER = re.compile(r"\b(?:unittest|pytest)\.main\b")
+_OF_A_SET_UP = (
+    *(ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign, ast.AugAssign),
+    *(ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef),
+)
+_MAY_CHECK = re.compile(r"(?i)assert|raise|check|test")
 _ENTRY_POINT = re.compile(r"[^\W\d]\w*(?:(?:\(\))?\.\w+)?")
 # Tests that import anything else may well expect objects, or output, that cannot cross to them.
 _PLAIN_MODULES = {
@@ -71,6 +78,31 @@ def prepared(test: str, entry_point: str) -> RunToEnd:
     is_one_function = len(needs) == 1 and "." not in entry_point
     separable = is_one_function and is_separable(facts, needs[0])
     return RunToEnd(_with_set_up(test, facts, entry_point), tuple(needs), separable)
+
+
+def tidied(pieces: Iterable[str]) -> list[str]:
+    """The pieces of a list of asserts, without the blank lines and indents that sets put around."""
+    unified = (re.sub(r"\r\n?", "\n", piece).strip("\n") for piece in pieces)
+    dedented = (textwrap.dedent(one) if one[:1].isspace() else one for one in unified)
+    return [piece.strip() for piece in dedented if piece.strip()]
+
+
+def counted(pieces: list[str], whole: RunToEnd) -> Asserts | RunToEnd:
+    """`whole` is those pieces as they will run. They stay one test if they cannot be run apart."""
+    set_up, _, after = whole.code.rpartition("\n".join(pieces))
+    pieces = [set_up.removesuffix("\n"), *pieces] if set_up else pieces
+    try:
+        checks = tuple(n for n, piece in enumerate(pieces) if n >= bool(set_up) and _checks(piece))
+    except Unreadable:  # They are lines of one statement.
+        return whole
+    return Asserts(tuple(pieces), checks, whole.needs) if checks and not after else whole
+
+
+def _checks(piece: str) -> bool:
+    if piece.startswith("assert"):
+        return True
+    acts = any(not isinstance(one, _OF_A_SET_UP) for one in statements_of(piece))
+    return acts and bool(_MAY_CHECK.search(piece))
 
 
 def is_separable(facts: Facts, function: str) -> bool:

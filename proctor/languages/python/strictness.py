@@ -13,7 +13,7 @@ from proctor.languages.python import preludes, prompts
 from proctor.languages.python.facts import Facts
 from proctor.languages.python.syntax import Unreadable, statements_of
 from proctor.model import Task
-from proctor.model.tests import RunToEnd
+from proctor.model.tests import Asserts, RunToEnd
 from proctor.sandbox.jobs import TOOLS_OF_TESTS
 from proctor.sizes import cached_by_size
 
@@ -77,13 +77,13 @@ class Strictly(NamedTuple):
 @cached_by_size(32 << 20, lambda task: 2 * task.size)
 def plan_for(task: Task) -> Strictly:
     # Under the standard judge, the sample then sees the tests' names.
-    shares_names = isinstance(task.tests, RunToEnd)
+    shares_names = isinstance(task.tests, RunToEnd | Asserts)
     tests, prompt = task.tests.source, prompts.code_of(task)
     try:
         facts = Facts(tests)
     except Unreadable:  # They fail under either judge, and say why.
         return Strictly("")
-    if why_not := _why_not(facts, tests, shares_names):
+    if why_not := _why_not_with_files(task, facts, shares_names):
         return Strictly(why_not)
     of_the_prompt = prompt.defines - prompt.unfinished if prompt else set()
     lacked = facts.free - of_the_prompt
@@ -106,8 +106,26 @@ def plan_for(task: Task) -> Strictly:
     return Strictly("", "\n".join(helpers), names, classes)
 
 
-def _why_not(facts: Facts, tests: str, shares_names: bool) -> str:
-    foreign = facts.modules - sys.stdlib_module_names - _LIBRARIES - {""}
+def _why_not_with_files(task: Task, facts: Facts, shares_names: bool) -> str:
+    """The tests run the task's modules too."""
+    modules = {path: text for path, text in task.files if path.endswith(".py")}
+    own = {path.removesuffix(".py").partition("/")[0] for path in modules}
+    if len(modules) < len(task.files) and "numpy" in facts.modules:
+        return "numpy might read a file of the task that the sample has changed"
+    for path, text in modules.items() if own & facts.modules else ():
+        try:
+            of_module = Facts(text)
+        except Unreadable:
+            continue
+        if ast.ClassDef in of_module.kinds and "test" not in path:
+            return f"its tests and the sample would each have their own classes of {path}"
+        if why_not := _why_not(of_module, text, own, shares_names=False):
+            return why_not
+    return _why_not(facts, task.tests.source, own, shares_names)
+
+
+def _why_not(facts: Facts, tests: str, own_modules: set[str], shares_names: bool) -> str:
+    foreign = facts.modules - sys.stdlib_module_names - _LIBRARIES - own_modules - {""}
     used = {
         *foreign,
         *facts.modules & _MODULES_APART,

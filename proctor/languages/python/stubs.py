@@ -78,7 +78,9 @@ def source_of(kind: Stub, task: Task) -> str:
     names = {task.entry_point, *task.tests.names_needed, *facts.free, *facts.of_solution}
     names -= {"", "pytest", "unittest"}  # A runner supplies those two.
     attributes = {name for owner, name in facts.attributes if owner not in facts.module_names}
-    called_as_attributes = {name for owner, name in facts.attributes if owner == "solution"}
+    called_as_attributes = {
+        name for owner, name in facts.attributes if owner in facts.names_for_solution
+    }
     is_tripwire = kind is Stub.TRIPWIRE
     has_check = any(one.name == "check" for one in facts.definitions)
     arguments = (

@@ -48,6 +48,7 @@ class StrictJob(NamedTuple):
     entry_point: str
     helpers: str = ""  # The task's prompt and the like, which the tests may use.
     asked_for: Sequence[str] = ()  # The names that are the sample's even if the tests have them.
+    files: Mapping[str, str] = {}  # The task's, by path. The prelude writes them for the sample.
     # For a suite: the host's own Python, whose `main_apart(sample, tests, **options)` gives a text.
     driver: str = ""
     options: Mapping[str, Any] = {}

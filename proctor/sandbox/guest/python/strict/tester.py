@@ -23,6 +23,7 @@ from ... import wire
 from ...jobs import TOOLS_OF_TESTS, StrictJob
 from .. import findings, watching
 from ..standard import compile_watched, empty_globals
+from . import given_files
 from .handles import Mirror, is_a_handle
 from .referee import Referee
 
@@ -125,6 +126,8 @@ class Sample:
         """Starts the program, and readies the tests' `namespace`. Gives any failure to start."""
         names = namespace["__builtins__"] = _Names(vars(builtins))
         self.referee.namespace = namespace
+        if self._job.files:
+            names["open"] = given_files.guard(self._job.files, self.referee.cannot)
         exec(self._helpers, namespace)
         self._share_surroundings()
         loaded = self.referee.ask("load", tuple(self._streams().items()))
