@@ -3,8 +3,10 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from proctor.sandbox.backend import PYTHON_FLAGS
 
 _CGROUPS = Path("/sys/fs/cgroup")
 
@@ -23,8 +25,39 @@ def _status_mb(pid: int, field: str) -> float:
 
 
 def cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+    return _seconds(_stat(pid)[11:13])
+
+
+def cpu_seconds_with_children(pid: int) -> float:
+    """Of all its descendants too, whether they have ended or not."""
+    return _seconds(_stat(pid)[11:15]) + sum(map(cpu_seconds_with_children, _children(pid)))
+
+
+def own_processes(pid: int) -> dict[int, float]:
+    """The CPU time of a command, and of each further process of proctor's that it has started."""
+    found = {pid: cpu_seconds(pid)}
+    for child in _children(pid):
+        with suppress(OSError):  # It has just ended.
+            words = Path(f"/proc/{child}/cmdline").read_text().split("\0")
+            if words[1:] and not set(PYTHON_FLAGS) <= set(words):  # Else it is a sandbox.
+                found[child] = cpu_seconds(child)
+    return found
+
+
+def _stat(pid: int) -> list[str]:
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
+
+
+def _seconds(ticks: list[str]) -> float:
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def _children(pid: int) -> list[int]:
+    children: list[int] = []
+    for of_thread in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(OSError):  # The thread has just ended.
+            children += map(int, of_thread.read_text().split())
+    return children
 
 
 @contextmanager
