@@ -41,7 +41,9 @@ def measure_eval(name: str, tree: Path, *flags: str) -> None:
             while not is_over:
                 time.sleep(0.05)
                 # Left unreaped, so that its time can still be read.
-                is_over = bool(os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))
+                is_over = bool(
+                    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+                )
                 used |= own_processes(process.pid)
             report = json.loads(process.communicate()[0])
         sandboxes = _of_ended_children() - before - sum(used.values())

@@ -205,5 +205,5 @@ def test_the_slow_tasks_of_mbpp_plus_are_graded_first(real):
     rows = [{"task_id": f"Mbpp/{number}", "completion": "pass"} for number in (2, 3, 599)]
     with ExitStack() as stack:
         run = real.queue(sources_of(rows, "samples", stack), None, RunOptions())
-    ((first, _),) = chunks.send(real.db, {"python": 1}, 60, None, 1)
+    ((first, _),) = chunks.send(real.db, {"python": 1}, 60, 1)
     assert (run.state, chunks.claim(real.db, first, 60).programs) == ("queued", [2])

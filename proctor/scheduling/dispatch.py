@@ -1,15 +1,19 @@
 """Keeps the queue shallow and fair: a little more than the slots can take, in turns."""
 
+import math
 import queue
 import threading
+import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Protocol
 
 from proctor.errors import Unavailable
 from proctor.settings import Settings
 from proctor.store import chunks, workers
 from proctor.store.database import Database
+
+_WORKER_NEWS_SECONDS = 1.0
 
 
 class Publisher(Protocol):
@@ -60,40 +64,40 @@ def queue_depth(slots: int) -> int:
 
 
 class Dispatcher:
-    """For the service's runs; or, given `embedded` and its `slots`, for that one run."""
+    """For the service's runs. An embedded run's slots take its chunks by themselves."""
 
-    def __init__(
-        self,
-        db: Database,
-        settings: Settings,
-        publisher: Publisher,
-        embedded: int | None = None,
-        slots: Mapping[tuple[str, ...], int] | None = None,
-    ) -> None:
+    def __init__(self, db: Database, settings: Settings, publisher: Publisher) -> None:
         self._db, self._settings, self.publisher = db, settings, publisher
-        self.embedded, self._slots = embedded, slots
+        self._slots: Counter[tuple[str, ...]] = Counter()  # By the environments that they grade.
+        self._slots_seen_at = -math.inf
 
-    def top_up(self) -> None:
-        if not chunks.any_waiting(self._db):  # Then it need not take its turn at the store.
-            return
+    @property
+    def slots(self) -> int:
+        """Those of all live workers, when chunks were last sent."""
+        return self._slots.total()
+
+    def top_up(self, *, is_after_a_chunk: bool = False) -> None:
+        """After a chunk, which is most times, it makes do with recent news of the workers."""
+        if not is_after_a_chunk or time.monotonic() - self._slots_seen_at > _WORKER_NEWS_SECONDS:
+            if not chunks.any_waiting(self._db):
+                return
+            self._look_at_workers()
         depths: Counter[str] = Counter()
         most = 0
-        for environments, slots in (self._slots or self._live_slots()).items():
+        for environments, slots in self._slots.items():
             depth = queue_depth(slots)
             depths.update(dict.fromkeys(environments, depth))
             most += depth
         patience = self._settings.lease_seconds / 2
-        sent = chunks.send(self._db, depths, patience, self.embedded, most)
-        for position, (chunk, environment) in enumerate(sent):
+        for chunk, environment in chunks.send(self._db, depths, patience, most):
             try:
                 self.publisher.publish(chunk, environment)
             except Unavailable:
-                chunks.unsend(self._db, [chunk for chunk, _ in sent[position:]])
+                chunks.unsend(self._db, chunk)
                 raise
 
-    def _live_slots(self) -> Mapping[tuple[str, ...], int]:
-        """By the environments that they grade."""
+    def _look_at_workers(self) -> None:
         slots: Counter[tuple[str, ...]] = Counter()
         for worker in workers.alive(self._db):
             slots[tuple(worker.environments)] += worker.slots
-        return +slots
+        self._slots, self._slots_seen_at = +slots, time.monotonic()

@@ -19,18 +19,28 @@ _DAY = 86400
 
 
 class Upkeep:
-    """Each duty has its own thread, so that a slow one cannot make a lease run out."""
+    """Each duty has its own thread, so that a slow one cannot make a lease run out.
+
+    It is given the service's `dispatcher`, or else the one `embedded` run that it looks after.
+    """
 
     def __init__(
-        self, db: Database, settings: Settings, dispatcher: Dispatcher, worker: Worker | None
+        self,
+        db: Database,
+        settings: Settings,
+        dispatcher: Dispatcher | None,
+        worker: Worker | None,
+        *,
+        embedded: int | None = None,
     ) -> None:
+        self._embedded = embedded
         self._db, self._settings, self._dispatcher, self._worker = db, settings, dispatcher, worker
         self._stopping = threading.Event()
         beat = settings.lease_seconds / 5
         self._threads: list[threading.Thread] = []
         self.add_duty(self._reconcile, min(1.0, beat))
         self.add_duty(self._beat, beat)
-        if dispatcher.embedded is None:
+        if embedded is None:
             self.add_duty(self._tidy, 60.0)
 
     def add_duty(self, duty: Callable[[], None], seconds: float) -> None:
@@ -45,9 +55,9 @@ class Upkeep:
 
     def stop(self) -> None:
         self._stopping.set()
-        for thread in self._threads:
+        for thread in filter(threading.Thread.is_alive, self._threads):
             thread.join(timeout=5)
-        if self._worker and self._dispatcher.embedded is None:
+        if self._worker and self._embedded is None:
             attempt(lambda: workers.retire(self._db, self._worker.info.name))  # type: ignore[union-attr]
 
     def _repeat(self, duty: Callable[[], None], seconds: float) -> None:
@@ -58,16 +68,17 @@ class Upkeep:
         if self._worker is None:
             return
         self._worker.renew_leases()
-        if self._dispatcher.embedded is None:
+        if self._embedded is None:
             self._worker.announce()
         else:
-            lifecycle.keep_alive(self._db, self._dispatcher.embedded)
+            lifecycle.keep_alive(self._db, self._embedded)
 
     def _reconcile(self) -> None:
         if released := chunks.release_expired(self._db):
             log.info("chunks with no live worker went back to waiting", extra={"chunks": released})
-        complete_graded_runs(self._db, self._dispatcher.embedded)
-        self._dispatcher.top_up()
+        complete_graded_runs(self._db, self._embedded)
+        if self._dispatcher:
+            self._dispatcher.top_up()
 
     def _tidy(self) -> None:
         tidy_store(self._db, self._settings)

@@ -30,7 +30,8 @@ from proctor.store.task_contents import TaskCache
 log = logging.getLogger(__name__)
 
 # After this long a slot starts no more of a chunk's samples, and hands them back.
-_CHUNK_SECONDS = 1.0
+_CHUNK_SECONDS, _MOST_CHUNK_SECONDS = 1.0, 4.0
+_TURNS_A_SECOND, _BACKLOG_OF_A_LONG_TURN = 32, 128
 # A slot whose sandboxes are broken rests, or it would take every chunk from the sound ones.
 REST_SECONDS = 2.0
 _MOST_TASK_CHARS, _MOST_PACK_BYTES = 128 << 20, 64 << 20
@@ -42,12 +43,14 @@ _plan_in = lru_cache(maxsize=64)(Plan.from_json)
 
 
 class Worker:
+    """One that grades an embedded run has no `dispatcher`."""
+
     def __init__(
         self,
         db: Database,
         settings: Settings,
         pool: Pool,
-        dispatcher: Dispatcher,
+        dispatcher: Dispatcher | None,
         environments: Sequence[str],
         on_run_graded: Callable[[], None] = lambda: None,
     ) -> None:
@@ -67,9 +70,13 @@ class Worker:
 
     def work(self, chunk: int) -> None:
         """Safe to call twice, or late. If it raises, the chunk comes back when its lease ends."""
-        lease = chunks.claim(self._db, chunk, self._settings.lease_seconds)
-        if lease is None:
-            return
+        assert self._dispatcher
+        if lease := chunks.claim(self._db, chunk, self._settings.lease_seconds):
+            self.work_on(lease)
+            if not self._stopping.is_set():
+                self._dispatcher.top_up(is_after_a_chunk=True)
+
+    def work_on(self, lease: Lease) -> None:
         self._leases[id(lease)] = lease
         try:
             graded = self._grade(lease)
@@ -88,8 +95,13 @@ class Worker:
             self._on_run_graded()
         if graded.fault and not over:
             self._stopping.wait(REST_SECONDS)
-        if not self._stopping.is_set():
-            self._dispatcher.top_up()
+
+    def _turn_seconds(self, lease: Lease) -> float:
+        """Among many slots one soon comes free anyway, so turns are longer until a run's end."""
+        slots = self._dispatcher.slots if self._dispatcher else 0
+        if lease.backlog < slots * _BACKLOG_OF_A_LONG_TURN:
+            return _CHUNK_SECONDS
+        return min(max(slots / _TURNS_A_SECOND, _CHUNK_SECONDS), _MOST_CHUNK_SECONDS)
 
     def _grade(self, lease: Lease) -> Graded:
         if lease.epoch > _MOST_CLAIMS:
@@ -100,7 +112,7 @@ class Worker:
         runtimes: set[Runtime] = set()
         try:
             for config, (assigned, work) in self._by_config(lease).items():
-                seconds_left = _CHUNK_SECONDS - (time.monotonic() - started)
+                seconds_left = self._turn_seconds(lease) - (time.monotonic() - started)
                 if graded and seconds_left <= 0:
                     break
                 grader = Grader(

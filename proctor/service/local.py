@@ -18,9 +18,8 @@ from proctor.model.report import Report
 from proctor.runs.intake import check_run
 from proctor.runs.reporting import report_of
 from proctor.sandbox.pool import Pool
-from proctor.scheduling.dispatch import Dispatcher, Slots
-from proctor.scheduling.upkeep import Upkeep, tidy_store
-from proctor.scheduling.worker import Worker
+from proctor.scheduling.embedded import EmbeddedSlots
+from proctor.scheduling.upkeep import tidy_store
 from proctor.service.workspace import Workspace
 from proctor.settings import Settings
 from proctor.store import lifecycle, stored_runs
@@ -119,39 +118,21 @@ class Local(Workspace):
 
     def _grade(self, pool: Pool, run: Run, on_progress: OnProgress | None) -> Report:
         """Any exception, Ctrl-C too, cancels the run. The pool is closed either way."""
-        db, settings = self.db, self.settings
-        environments = run.plan.environments
-        slots, woken = Slots(), threading.Event()
-        dispatcher = Dispatcher(
-            db, settings, slots, run.id, {tuple(environments): settings.workers}
-        )
-        worker = Worker(db, settings, pool, dispatcher, environments, woken.set)
-        upkeep = Upkeep(db, settings, dispatcher, worker)
-        errors: list[Exception] = []
-
-        def work(chunk: int) -> None:
-            try:
-                worker.work(chunk)
-            except Exception as error:
-                errors.append(error)
-                woken.set()
-
+        db, woken = self.db, threading.Event()
+        slots = EmbeddedSlots(db, self.settings, pool, run, woken.set)
         try:
-            slots.start(settings.workers, work)
-            dispatcher.top_up()
-            upkeep.start()
+            slots.start()
             while not run.state.ended:
                 if on_progress:
                     on_progress(report_of(db, run))
                 woken.wait(_PROGRESS_SECONDS)
                 woken.clear()
-                if errors:
-                    raise errors[0]
+                if slots.errors:
+                    raise slots.errors[0]
                 run = stored_runs.find(db, None, run.public_id)
             return report_of(db, run)
         finally:
-            slots.stop(worker.stop)
-            upkeep.stop()
+            slots.stop()
             if not run.state.ended:
                 lifecycle.cancel(db, run.id)
 

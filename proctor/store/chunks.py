@@ -2,18 +2,22 @@
 
 Each claim raises the chunk's epoch, and each write checks it. So a worker that wakes after its
 lease has run out changes nothing.
+
+Nothing here takes a lock on the whole store. Whatever looks for chunks passes over those that
+another transaction has in hand. The statements are built once, which is half of their cost.
 """
 
 import json
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from proctor.model import Program, Runtime, State, Verdict
 from proctor.store import lifecycle, tables
-from proctor.store.database import Database, as_bytes
+from proctor.store.database import NOW, Database, as_bytes
 from proctor.store.results import by_number
 from proctor.store.stored_runs import IS_ACTIVE, Progress
 from proctor.store.tables import chunks, programs, run_tasks, runs, teams
@@ -33,6 +37,7 @@ class Lease(NamedTuple):
     environment: str
     programs: list[int]
     plan: str
+    backlog: int  # The run's samples that have no verdict.
 
 
 class Assigned(NamedTuple):
@@ -59,21 +64,87 @@ def add(db: Database, run: int, environment: str, groups: Sequence[Sequence[int]
         _add(connection, run, environment, groups, 0.0)
 
 
+_ADD = chunks.insert()
+
+
 def _add(
     connection: sa.Connection, run: int, environment: str, groups: Sequence[Sequence[int]], due: Any
 ) -> None:
-    if rows := [{"programs": json.dumps(list(group))} for group in groups if group]:
-        values = {
-            "run_id": run,
-            "environment": environment,
-            "state": WAITING,
-            "epoch": 0,
-            "due_at": due,
-        }
-        connection.execute(chunks.insert().values(**values), rows)
+    same = {"run_id": run, "environment": environment, "state": WAITING, "epoch": 0, "due_at": due}
+    if rows := [same | {"programs": json.dumps(list(group))} for group in groups if group]:
+        connection.execute(_ADD, rows)
 
 
+def _where_free(*conditions: sa.ColumnElement[bool]) -> sa.Update:
+    """An update of the chunks that fit, but for those that another transaction is changing."""
+    free = sa.select(chunks.c.id).where(*conditions).with_for_update(skip_locked=True)
+    return chunks.update().where(chunks.c.id.in_(free.correlate(None)))
+
+
+_SECONDS = sa.bindparam("seconds", type_=sa.Double)
+_THE_RUN, _THE_TEAM = runs.c.id == sa.bindparam("run"), teams.c.id == sa.bindparam("team")
+_THE_CHUNK = chunks.c.id == sa.bindparam("chunk")
+_IS_OUT = sa.or_(chunks.c.state == SENT, chunks.c.state == LEASED)
 _ANY_WAITING = sa.select(sa.exists().where(chunks.c.state == WAITING))
+_IN_FLIGHT = (
+    sa.select(chunks.c.environment, sa.func.count())
+    .join(runs, runs.c.id == chunks.c.run_id)
+    .where(_IS_OUT, ~runs.c.embedded)
+    .group_by(chunks.c.environment)
+)
+_CHARGE_RUN = runs.update().where(_THE_RUN).values(served=runs.c.served + _SECONDS)
+_CHARGE_TEAM = (
+    teams.update()
+    .where(_THE_TEAM)
+    .values(served=teams.c.served + _SECONDS / teams.c.weight)
+    .values(graded=teams.c.graded + sa.bindparam("more_graded"))
+    .values(faults=teams.c.faults + sa.bindparam("more_faults"))
+)
+
+
+def _first_ready(run: sa.ColumnElement[Any], environments: Sequence[str]) -> sa.Select[Any]:
+    is_wanted: sa.ColumnElement[bool] = chunks.c.environment.in_(environments)
+    if len(environments) == 1:
+        # Given an equality, PostgreSQL goes through every run's chunks in the order of their ids.
+        is_wanted = chunks.c.environment.between(environments[0], environments[0])
+    return (
+        sa.select(chunks.c.id)
+        .where(chunks.c.run_id == run, chunks.c.state == WAITING)
+        # Adding 0 keeps the planner off the index by time, which has no order by id.
+        .where(is_wanted, chunks.c.due_at + 0 <= NOW)
+        # One environment after another, so that the warm sandboxes stay in use.
+        .order_by(chunks.c.environment, chunks.c.id)
+        .limit(1)
+    )
+
+
+@lru_cache(maxsize=256)
+def _next_turn(*environments: str) -> sa.Select[Any]:
+    """The least served team goes first, and within it the least served run."""
+    has_work = _first_ready(runs.c.id, environments).scalar_subquery().is_not(None)
+    return (
+        sa.select(runs.c.id.label("run"), runs.c.team_id.label("team"), teams.c.served)
+        .join(teams, teams.c.id == runs.c.team_id)
+        .where(IS_ACTIVE, ~runs.c.embedded, has_work)
+        .order_by(teams.c.served, runs.c.served, runs.c.total - runs.c.graded)
+        .limit(1)
+    )
+
+
+@lru_cache(maxsize=256)
+def _move_next(state: str, *environments: str) -> sa.Update:
+    """Of the `run`, for so many `seconds`."""
+    first = _first_ready(sa.bindparam("run"), environments).with_for_update(skip_locked=True)
+    return _moved(state, chunks.c.id == first.correlate(None).scalar_subquery())
+
+
+def _moved(state: str, *conditions: sa.ColumnElement[bool]) -> sa.Update:
+    return (
+        chunks.update()
+        .where(*conditions)
+        .values(state=state, due_at=NOW + _SECONDS, epoch=chunks.c.epoch + int(state == LEASED))
+        .returning(*chunks.c["id", "epoch", "run_id", "environment", "programs"])
+    )
 
 
 def any_waiting(db: Database) -> bool:
@@ -81,113 +152,65 @@ def any_waiting(db: Database) -> bool:
 
 
 def send(
-    db: Database,
-    depths: Mapping[str, int],
-    patience: float,
-    only: int | None = None,
-    most: int | None = None,
-) -> list[tuple[int, str]]:
+    db: Database, depths: Mapping[str, int], patience: float, most: int | None = None
+) -> Iterator[tuple[int, str]]:
     """Top up each environment's sent and leased chunks to its depth, and all of them to `most`.
 
-    The least served team goes first, and within it the least served run. `only` is an embedded run.
-    Returns each chunk's id and environment.
+    Gives each chunk's id and environment. Processes that do this at the same moment may each send
+    one too many, which only waits in the queue.
     """
-    scope = ~runs.c.embedded if only is None else runs.c.id == only
-    in_flight = (
-        sa.select(chunks.c.environment, sa.func.count())
-        .join(runs, runs.c.id == chunks.c.run_id)
-        .where(chunks.c.state.in_([SENT, LEASED]), scope)
-        .group_by(chunks.c.environment)
-    )
-    sent: list[tuple[int, str]] = []
-    # If this is undone, the chunks are waiting again, and `claim` ignores their messages.
-    with db.schedule(may_be_lost=True) as connection:
-        out: Counter[str] = Counter(dict(connection.execute(in_flight).all()))
-        while (room := Counter(depths) - out) and (most is None or out.total() < most):
-            turn = connection.execute(_next_turn(db, list(room)).where(scope)).first()
-            if turn is None:
-                break
-            environment = connection.scalar(
-                chunks.update()
-                .where(chunks.c.id == turn.chunk)
-                .values(state=SENT, due_at=db.now + patience)
-                .returning(chunks.c.environment)
-            )
-            if only is None:
-                _charge_run(connection, turn.id, _TURN_SECONDS)
-                _charge_team(connection, turn.team_id, _TURN_SECONDS)
-            out[environment] += 1
-            sent.append((turn.chunk, environment))
-    return sent
 
+    def with_room(out: Counter[str]) -> list[str]:
+        return list(Counter(depths) - out) if most is None or out.total() < most else []
 
-def _next_turn(db: Database, environments: list[str]) -> sa.Select[Any]:
-    is_wanted: sa.ColumnElement[bool] = chunks.c.environment.in_(environments)
-    if len(environments) == 1:
-        # Given an equality, PostgreSQL goes through every run's chunks in the order of their ids.
-        is_wanted = chunks.c.environment.between(environments[0], environments[0])
-    first_ready = (
-        sa.select(chunks.c.id)
-        .where(chunks.c.run_id == runs.c.id, chunks.c.state == WAITING)
-        # Adding 0 keeps the planner off the index by time, which has no order by id.
-        .where(is_wanted, chunks.c.due_at + 0 <= db.now)
-        # One environment after another, so that the warm sandboxes stay in use.
-        .order_by(chunks.c.environment, chunks.c.id)
-        .limit(1)
-        .scalar_subquery()
-    )
-    return (
-        sa.select(runs.c.id, runs.c.team_id, first_ready.label("chunk"))
-        .join(teams, teams.c.id == runs.c.team_id)
-        .where(IS_ACTIVE, first_ready.is_not(None))
-        .order_by(teams.c.served, runs.c.served, runs.c.total - runs.c.graded)
-        .limit(1)
-    )
-
-
-def _charge_run(connection: sa.Connection, run: int, seconds: float, **values: Any) -> None:
-    connection.execute(
-        runs.update().where(runs.c.id == run).values(served=runs.c.served + seconds, **values)
-    )
+    while room := with_room(out := Counter(dict(db.rows(_IN_FLIGHT)))):
+        if (turn := db.first(_next_turn(*room))) is None:
+            return
+        with db.within_run(turn.run) as connection:
+            moved = {"run": turn.run, "seconds": patience}
+            if (chunk := connection.execute(_move_next(SENT, *room), moved).first()) is None:
+                return  # Another process is sending the last of them, and then goes on.
+            connection.execute(_CHARGE_RUN, {"run": turn.run, "seconds": _TURN_SECONDS})
+            _charge_team(connection, turn.team, _TURN_SECONDS)
+        yield chunk.id, chunk.environment
+        if not with_room(out + Counter([chunk.environment])):
+            return
 
 
 def _charge_team(
     connection: sa.Connection, team: int, seconds: float, graded: int = 0, faults: int = 0
 ) -> None:
-    connection.execute(
-        teams.update()
-        .where(teams.c.id == team)
-        .values(served=teams.c.served + seconds / teams.c.weight)
-        .values(graded=teams.c.graded + graded, faults=teams.c.faults + faults)
-    )
+    values = {"team": team, "seconds": seconds, "more_graded": graded, "more_faults": faults}
+    connection.execute(_CHARGE_TEAM, values)
 
 
 def charge_calls(db: Database, team: int, seconds: float, graded: int) -> None:
     """Work that was answered in the request counts against the team's share too."""
-    with db.schedule() as connection:
+    with db.write() as connection:
         _charge_team(connection, team, seconds, graded)
 
 
-def unsend(db: Database, ids: Sequence[int]) -> None:
-    """For chunks whose message could not be published."""
-    with db.schedule() as connection:
-        still_sent = chunks.update().where(chunks.c.id.in_(ids), chunks.c.state == SENT)
-        connection.execute(still_sent.values(state=WAITING, due_at=0))
+def unsend(db: Database, chunk: int) -> None:
+    """For a chunk whose message could not be published."""
+    db.change(_where_free(chunks.c.id == chunk, chunks.c.state == SENT).values(_WAITS_AGAIN))
 
 
+_WAITS_AGAIN = {"state": WAITING, "due_at": 0}
 _OTHER_TEAMS = teams.alias()
 _LEAST_SERVED_OTHER = (
     sa.select(sa.func.min(_OTHER_TEAMS.c.served))
     .where(_OTHER_TEAMS.c.id != teams.c.id)
     .scalar_subquery()
 )
-_SENT_CHUNK = (
-    sa.select(chunks.c.environment, runs.c.embedded, runs.c.team_id, teams.c.served)
+_CLAIM = _moved(LEASED, _THE_CHUNK, chunks.c.state == SENT)
+_CLAIMED_RUN = (
+    sa.select(*runs.c["public_id", "team_id", "plan", "state"], teams.c.served)
+    .add_columns((runs.c.total - runs.c.graded).label("backlog"))
     .add_columns((teams.c.served - _TURN_SECONDS > _LEAST_SERVED_OTHER).label("may_yield"))
-    .join_from(chunks, runs, runs.c.id == chunks.c.run_id)
-    .join(teams, teams.c.id == runs.c.team_id)
-    .where(chunks.c.id == sa.bindparam("chunk"), chunks.c.state == SENT)
+    .join_from(runs, teams, teams.c.id == runs.c.team_id)
+    .where(_THE_RUN)
 )
+_UNDO_CLAIM = chunks.update().where(_THE_CHUNK).values(epoch=chunks.c.epoch - 1, **_WAITS_AGAIN)
 
 
 def claim(db: Database, chunk: int, lease_seconds: float) -> Lease | None:
@@ -197,73 +220,80 @@ def claim(db: Database, chunk: int, lease_seconds: float) -> Lease | None:
     instead. So a newcomer waits for a free slot, and not for the queue as well.
     """
     # If this is undone, another worker may get the same lease. Only the first to finish counts.
-    with db.schedule(may_be_lost=True) as connection:
-        sent = connection.execute(_SENT_CHUNK, {"chunk": chunk}).first()
-        if sent is None:
+    with db.write(may_be_lost=True) as connection:
+        claimed = connection.execute(_CLAIM, {"chunk": chunk, "seconds": lease_seconds}).first()
+        if claimed is None:
             return None
-        if sent.may_yield and not sent.embedded:
-            sooner = _next_turn(db, [sent.environment]).where(
-                ~runs.c.embedded, teams.c.id != sent.team_id
-            )
-            if turn := connection.execute(
-                sooner.where(teams.c.served < sent.served - _TURN_SECONDS)
-            ).first():
-                connection.execute(
-                    chunks.update().where(chunks.c.id == chunk).values(state=WAITING, due_at=0)
-                )
-                chunk = turn.chunk
-        row = connection.execute(
-            chunks.update()
-            .where(chunks.c.id == chunk)
-            .values(state=LEASED, epoch=chunks.c.epoch + 1, due_at=db.now + lease_seconds)
-            .returning(chunks.c.epoch, chunks.c.run_id, chunks.c.environment, chunks.c.programs)
-        ).one()
-        run = connection.execute(
-            runs.update()
-            .where(runs.c.id == row.run_id)
-            .values(state=State.RUNNING.value)
-            .returning(runs.c.public_id, runs.c.team_id, runs.c.plan)
-        ).one()
-    numbers = json.loads(row.programs)
-    return Lease(
-        chunk, row.epoch, row.run_id, run.public_id, run.team_id, row.environment, numbers, run.plan
-    )
+        run = connection.execute(_CLAIMED_RUN, {"run": claimed.run_id}).one()
+        turn = run.may_yield and connection.execute(_next_turn(claimed.environment)).first()
+        if turn and turn.team != run.team_id and turn.served < run.served - _TURN_SECONDS:
+            moved = {"run": turn.run, "seconds": lease_seconds}
+            if sooner := connection.execute(_move_next(LEASED, claimed.environment), moved).first():
+                connection.execute(_UNDO_CLAIM, {"chunk": chunk})
+                claimed, run = sooner, connection.execute(_CLAIMED_RUN, {"run": turn.run}).one()
+    return _begin(db, claimed, run)
 
 
-def _is_held(lease: Lease) -> sa.ColumnElement[bool]:
-    # Ending or deleting a run takes its chunks out of this state in the same transaction.
-    return sa.and_(
-        chunks.c.id == lease.chunk, chunks.c.epoch == lease.epoch, chunks.c.state == LEASED
-    )
+def take(db: Database, run: int, environments: Sequence[str], lease_seconds: float) -> Lease | None:
+    """An embedded run's next chunk, which needs no message. None if there is none just now."""
+    with db.write(may_be_lost=True) as connection:
+        moved = {"run": run, "seconds": lease_seconds}
+        if (taken := connection.execute(_move_next(LEASED, *environments), moved).first()) is None:
+            return None
+        of_run = connection.execute(_CLAIMED_RUN, {"run": run}).one()
+    return _begin(db, taken, of_run)
+
+
+def _begin(db: Database, chunk: sa.Row[Any], run: sa.Row[Any]) -> Lease:
+    if run.state == State.QUEUED:
+        is_queued = sa.and_(runs.c.id == chunk.run_id, runs.c.state == State.QUEUED.value)
+        with db.write(may_be_lost=True) as connection:
+            connection.execute(runs.update().where(is_queued).values(state=State.RUNNING.value))
+    owners, numbers = (chunk.run_id, run.public_id, run.team_id), json.loads(chunk.programs)
+    return Lease(chunk.id, chunk.epoch, *owners, chunk.environment, numbers, run.plan, run.backlog)
+
+
+# Ending or deleting a run takes its chunks out of this state in the same transaction.
+_IS_HELD = sa.and_(_THE_CHUNK, chunks.c.epoch == sa.bindparam("held"), chunks.c.state == LEASED)
+_RENEW = _where_free(_IS_HELD).values(due_at=NOW + _SECONDS)
 
 
 def renew(db: Database, leases: Collection[Lease], lease_seconds: float) -> None:
-    with db.schedule() as connection:
-        for lease in leases:
-            held = chunks.update().where(_is_held(lease))
-            connection.execute(held.values(due_at=db.now + lease_seconds))
+    each = [{"chunk": one.chunk, "held": one.epoch, "seconds": lease_seconds} for one in leases]
+    with db.write() as connection:
+        connection.execute(_RENEW, each)
+
+
+_HAS_EXPIRED = sa.and_(_IS_OUT, chunks.c.due_at < NOW)
+_ANY_EXPIRED = sa.select(sa.exists().where(_HAS_EXPIRED))
 
 
 def release_expired(db: Database) -> int:
     """Chunks whose message was lost or whose worker died go back to waiting, at no cost to them."""
-    expired = sa.and_(chunks.c.state.in_([SENT, LEASED]), chunks.c.due_at < db.now)
-    if not db.scalar(sa.select(sa.exists().where(expired))):
+    if not db.scalar(_ANY_EXPIRED):
         return 0
-    with db.schedule() as connection:
-        return connection.execute(chunks.update().where(expired).values(state=WAITING)).rowcount
+    return db.change(_where_free(_HAS_EXPIRED).values(state=WAITING))
 
 
 def assigned(db: Database, lease: Lease) -> list[Assigned]:
     names = ("task", "copies", "signs", *Program._fields)
     with db.read() as connection:
         rows = by_number(connection, programs, lease.run, lease.programs, names)
-        wanted = {row.task for row in rows.values()}
+        wanted = {row[1] for row in rows.values()}
         tasks = by_number(connection, run_tasks, lease.run, wanted, ("digest",))
     return [
-        Assigned(number, task, copies, signs, tasks[task].digest, Program(*parts))
+        Assigned(number, task, copies, signs, tasks[task][1], Program(*parts))
         for _, (number, task, copies, signs, *parts) in sorted(rows.items())
         if task in tasks  # Else the run is being deleted.
     ]
+
+
+_REMOVE = chunks.delete().where(_IS_HELD)
+_PROGRESS = (
+    sa.select(*runs.c["progress", "total", "graded", "stuck_since", "fault"], NOW.label("now"))
+    .where(_THE_RUN)
+    .with_for_update()
+)
 
 
 def finish(db: Database, lease: Lease, graded: Graded, patience: float) -> bool | None:
@@ -287,47 +317,46 @@ def finish(db: Database, lease: Lease, graded: Graded, patience: float) -> bool 
     ]
     counts: Counter[str] = Counter()
     for one, verdict in graded.verdicts:
-        counts[verdict.status.value] += one.copies
+        counts[verdict.status] += one.copies
     done = {one.number for one, _ in graded.verdicts}
     rest = [number for number in lease.programs if number not in done]
 
-    with db.schedule() as connection:
-        if not connection.execute(chunks.delete().where(_is_held(lease))).rowcount:
+    with db.within_run(lease.run) as connection:
+        if not connection.execute(_REMOVE, {"chunk": lease.chunk, "held": lease.epoch}).rowcount:
             return None
         db.insert_many(connection, tables.verdicts, rows)
-        columns = (runs.c.progress, runs.c.total, runs.c.graded, runs.c.stuck_since)
-        run = connection.execute(
-            sa.select(*columns, db.now.label("now")).where(runs.c.id == lease.run)
-        ).one()
         if graded.fault:
-            _add(connection, lease.run, lease.environment, [rest], run.now + _RETRY_SECONDS)
+            retry_at = connection.execute(sa.select(NOW)).scalar_one() + _RETRY_SECONDS
+            _add(connection, lease.run, lease.environment, [rest], retry_at)
         else:
             # In two, so that another slot can share a stretch of slow samples.
-            _add(connection, lease.run, lease.environment, [rest[::2], rest[1::2]], 0.0)
+            pieces = [rest[::2], rest[1::2]] if len(rest) > len(done) else [rest]
+            _add(connection, lease.run, lease.environment, pieces, 0.0)
 
+        # Only from here on do the run's slots take turns.
+        run = connection.execute(_PROGRESS, {"run": lease.run}).one()
         stuck_since = None if done else run.stuck_since or (run.now if graded.fault else None)
+        changes = {
+            "graded": run.graded + counts.total(),
+            "progress": Progress.from_json(run.progress).plus(counts, graded.runtimes).to_json(),
+            "stuck_since": stuck_since,
+            "fault": graded.fault or (None if done else run.fault),
+        }
+        connection.execute(_CHARGE_RUN, {"run": lease.run, "seconds": graded.seconds} | changes)
         _charge_team(
             connection, lease.team, graded.seconds, counts.total(), int(bool(graded.fault))
         )
-        _charge_run(
-            connection,
-            lease.run,
-            graded.seconds,
-            graded=run.graded + counts.total(),
-            progress=Progress.from_json(run.progress).plus(counts, graded.runtimes).to_json(),
-            stuck_since=stuck_since,
-            **({"fault": graded.fault} if graded.fault or done else {}),
-        )
-        out_of_patience = graded.fault and stuck_since and run.now - stuck_since >= patience
-        if graded.hopeless or out_of_patience:
-            return lifecycle.end(db, connection, lease.run, State.FAILED)
-        return bool(run.graded + counts.total() == run.total)
+    out_of_patience = graded.fault and stuck_since and run.now - stuck_since >= patience
+    if graded.fault and (graded.hopeless or out_of_patience):
+        lifecycle.fail(db, lease.run, graded.fault)
+        return True
+    return bool(changes["graded"] == run.total)
 
 
 def verdict_values(verdict: Verdict) -> tuple[Any, ...]:
     """In the order of the columns that `verdicts` and `cache` share."""
     status, *values, _cached = verdict
-    return (status.value, *(as_bytes(one) if type(one) is str else one for one in values))
+    return (status.value, *[as_bytes(one) if type(one) is str else one for one in values])
 
 
 def environments_waiting(db: Database, run: int) -> set[str]:

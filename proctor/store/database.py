@@ -15,6 +15,7 @@ from typing import Any
 import sqlalchemy as sa
 import tenacity
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
+from sqlalchemy.ext.compiler import compiles
 
 from proctor import disks
 from proctor.errors import InputError, Unavailable
@@ -23,11 +24,23 @@ IDLE_CONNECTIONS, _MOST_CONNECTIONS = 8, 16
 _BUSY_SECONDS, _ROOM_SECONDS = 120, 30
 _TRUSTED_SECONDS = 2.0
 _DELETE_BATCH = 5000
-_SCHEDULE_LOCK = 0x70726F63  # Any number that no other user of the database takes.
-_NOW = {
-    "sqlite": "((julianday('now') - 2440587.5) * 86400.0)",
-    "postgresql": "CAST(extract(epoch FROM statement_timestamp()) AS double precision)",
-}
+# Any number that no other user of the database takes. With a run's id, it names that run's lock.
+_LOCK = 0x70726F63
+
+
+class _Now(sa.FunctionElement[float]):
+    type = sa.Double()
+    inherit_cache = True
+
+
+@compiles(_Now)
+def _now_in(_: _Now, compiler: sa.Compiled, **__: object) -> str:
+    if compiler.dialect.name == "sqlite":
+        return "((julianday('now') - 2440587.5) * 86400.0)"
+    return "CAST(extract(epoch FROM statement_timestamp()) AS double precision)"
+
+
+NOW = _Now()  # The database's clock, since the hosts' own may disagree.
 
 
 class StoreUnavailable(Unavailable):
@@ -35,11 +48,11 @@ class StoreUnavailable(Unavailable):
 
 
 class Database:
+    now = NOW
+
     def __init__(self, url: str, idle_connections: int = IDLE_CONNECTIONS) -> None:
         self._engine = _engine(url, idle_connections)
         self.is_sqlite = self._engine.dialect.name == "sqlite"
-        # The database's clock, since the hosts' own may disagree.
-        self.now = sa.literal_column(_NOW[self._engine.dialect.name], sa.Double)
         # Threads queue here, which is quicker and fairer than SQLite's sleep and retry.
         self._writer: AbstractContextManager[Any] = (
             threading.Lock() if self.is_sqlite else nullcontext()
@@ -64,13 +77,13 @@ class Database:
         except sa.exc.TimeoutError as error:
             raise StoreUnavailable(f"The store at {self.name} has no free connection.") from error
 
-    def rows(self, query: sa.Executable) -> Sequence[Any]:
+    def rows(self, query: sa.Executable, **parameters: object) -> Sequence[Any]:
         with self.read() as connection:
-            return connection.execute(query).all()
+            return connection.execute(query, parameters).all()
 
-    def first(self, query: sa.Executable) -> Any:
+    def first(self, query: sa.Executable, **parameters: object) -> Any:
         """The first row, or None."""
-        return next(iter(self.rows(query)), None)
+        return next(iter(self.rows(query, **parameters)), None)
 
     def scalar(self, query: sa.Executable) -> Any:
         with self.read() as connection:
@@ -90,7 +103,7 @@ class Database:
         """
         if joined := self._one_write.get():
             return nullcontext(joined)
-        return self._transaction(takes_turn=False, may_be_lost=may_be_lost)
+        return self._transaction(may_be_lost=may_be_lost)
 
     def change(self, statement: sa.Executable) -> int:
         """A `write` of one statement. Returns how many rows it updated or deleted."""
@@ -103,14 +116,28 @@ class Database:
         while self.change(key.table.delete().where(condition, key.in_(batch))) == _DELETE_BATCH:
             pass
 
-    def schedule(self, *, may_be_lost: bool = False) -> AbstractContextManager[sa.Connection]:
-        """A transaction that changes the state of a run or a chunk.
+    def schedule(self) -> AbstractContextManager[sa.Connection]:
+        """A transaction that begins or ends a run. No verdict waits for one of another run's.
 
-        These take turns, on PostgreSQL as on SQLite. So what one reads holds until it commits,
-        and no two can deadlock.
+        These take turns, on PostgreSQL as on SQLite. So what one reads of runs' states holds until
+        it commits, and no two can deadlock.
         """
         assert not self._one_write.get()
-        return self._transaction(takes_turn=True, may_be_lost=may_be_lost)
+        return self._transaction(f"pg_advisory_xact_lock({_LOCK})")
+
+    def within_run(self, run: int) -> AbstractContextManager[sa.Connection]:
+        """A transaction that moves a run's chunks along. Any number go on side by side.
+
+        So that no two deadlock, each changes its chunks first, then the run, and then the team.
+        It `may_be_lost`: the chunks are then sent or graded again.
+        """
+        assert not self._one_write.get()
+        return self._transaction(f"pg_advisory_xact_lock_shared({_lock_of(run)})", may_be_lost=True)
+
+    def hold_run(self, connection: sa.Connection, run: int) -> None:
+        """Waits for each transaction `within_run`, and keeps others out until this one ends."""
+        if not self.is_sqlite:
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_lock_of(run)})")
 
     @contextmanager
     def one_write(self) -> Iterator[None]:
@@ -123,13 +150,13 @@ class Database:
                 self._one_write.reset(token)
 
     @contextmanager
-    def _transaction(self, *, takes_turn: bool, may_be_lost: bool) -> Iterator[sa.Connection]:
+    def _transaction(self, lock: str = "", *, may_be_lost: bool = False) -> Iterator[sa.Connection]:
         # Neither driver is left to begin a transaction, but both commit it and roll it back.
         opening = ["BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN"]
         if may_be_lost and not self.is_sqlite:
             opening.append("SET LOCAL synchronous_commit = off")
-        if takes_turn and not self.is_sqlite:
-            opening.append(f"SELECT pg_advisory_xact_lock({_SCHEDULE_LOCK})")
+        if lock and not self.is_sqlite:
+            opening.append(f"SELECT {lock}")
         with self._writer, self.read() as connection, connection.begin():
             connection.exec_driver_sql("; ".join(opening))
             yield connection
@@ -161,6 +188,17 @@ class Database:
         self._engine.dispose()
 
 
+def _lock_of(run: int) -> str:
+    return f"{_LOCK}, {run % 2**31}"
+
+
+def among(column: sa.Column[Any], parameter: str, dialect: str) -> sa.ColumnElement[bool]:
+    """`IN` for a long list. On PostgreSQL it is one statement for any length, prepared once."""
+    if dialect == "sqlite":
+        return column.in_(sa.bindparam(parameter, expanding=True))
+    return column == sa.any_(sa.bindparam(parameter, type_=sa.ARRAY(column.type)))
+
+
 def as_bytes(text: str) -> bytes:
     return text.encode("utf-8", "surrogatepass")
 
@@ -173,6 +211,8 @@ def _copy(connection: sa.Connection, statement: str, rows: Sequence[tuple[Any, .
         with cursor, cursor.copy(statement) as copy:
             for row in rows:
                 copy.write_row(row)
+    except psycopg.IntegrityError as error:
+        raise IntegrityError(statement, None, error) from error
     except psycopg.OperationalError as error:
         connection.invalidate()
         raise DBAPIError(statement, None, error) from error

@@ -233,6 +233,7 @@ def fail(db: Database, run: int, fault: str, summary: dict[str, Any] | None = No
 
 def end(db: Database, connection: sa.Connection, run: int, state: State, **values: Any) -> bool:
     """False if it had ended already."""
+    db.hold_run(connection, run)
     ended = connection.execute(
         runs.update()
         .where(runs.c.id == run, IS_ACTIVE)
@@ -245,6 +246,7 @@ def end(db: Database, connection: sa.Connection, run: int, state: State, **value
 def reopen(db: Database, run: int, *, embedded: bool) -> None:
     """Queue what a failed or cancelled run left ungraded."""
     with db.schedule() as connection:
+        db.hold_run(connection, run)
         row = _row_of(connection, run)
         if row.state not in (State.FAILED, State.CANCELLED):
             raise Conflict(f"Run {row.public_id} is {row.state}, so there is nothing to retry.")
@@ -269,6 +271,7 @@ def pin(db: Database, team: int, name: str, public_id: str | None) -> None:
 def delete(db: Database, run: int) -> None:
     """Hidden at once, then removed in batches. If we die first, `abandoned` finds the rest."""
     with db.schedule() as connection:
+        db.hold_run(connection, run)
         connection.execute(
             runs.update()
             .where(runs.c.id == run)

@@ -8,6 +8,7 @@ samples that a person asks to see passes over a run's rows at most once, and sto
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -15,7 +16,7 @@ import sqlalchemy as sa
 from proctor.model import Program, Status, Verdict
 from proctor.model.comparison import ShownSample
 from proctor.sizes import batches
-from proctor.store.database import Database
+from proctor.store.database import Database, among
 from proctor.store.stored_runs import Run, check_not_deleted
 from proctor.store.tables import programs, run_tasks, samples, verdicts
 
@@ -69,19 +70,23 @@ def by_number(
     table: sa.Table,
     run: int,
     numbers: Collection[int],
-    columns: Sequence[str],
+    columns: Sequence[str | sa.ColumnElement[Any]],
 ) -> dict[int, Any]:
     """Some rows of a run. Each has its `number`, and then the `columns`."""
-    query = sa.select(table.c.number, *(table.c[name] for name in columns))
-    return {row[0]: row for row in connection.execute(query.where(_numbered(table, run, numbers)))}
+    query = _numbered(table, tuple(columns), connection.dialect.name)
+    first, last = min(numbers, default=0), max(numbers, default=0)
+    wanted = {"run": run, "numbers": list(numbers), "first": first, "last": last}
+    return {row[0]: row for row in connection.execute(query, wanted).all()}
 
 
-def _numbered(table: sa.Table, run: int, numbers: Collection[int]) -> sa.ColumnElement[bool]:
-    return sa.and_(
-        table.c.run_id == run,
-        table.c.number.in_(numbers),
+@cache
+def _numbered(table: sa.Table, columns: tuple[Any, ...], dialect: str) -> sa.Select[Any]:
+    chosen = (table.c[one] if isinstance(one, str) else one for one in columns)
+    return sa.select(table.c.number, *chosen).where(
+        table.c.run_id == sa.bindparam("run"),
+        among(table.c.number, "numbers", dialect),
         # Without it, PostgreSQL reads all of a run that it takes for small, and then filters.
-        table.c.number.between(min(numbers, default=0), max(numbers, default=0)),
+        table.c.number.between(sa.bindparam("first"), sa.bindparam("last")),
     )
 
 
@@ -151,26 +156,24 @@ class _SampleSize(NamedTuple):
     chars: int
 
 
+_CODE_SIZE = [
+    sa.func.length(programs.c.code) + sa.func.coalesce(sa.func.length(programs.c.fallback), 0)
+]
+
+
 def _sizes(db: Database, run: int, start: int, tasks: Collection[int] | None) -> list[_SampleSize]:
-    length = sa.func.length
     query = (
-        sa.select(samples.c.number, samples.c.program, length(samples.c.fields))
+        sa.select(samples.c.number, samples.c.program, sa.func.length(samples.c.fields))
         .where(samples.c.run_id == run, samples.c.number.between(start, start + _PAGE_ROWS - 1))
         .order_by(samples.c.number)
     )
-    code_size = length(programs.c.code) + sa.func.coalesce(length(programs.c.fallback), 0)
     with db.read() as connection:
         rows: Any = connection.execute(
             query if tasks is None else query.where(samples.c.task.in_(tasks))
         ).all()
-        code_sizes = connection.execute(
-            sa.select(programs.c.number, code_size).where(
-                _numbered(programs, run, {row.program for row in rows})
-            )
-        )
-        by_program = dict(code_sizes.all())
+        by_program = by_number(connection, programs, run, {row.program for row in rows}, _CODE_SIZE)
         check_not_deleted(connection, run)
-    return [_SampleSize(n, chars + by_program[program]) for n, program, chars in rows]
+    return [_SampleSize(n, chars + by_program[program][1]) for n, program, chars in rows]
 
 
 def samples_numbered(db: Database, run: int, numbers: Sequence[int]) -> Iterator[StoredSample]:

@@ -9,7 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from proctor.errors import Conflict, NotFound, OverQuota, TooLarge
-from proctor.model import Runtime, Status, Verdict
+from proctor.model import Runtime, State, Status, Verdict
 from proctor.runs.browsing import result_rows
 from proctor.runs.reporting import complete_graded_runs, report_of
 from proctor.scheduling.upkeep import tidy_store
@@ -25,7 +25,7 @@ PASS = Verdict(Status.PASSED)
 
 
 def lease(db, seconds=60, depth=1):
-    sent = chunks.send(db, {"python": depth}, 60)
+    sent = list(chunks.send(db, {"python": depth}, 60))
     return chunks.claim(db, sent[0][0], seconds) if sent else None
 
 
@@ -78,10 +78,47 @@ def test_finding_a_runs_next_chunk_passes_over_no_other_runs(db):
         chunks.add(db, store_run(db).id, "python", [range(128)] * 2000)
     with db.read() as connection:
         connection.exec_driver_sql("ANALYZE")
-        query = chunks._next_turn(db, ["python"])
+        query = chunks._next_turn("python")
         text = query.compile(connection, compile_kwargs={"literal_binds": True})
         plan = "\n".join(connection.exec_driver_sql(f"EXPLAIN ANALYZE {text}").scalars())
     assert sum(map(int, re.findall(r"Rows Removed by Filter: (\d+)", plan))) < 10, plan
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_verdict_does_not_wait_while_another_run_is_being_ended(db):
+    run, other = store_run(db), store_run(db, embedded=True)
+    with ThreadPoolExecutor(1) as pool, db.schedule() as connection:
+        lifecycle.end(db, connection, other.id, State.CANCELLED)
+        pool.submit(drain, db).result(timeout=10)
+    assert report(db, run).statuses == {"passed": 24}
+
+
+def test_slots_that_race_each_other_and_cancelling_record_each_verdict_once(db):
+    teams_ = [1, new_team(db, "other")]
+    runs = [store_run(db, team=team, count=60) for team in teams_]
+
+    def work(_):
+        while not all(stored_runs.find(db, None, run.public_id).graded == 60 for run in runs):
+            for chunk, _ in chunks.send(db, {"python": 6}, 60):
+                if held := chunks.claim(db, chunk, 60):
+                    chunks.renew(db, [held], 60)
+                    finish(db, held, only=2)
+
+    with ThreadPoolExecutor(4) as pool:
+        working = pool.map(work, range(4))
+        for run in runs * 5:
+            lifecycle.cancel(db, run.id)
+            lifecycle.reopen(db, run.id, embedded=False)
+        list(working)
+    assert [report(db, run).statuses for run in runs] == [{"passed": 60}] * 2
+    assert (rows_in(db, "verdicts"), rows_in(db, "chunks")) == (120, 0)
+    assert [team.graded for team in teams.all_teams(db)] == [60, 60]
+
+
+def test_a_verdict_that_is_cached_already_keeps_no_other_out(db):
+    cache.remember(db, {b"b": PASS})
+    cache.remember(db, dict.fromkeys([b"a", b"b", b"c"], PASS))
+    assert cache.look_up(db, [b"a", b"b", b"c", b"d"]).keys() == {b"a", b"b", b"c"}
 
 
 def test_a_worker_that_wakes_late_changes_nothing(db):
@@ -103,7 +140,7 @@ def test_a_renewed_lease_holds_and_a_lost_message_comes_back(db):
     chunks.renew(db, [held], 60)
     ((lost, _),) = chunks.send(db, {"python": 2}, -1)
     assert chunks.release_expired(db) == 1
-    assert chunks.send(db, {"python": 2}, 60) == [(lost, "python")]
+    assert list(chunks.send(db, {"python": 2}, 60)) == [(lost, "python")]
 
 
 def test_what_is_handed_back_is_graded_once(db):
@@ -144,8 +181,8 @@ def test_an_embedded_run_is_nobody_elses(db):
     run = store_run(db, embedded=True)
     other = store_run(db, embedded=True)
     assert lease(db) is None
-    sent = chunks.send(db, {"python": 99}, 60, only=run.id)
-    assert {chunks.claim(db, chunk, 60).run for chunk, _ in sent} == {run.id}
+    taken = iter(lambda: chunks.take(db, run.id, ["python"], 60), None)
+    assert {held.run for held in taken} == {run.id}
     assert report(db, other).state == "queued"
 
 

@@ -80,19 +80,20 @@ def test_only_a_write_that_may_be_lost_does_not_wait_for_the_disk(db):
         with transaction as connection:
             return connection.exec_driver_sql("SHOW synchronous_commit").scalar()
 
-    for begin in (db.write, db.schedule):
-        assert [setting_in(begin(may_be_lost=True)), setting_in(begin())] == ["off", "on"]
+    assert setting_in(db.write(may_be_lost=True)) == setting_in(db.within_run(1)) == "off"
+    assert setting_in(db.write()) == setting_in(db.schedule()) == "on"
 
 
-def test_with_no_chunk_waiting_the_dispatcher_takes_no_turn_at_the_store(db):
+def test_with_no_chunk_waiting_the_dispatcher_writes_nothing(db):
     commits, published = [], []
     publisher = SimpleNamespace(publish=lambda chunk, _: published.append(chunk))
-    dispatcher = Dispatcher(db, Settings.load(), publisher, slots={("python",): 2})
+    dispatcher = Dispatcher(db, Settings.load(), publisher)
+    workers.announce(db, workers.WorkerInfo("one", 2, ["python"], "native"), 60)
     store_run(db, slots=2)
     sa.event.listen(db._engine, "commit", commits.append)
     for _ in range(3):
         dispatcher.top_up()
-    assert (len(published), len(commits)) == (2, 1)
+    assert (len(published), len(commits)) == (2, 2)
 
 
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
