@@ -28,6 +28,7 @@ class Settings(BaseSettings):
     sandbox: SandboxChoice = SandboxChoice.AUTO
     workers: int = Field(default_factory=lambda: usable_cores(), ge=1, le=1024)
     memory_mb: int | None = Field(default=None, ge=1, lt=2**31)
+    processes: int | None = Field(default=None, ge=1, le=256)
     isolation: Literal["process", "container"] = "process"
     container_runtime: str | None = None
     image_prefix: str | None = None

@@ -2,6 +2,7 @@
 
 import io
 import json
+from contextlib import suppress
 from pathlib import Path
 
 from devtools.reference import read_rows
@@ -59,6 +60,16 @@ def descendants(pid):
     found = [child for child, parent in parents.items() if parent == pid]
     for child in found:
         found += [other for other, parent in parents.items() if parent == child]
+    return found
+
+
+def own_children(pid):
+    """A command's further processes of proctor's, without their sandboxes."""
+    found = []
+    for one in descendants(pid):
+        with suppress(OSError):
+            words = Path(f"/proc/{one}/cmdline").read_bytes()
+            found += [one] * (b"proctor.service.children" in words)
     return found
 
 

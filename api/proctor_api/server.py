@@ -1,5 +1,6 @@
 """Puts the API together, and runs it on uvicorn."""
 
+import signal
 import socket
 import sys
 from types import FrameType
@@ -85,7 +86,8 @@ class _Server(uvicorn.Server):
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         self._state.watcher.is_stopping = True  # Long polls and event streams end now.
-        self.force_exit, self.should_exit = self.should_exit, True
+        # One of several processes may get a SIGTERM twice: from its parent, and from systemd.
+        self.force_exit, self.should_exit = self.should_exit and sig == signal.SIGINT, True
 
 
 def serve(service: Service, listener: socket.socket) -> None:

@@ -30,13 +30,14 @@ def evaluate(
     as_json: flags.Json = False,
     sandbox: flags.Sandbox = None,
     workers: flags.Workers = None,
+    processes: flags.Processes = None,
 ) -> None:
     """Grade samples here, with no server."""
     with _without_collecting():
         from proctor.environments.backends import head_start
 
     check_writable(out, [*files, problems])
-    settings = load_settings(sandbox=sandbox, workers=workers)
+    settings = load_settings(sandbox=sandbox, workers=workers, processes=processes)
     with closing(head_start(settings)) as pool, ExitStack() as stack:
         with _without_collecting():
             from proctor.service.local import Local

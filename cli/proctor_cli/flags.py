@@ -25,6 +25,10 @@ Sandbox = Annotated[SandboxChoice | None, Option(help="Default: auto.", show_def
 Workers = Annotated[
     int | None, Option(min=1, metavar="N", help="Samples at a time. Default: one for each core.")
 ]
+Processes = Annotated[
+    int | None,
+    Option(min=1, metavar="N", help="To share the --workers. Default: one for every six cores."),
+]
 UseLocal = Annotated[
     bool, Option("--local", help="Use the local store, though PROCTOR_URL is set.")
 ]

@@ -4,15 +4,22 @@ import ctypes
 import gc
 import json
 import logging
+import socket
 import sys
+from contextlib import closing
 from datetime import UTC, datetime
-from typing import Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from proctor.errors import InputError, Unavailable
 from proctor_cli import flags
 from proctor_cli.clients import load_settings
+
+if TYPE_CHECKING:
+    from proctor.service.children import Tell
+    from proctor.settings import Settings
 
 _CONTEXT = ("run", "team", "chunk", "chunks", "samples")
 # From glibc's malloc.h.
@@ -26,16 +33,45 @@ def serve(
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 8000,
     sandbox: flags.Sandbox = None,
     workers: flags.Workers = None,
+    processes: Annotated[
+        int | None, Option(min=1, metavar="N", help="On the one port. It needs Redis. Default: 1.")
+    ] = None,
 ) -> None:
     """Run the HTTP API. It grades by itself unless PROCTOR_REDIS_URL is set."""
     from proctor.service.admin import Admin
+    from proctor.service.children import Children
+    from proctor_api import server
+
+    log = _start_logging()
+    settings = load_settings(sandbox=sandbox, workers=workers, processes=processes)
+    count = settings.processes or 1
+    if count > 1 and not settings.redis_url:
+        raise InputError(
+            "Several processes share their work through Redis. Set PROCTOR_REDIS_URL and "
+            "start `proctor worker`, or leave out --processes and PROCTOR_PROCESSES."
+        )
+    if count > 1 and sys.platform == "win32":
+        raise InputError("On Windows, several processes cannot share a port. Run several servers.")
+    with closing(Admin.open(settings, log.info)) as admin:
+        listener = server.listen(admin, host, port)
+    address = f"[{host}]" if ":" in host else host
+    where = f"http://{address}:{listener.getsockname()[1]}" + f" in {count} processes" * (count > 1)
+
+    def announce(doing: str) -> None:
+        log.info("Serving on %s, and %s.", where, doing)
+
+    descriptor = listener.detach()
+    jobs = [partial(_serve, settings, descriptor, n == 0) for n in range(count)]
+    Children(log.warning, [descriptor]).serve(jobs, announce)
+
+
+def _serve(settings: "Settings", listener: int, is_first: bool, tell: "Tell") -> None:
+    from proctor.service.admin import Admin
+    from proctor.service.children import Ready
     from proctor.service.process import Service
     from proctor_api import server
 
     log = _start_logging()
-    settings = load_settings(sandbox=sandbox, workers=workers)
-    admin = Admin.open(settings, log.info)
-    listener = server.listen(admin, host, port)
     publisher = queues = None
     if settings.redis_url:
         from proctor_worker.broker import RedisPublisher, make_app
@@ -43,20 +79,17 @@ def serve(
 
         publisher = RedisPublisher(make_app(settings.redis_url))
         queues = RedisCallQueues(settings.redis_url)
-    service = Service(admin.db, settings, log.info, publisher, queues=queues)
+    db = Admin.open(settings).db
+    service = Service(db, settings, log.info, publisher, queues=queues, tends_store=is_first)
     service.take_requests()
-    with service:
-        worker = service.worker
-        log.info(
-            "Serving on http://%s:%d, and %s.",
-            f"[{host}]" if ":" in host else host,
-            listener.getsockname()[1],
-            f"grading in {worker.info.slots} {worker.info.sandbox} sandboxes"
-            if worker
-            else "sending the work to Redis",
-        )
+    with service, socket.socket(fileno=listener) as listening:
+        listening.set_inheritable(False)
+        doing = "sending the work to Redis"
+        if worker := service.worker:
+            doing = f"grading in {worker.info.slots} {worker.info.sandbox} sandboxes"
+        tell(Ready(doing))
         _keep_memory_flat()
-        server.serve(service, listener)
+        server.serve(service, listening)
 
 
 def worker(
@@ -68,6 +101,7 @@ def worker(
     ] = None,
     sandbox: flags.Sandbox = None,
     workers: flags.Workers = None,
+    processes: flags.Processes = None,
     check: Annotated[
         bool, Option("--check", help="Only ask whether a worker of this host is able to grade.")
     ] = False,
@@ -79,31 +113,50 @@ def worker(
     from proctor.environments import added
     from proctor.languages import LANGUAGES, language_named
     from proctor.service.admin import Admin
-    from proctor.service.process import Service
-    from proctor_worker.broker import RedisPublisher, consume, make_app
-    from proctor_worker.call_queues import RedisCallQueues
+    from proctor.service.children import Children, shares_of
 
     log = _start_logging()
-    settings = load_settings(sandbox=sandbox, workers=workers)
+    settings = load_settings(sandbox=sandbox, workers=workers, processes=processes)
     if not settings.redis_url:
         raise InputError(
             "A worker needs PROCTOR_REDIS_URL, such as redis://127.0.0.1:6379/0. "
             "Without Redis, `proctor serve` grades by itself."
         )
-    app = make_app(settings.redis_url)
-    admin = Admin.open(settings, log.info)
+    shares = shares_of(settings)
+    Admin.open(settings, log.info).close()  # This migrates the store, if need be.
     given = [name for names in environments or [] for name in names.replace(",", " ").split()]
     known = added.names(settings)
     if unknown := [name for name in given if not (language_named(name) or name in known)]:
         choices = ", ".join([*LANGUAGES, *known])
         raise InputError(f"There is no language or environment {unknown[0]}. Use {choices}.")
     names = list(dict.fromkeys(language_named(name) or name for name in given))
-    queues = RedisCallQueues(settings.redis_url)
-    with Service(admin.db, settings, log.info, RedisPublisher(app), names, queues) as service:
+
+    def announce(sandboxes: str) -> None:
+        where = f" in {len(shares)} processes" * (len(shares) > 1)
+        log.info("The worker is ready, with %d %s%s.", settings.workers, sandboxes, where)
+
+    jobs = [partial(_work, share, names, n == 0) for n, share in enumerate(shares)]
+    Children(log.warning).serve(jobs, announce)
+
+
+def _work(settings: "Settings", names: list[str], is_first: bool, tell: "Tell") -> None:
+    from proctor.service.admin import Admin
+    from proctor.service.children import Ready
+    from proctor.service.process import Service
+    from proctor_worker.broker import RedisPublisher, consume, make_app
+    from proctor_worker.call_queues import RedisCallQueues
+
+    log = _start_logging()
+    assert settings.redis_url
+    app, queues = make_app(settings.redis_url), RedisCallQueues(settings.redis_url)
+    db = (Admin.open(settings) if is_first else Admin.open_beside_others(settings)).db
+    with Service(
+        db, settings, log.info, RedisPublisher(app), names, queues, tends_store=is_first
+    ) as service:
         assert service.worker
         info = service.worker.info
-        sandboxes = f"{info.slots} {info.sandbox} sandboxes for {', '.join(info.environments)}"
-        log.info("Worker %s is ready, with %s.", info.name, sandboxes)
+        log.info("Process %s has joined.", info.name)
+        tell(Ready(f"{info.sandbox} sandboxes for {', '.join(info.environments)}"))
         _keep_memory_flat()
         consume(app, service)
 

@@ -1,7 +1,6 @@
 """Slots that grade one embedded run. They take its chunks from the store, with no queue."""
 
 import threading
-from collections.abc import Callable
 
 from proctor.sandbox.pool import Pool
 from proctor.scheduling.upkeep import Upkeep
@@ -17,15 +16,12 @@ _LOOK_AGAIN_SECONDS = 0.05
 
 
 class EmbeddedSlots:
-    """They call `wake` once the run is graded, or `errors` has one. They close the pool."""
-
-    def __init__(
-        self, db: Database, settings: Settings, pool: Pool, run: Run, wake: Callable[[], None]
-    ) -> None:
-        self._db, self._settings, self._run, self._wake = db, settings, run, wake
-        self._worker = Worker(db, settings, pool, None, run.plan.environments, wake)
+    def __init__(self, db: Database, settings: Settings, pool: Pool, run: Run) -> None:
+        self._db, self._settings, self._run = db, settings, run
+        self._has_news = threading.Event()
+        self._worker = Worker(db, settings, pool, None, run.plan.environments, self._has_news.set)
         self._upkeep = Upkeep(db, settings, None, self._worker, embedded=run.id)
-        self.errors: list[Exception] = []
+        self._errors: list[Exception] = []
         self._looking, self._look_now = threading.Lock(), threading.Event()
         self._stopping = False
         self._threads = [
@@ -37,8 +33,16 @@ class EmbeddedSlots:
             thread.start()
         self._upkeep.start()
 
+    def wait(self, seconds: float) -> bool:
+        """Whether they have graded the run's last chunk. Raises what a slot has raised."""
+        if has_news := self._has_news.wait(seconds):
+            self._has_news.clear()
+        if self._errors:
+            raise self._errors[0]
+        return has_news
+
     def stop(self) -> None:
-        """Chunks in hand go back to waiting."""
+        """Closes the pool. Chunks in hand go back to waiting."""
         self._stopping = True
         self._look_now.set()
         self._worker.stop()
@@ -52,8 +56,8 @@ class EmbeddedSlots:
                 self._worker.work_on(lease)
                 self._look_now.set()
         except Exception as error:
-            self.errors.append(error)
-            self._wake()
+            self._errors.append(error)
+            self._has_news.set()
 
     def _next_lease(self) -> Lease | None:
         """None once stopped. Only one idle slot asks the store, and the rest wait behind it."""

@@ -1,4 +1,4 @@
-"""The periodic work that makes runs finish whatever dies. Every service process does all of it."""
+"""The periodic work that makes runs finish whatever dies. Every API and worker does all of it."""
 
 import logging
 import threading
@@ -22,6 +22,7 @@ class Upkeep:
     """Each duty has its own thread, so that a slow one cannot make a lease run out.
 
     It is given the service's `dispatcher`, or else the one `embedded` run that it looks after.
+    Of a command's several processes, only the first `tends_store`.
     """
 
     def __init__(
@@ -32,13 +33,15 @@ class Upkeep:
         worker: Worker | None,
         *,
         embedded: int | None = None,
+        tends_store: bool = True,
     ) -> None:
-        self._embedded = embedded
+        self._embedded, self._tends_store = embedded, tends_store
         self._db, self._settings, self._dispatcher, self._worker = db, settings, dispatcher, worker
         self._stopping = threading.Event()
         beat = settings.lease_seconds / 5
         self._threads: list[threading.Thread] = []
-        self.add_duty(self._reconcile, min(1.0, beat))
+        if tends_store:
+            self.add_duty(self._reconcile, min(1.0, beat))
         self.add_duty(self._beat, beat)
         if embedded is None:
             self.add_duty(self._tidy, 60.0)
@@ -81,7 +84,8 @@ class Upkeep:
             self._dispatcher.top_up()
 
     def _tidy(self) -> None:
-        tidy_store(self._db, self._settings)
+        if self._tends_store:
+            tidy_store(self._db, self._settings)
         if self._worker:
             self._worker.pool.end_idle()
             for backend in set(self._worker.pool.backends.values()):

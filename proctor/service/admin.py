@@ -26,6 +26,11 @@ class Admin:
     def open(cls, settings: Settings, notify: Callable[[str], None] = lambda _: None) -> "Admin":
         return cls(open_store(settings, notify))
 
+    @classmethod
+    def open_beside_others(cls, settings: Settings) -> "Admin":
+        """For one of a worker's several processes, of which a cluster may have hundreds."""
+        return cls(open_store(settings, idle_connections=3))
+
     def close(self) -> None:
         self.db.close()
 

@@ -2,9 +2,9 @@
 
 import logging
 import os
-import threading
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from proctor.disks import write_lines
@@ -20,6 +20,7 @@ from proctor.runs.reporting import report_of
 from proctor.sandbox.pool import Pool
 from proctor.scheduling.embedded import EmbeddedSlots
 from proctor.scheduling.upkeep import tidy_store
+from proctor.service.children import Children, Ready, Tell, shares_of
 from proctor.service.workspace import Workspace
 from proctor.settings import Settings
 from proctor.store import lifecycle, stored_runs
@@ -36,6 +37,8 @@ OnProgress = Callable[[Report], None]
 # For a program that works on a server or here alike. After `submit` or `retry`, call `wait`.
 AnyClient: TypeAlias = "Client | Local"
 _PROGRESS_SECONDS = 0.25
+# Starting a process costs as much as its own work on this many of the quickest programs.
+_PROGRAMS_WORTH_A_PROCESS = 3000
 
 
 class Local(Workspace):
@@ -62,6 +65,7 @@ class Local(Workspace):
         **options: Any,
     ) -> Report:
         checked = RunOptions.parse(options)
+        shares_of(self.settings)  # Settings that do not fit are refused before a run is stored.
         with ExitStack() as stack:
             sources, tasks = sources_of(samples, "samples", stack), problems_of(problems, stack)
             db, settings = self.db, self.settings
@@ -118,17 +122,20 @@ class Local(Workspace):
 
     def _grade(self, pool: Pool, run: Run, on_progress: OnProgress | None) -> Report:
         """Any exception, Ctrl-C too, cancels the run. The pool is closed either way."""
-        db, woken = self.db, threading.Event()
-        slots = EmbeddedSlots(db, self.settings, pool, run, woken.set)
+        db = self.db
+        programs = run.total - max(run.plan.deduplicated, run.graded)
+        shares = shares_of(self.settings, max(programs // _PROGRAMS_WORTH_A_PROCESS, 1))
+        slots: EmbeddedSlots | _SlotsOfChildren
+        if len(shares) == 1:
+            slots = EmbeddedSlots(db, self.settings, pool, run)
+        else:
+            slots = _SlotsOfChildren(shares, pool, run, self._notify)
         try:
             slots.start()
             while not run.state.ended:
                 if on_progress:
                     on_progress(report_of(db, run))
-                woken.wait(_PROGRESS_SECONDS)
-                woken.clear()
-                if slots.errors:
-                    raise slots.errors[0]
+                slots.wait(_PROGRESS_SECONDS)
                 run = stored_runs.find(db, None, run.public_id)
             return report_of(db, run)
         finally:
@@ -160,6 +167,46 @@ class Local(Workspace):
             super().remove_benchmark(name)
         else:
             Workspace(self.db, self.settings, team).remove_benchmark(name)
+
+
+class _SlotsOfChildren:
+    """As `EmbeddedSlots`, in several processes. The pool has only shown that a sandbox works."""
+
+    def __init__(
+        self, shares: list[Settings], pool: Pool, run: Run, notify: Callable[[str], None]
+    ) -> None:
+        self._jobs = [partial(_grade_a_share, share, run.public_id) for share in shares]
+        self._pool, self._children = pool, Children(notify)
+        self._notify_once = cache(notify)
+
+    def start(self) -> None:
+        for job in self._jobs:
+            self._children.start(job)
+        self._pool.close()
+
+    def wait(self, seconds: float) -> None:
+        if isinstance(message := self._children.next_message(seconds), str):
+            self._notify_once(message)
+
+    def stop(self) -> None:
+        self._children.stop()
+
+
+def _grade_a_share(settings: Settings, run_id: str, tell: Tell) -> None:
+    """Until the parent interrupts it."""
+    with Local(settings, notify=lambda _: None) as local:
+        run = local._find(run_id)
+        with closing(local._pool_for(run.plan, run.team_id)) as pool:
+            local._notify = tell  # The parent has said all that starting has to say.
+            slots = EmbeddedSlots(local.db, settings, pool, run)
+            try:
+                slots.start()
+                tell(Ready())
+                while True:
+                    if slots.wait(_PROGRESS_SECONDS):
+                        tell(None)  # This wakes the parent.
+            finally:
+                slots.stop()
 
 
 def evaluate(

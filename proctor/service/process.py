@@ -41,6 +41,8 @@ class Service:
         publisher: Publisher | None = None,
         environments: Sequence[str] | None = None,
         queues: CallQueues | None = None,
+        *,
+        tends_store: bool = True,
     ) -> None:
         self.db, self.settings, self.admin = db, settings, Admin(db)
         self._slots = Slots()
@@ -61,7 +63,7 @@ class Service:
                 notify(f"The memory limit leaves {memory_mb:,} MiB for all sandboxes together.")
             self.worker = Worker(db, settings, pool, self.dispatcher, served)
             self._call_slots = CallSlots(db, self.worker, queues)
-        self._upkeep = Upkeep(db, settings, self.dispatcher, self.worker)
+        self._upkeep = Upkeep(db, settings, self.dispatcher, self.worker, tends_store=tends_store)
         if self._call_slots:
             self._upkeep.add_duty(self._call_slots.beat, 1.0)
             self._upkeep.add_duty(self._call_slots.stop_unwanted, _HANG_UP_SECONDS)

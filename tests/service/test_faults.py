@@ -1,7 +1,7 @@
 """Real processes die in mid-run, and each run still ends with exactly its right verdicts.
 
 CI uses short leases and samples written here. `make test-faults` uses the default
-settings, real model output and Docker.
+settings, real model output and Docker. The API and the first worker have two processes each.
 """
 
 import os
@@ -20,7 +20,16 @@ import proctor
 from devtools import reference
 from devtools.stack import Stack, wait_until
 from tests.conftest import need_docker, need_postgres
-from tests.support import ADD, RIGHT, WRONG, descendants, distinct, is_running, samples
+from tests.support import (
+    ADD,
+    RIGHT,
+    WRONG,
+    descendants,
+    distinct,
+    is_running,
+    own_children,
+    samples,
+)
 
 pytestmark = pytest.mark.alone
 
@@ -32,8 +41,9 @@ class Lab:
         self.stack, self.real = stack, real
         self.lease = 20 if real else 2
         stack.settings |= {"lease_seconds": self.lease, "sandbox": "docker" if real else "native"}
-        self.postgres, self.redis, self.api = stack.postgres(), stack.redis(), stack.serve()
-        self.workers = [stack.worker("--workers", 1) for _ in range(2)]
+        self.postgres, self.redis = stack.postgres(), stack.redis()
+        self.api = stack.serve("--processes", 2)
+        self.workers = [stack.worker("--workers", n, "--processes", n) for n in (2, 1)]
         self.client = proctor.Client(stack.url)
         self.broker = redis.Redis.from_url(stack.settings["redis_url"])
 
@@ -91,9 +101,19 @@ def kill_the_api(lab):
 
 
 def freeze_a_worker_past_its_lease(lab):
-    lab.workers[0].signal(signal.SIGSTOP)
+    frozen = own_children(lab.workers[0].process.pid)
+    for pid in frozen:
+        os.kill(pid, signal.SIGSTOP)
     time.sleep(lab.lease + 2)
-    lab.workers[0].signal(signal.SIGCONT)
+    for pid in frozen:
+        os.kill(pid, signal.SIGCONT)
+
+
+def kill_one_process_of_a_worker(lab):
+    worker = lab.workers[0].process.pid
+    killed = own_children(worker)[0]
+    os.kill(killed, signal.SIGKILL)
+    wait_until(lambda: len(set(own_children(worker)) - {killed}) == 2, what="a new process")
 
 
 def flush_redis(lab):
@@ -158,7 +178,7 @@ def restart_the_engine(lab):
 FAULTS = [
     *(drain_a_worker, kill_a_worker, kill_all_workers, kill_the_api),
     *(freeze_a_worker_past_its_lease, flush_redis, deliver_every_message_twice),
-    *(restart_redis, restart_postgresql),
+    *(restart_redis, restart_postgresql, kill_one_process_of_a_worker),
 ]
 
 
