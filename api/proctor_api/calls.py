@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 from concurrent.futures import Future
+from functools import partial
 from typing import IO, Any
 
 import anyio
@@ -11,13 +12,15 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from proctor.calls.grade import GradeCall
+from proctor.calls.messages import Item
 from proctor.calls.run_code import RunCode, RunCodeReply
 from proctor.errors import InputError, Unavailable
 from proctor.files.limits import MAX_DOCUMENT_BYTES, OF_A_CALL
 from proctor.model.options import RunOptions
+from proctor.service.process import Service
 from proctor_api import uploads
 from proctor_api.budget import SMALL_CALL_BYTES
-from proctor_api.guard import TheCaller, TheService
+from proctor_api.guard import Caller, TheCaller
 from proctor_api.requests import while_connected
 from proctor_api.responses import problems, reply
 from proctor_api.schemas import GradeReply, GradeRequest, inline, upload_documentation
@@ -32,6 +35,7 @@ _GRADE_EXAMPLE = {
 }
 # verl gives up 10 s after the two time limits, and only a 504 before that is tried again.
 _SPARE_SECONDS = 7
+_NEEDS_A_KEY: dict[str, Any] = {"security": [{"HTTPBearer": []}]}
 _RUN_CODE_EXAMPLE = {"code": "print(input()[::-1])", "language": "python", "stdin": "abc"}
 
 
@@ -39,37 +43,44 @@ _RUN_CODE_EXAMPLE = {"code": "print(input()[::-1])", "language": "python", "stdi
     "/v1/grade",
     response_model=GradeReply,
     responses=problems(400, 413, 422, 503),
-    openapi_extra=upload_documentation(GradeRequest, _GRADE_EXAMPLE),
+    openapi_extra=upload_documentation(GradeRequest, _GRADE_EXAMPLE) | _NEEDS_A_KEY,
 )
-async def grade(request: Request, caller: TheCaller, service: TheService) -> Response:
+async def grade(request: Request) -> Response:
     """Grade up to 512 samples now, ahead of all runs. Nothing is stored.
 
     The judge is strict wherever that applies, and the cache is off, unless asked otherwise.
     """
+    caller, service = _caller_and_service(request)
 
     def begin() -> tuple[GradeCall, Future[list[Any]] | None]:
         upload.open_envelope()
         options = RunOptions.parse(upload.options)
         call = service.check_call(caller.team, upload.sources, upload.problems, options)
-        return call, send_next_round(call, is_first=True)
-
-    def go_on(call: GradeCall, results: list[Any]) -> Future[list[Any]] | None:
-        call.record(results)
-        return send_next_round(call, is_first=False)
-
-    def send_next_round(call: GradeCall, *, is_first: bool) -> Future[list[Any]] | None:
         items = call.next_items()
-        return service.calls.submit(items, may_wait=not is_first) if items else None
+        return call, service.calls.submit(items) if items else None
+
+    def items_after(call: GradeCall, results: list[Any]) -> list[Item]:
+        call.record(results)
+        return call.next_items()
+
+    async def go_on(call: GradeCall, results: list[Any]) -> Future[list[Any]] | None:
+        if len(results) == 1:  # A thread would cost more than the work.
+            items = items_after(call, results)
+        else:
+            items = await anyio.to_thread.run_sync(items_after, call, results, limiter=limiter)
+        if not items:
+            return None
+        submit = partial(service.calls.submit, items, may_wait=True)
+        return await anyio.to_thread.run_sync(submit, limiter=limiter)
 
     async with uploads.receive(request, limits=OF_A_CALL) as upload:
         with while_connected(request):
-            size = await run_in_threadpool(upload.size)
+            size = upload.size() if upload.is_small_json else await run_in_threadpool(upload.size)
             async with request.app.state.call_budget.holding(caller.team, size):
                 limiter = request.app.state.calls
                 call, future = await anyio.to_thread.run_sync(begin, limiter=limiter)
                 while future:
-                    results = await asyncio.wrap_future(future)
-                    future = await anyio.to_thread.run_sync(go_on, call, results, limiter=limiter)
+                    future = await go_on(call, await asyncio.wrap_future(future))
                 return reply(call.reply())
 
 
@@ -82,7 +93,8 @@ async def ping(_: TheCaller) -> str:
     "/run_code",
     response_model=RunCodeReply,
     responses=problems(400, 413, 422, 504),
-    openapi_extra={
+    openapi_extra=_NEEDS_A_KEY
+    | {
         "requestBody": {
             "required": True,
             "content": {
@@ -91,8 +103,9 @@ async def ping(_: TheCaller) -> str:
         }
     },
 )
-async def run_code(request: Request, caller: TheCaller, service: TheService) -> Response:
+async def run_code(request: Request) -> Response:
     """Run one program. Overload and our own faults are a 504, never a failed program."""
+    caller, service = _caller_and_service(request)
     arrived, state = anyio.current_time(), request.app.state
 
     def seconds_to_answer() -> float:
@@ -109,14 +122,22 @@ async def run_code(request: Request, caller: TheCaller, service: TheService) -> 
         size = body.tell()
         with while_connected(request):
             # The body is read twice, so that it need not be in memory while it waits for room.
-            limiter = state.calls if size <= SMALL_CALL_BYTES else state.large_call_previews
-            seconds = await anyio.to_thread.run_sync(seconds_to_answer, limiter=limiter)
+            if size <= uploads.BYTES_IN_MEMORY:
+                seconds = seconds_to_answer()
+            else:
+                limiter = state.calls if size <= SMALL_CALL_BYTES else state.large_call_previews
+                seconds = await anyio.to_thread.run_sync(seconds_to_answer, limiter=limiter)
             with anyio.CancelScope(deadline=arrived + seconds):
                 async with state.call_budget.holding(caller.team, size):
                     future = await anyio.to_thread.run_sync(begin, limiter=state.calls)
                     (result,) = await asyncio.wrap_future(future)
                     return reply(result)
     raise Unavailable("The server is too busy to run it in time. Try again.")
+
+
+def _caller_and_service(request: Request) -> tuple[Caller, Service]:
+    """As FastAPI's dependencies, these two would be a tenth of a call's cost."""
+    return request.state.caller, request.app.state.service
 
 
 def _parsed(body: IO[bytes]) -> RunCode:

@@ -51,8 +51,9 @@ class Guard:
         if scope["type"] == "http" and not (
             path in PUBLIC_PATHS or path.startswith(f"{STATIC_PATH}/")
         ):
+            found: Caller | Response | None = self._seen_lately(scope)
             try:
-                found = await run_in_threadpool(self._identify, scope)
+                found = found or await run_in_threadpool(self._identify, scope)
             except ProctorError as error:
                 found = problem_for(error, path if path in FUSION_PATHS else "")
             if isinstance(found, Response):
@@ -60,20 +61,20 @@ class Guard:
             scope.setdefault("state", {})["caller"] = found
         return await self._app(scope, receive, send)
 
+    def _seen_lately(self, scope: Scope) -> Caller | None:
+        """A trainer sends one key hundreds of times a second."""
+        scheme, key = _credentials(scope, Headers(scope=scope))
+        holder = self._admin.recent_holder_of(key) if scheme == "bearer" else None
+        return Caller(holder.team_id, holder.admin) if holder else None
+
     def _identify(self, scope: Scope) -> Caller | Response:
         headers = Headers(scope=scope)
         self._has_keys = self._has_keys or self._admin.any_key_was_made()
         if not self._has_keys:
             _refuse_all_but_local_programs(headers, (scope.get("server") or ("",))[0])
             return Caller(DEFAULT_TEAM, admin=True)
-        scheme, _, key = headers.get("authorization", "").partition(" ")
-        if is_page(scope["path"]) and not key:
-            # A cookie opens only pages, which change nothing, so another site cannot ride on it.
-            scheme, key = "bearer", Request(scope).cookies.get(KEY_COOKIE, "")
-        if scheme.lower() == "basic" and scope["path"] in FUSION_PATHS:
-            # Nowhere else, since a browser that has once sent it sends it again by itself.
-            scheme, key = "bearer", _basic_key(key)
-        holder = self._admin.holder_of(key) if scheme.lower() == "bearer" else None
+        scheme, key = _credentials(scope, headers)
+        holder = self._admin.holder_of(key) if scheme == "bearer" else None
         if holder:
             return Caller(holder.team_id, holder.admin)
         if is_page(scope["path"]):
@@ -84,6 +85,18 @@ class Guard:
             else "A key is needed: set PROCTOR_API_KEY, or send `Authorization: Bearer KEY`."
         )
         return problem(401, [fault], {"WWW-Authenticate": "Bearer"})
+
+
+def _credentials(scope: Scope, headers: Headers) -> tuple[str, str]:
+    """The scheme, in lower case, and the key."""
+    scheme, _, key = headers.get("authorization", "").partition(" ")
+    if is_page(scope["path"]) and not key:
+        # A cookie opens only pages, which change nothing, so another site cannot ride on it.
+        scheme, key = "bearer", Request(scope).cookies.get(KEY_COOKIE, "")
+    if scheme.lower() == "basic" and scope["path"] in FUSION_PATHS:
+        # Nowhere else, since a browser that has once sent it sends it again by itself.
+        scheme, key = "bearer", _basic_key(key)
+    return scheme.lower(), key
 
 
 def _sign_in_link(scope: Scope) -> str:

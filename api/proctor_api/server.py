@@ -9,6 +9,7 @@ import anyio
 import uvicorn
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from proctor.errors import InputError, Unavailable
 from proctor.service.admin import Admin
@@ -21,6 +22,8 @@ from proctor_api.pages import routes as pages
 from proctor_api.requests import KeepRunNamesEncoded, RepeatRequestId
 from proctor_api.responses import answer_errors_as_problems
 from proctor_api.watching import Watcher
+
+_MOST_HEADER_BYTES = 64 << 10
 
 
 def create_app(service: Service) -> FastAPI:
@@ -43,8 +46,8 @@ def create_app(service: Service) -> FastAPI:
     app.add_middleware(Guard, admin=service.admin)
     app.add_middleware(RepeatRequestId)
     answer_errors_as_problems(app)
+    app.include_router(calls.router)  # First, since routes are tried in order.
     app.include_router(runs.router)
-    app.include_router(calls.router)
     app.include_router(benchmarks.router)
     app.include_router(status.router)
     app.include_router(history.router)
@@ -70,10 +73,33 @@ def listen(admin: Admin, host: str, port: int) -> socket.socket:
     return listener
 
 
+class _Http(HttpToolsProtocol):
+    """uvicorn's quick parser, which by itself would keep headers of any size in memory."""
+
+    _header_bytes: int | None = None  # So far, while they are arriving.
+
+    def on_message_begin(self) -> None:
+        super().on_message_begin()
+        self._header_bytes = 0
+
+    def on_headers_complete(self) -> None:
+        self._header_bytes = None
+        super().on_headers_complete()
+
+    def data_received(self, data: bytes) -> None:
+        had_begun = self._header_bytes is not None
+        super().data_received(data)
+        if had_begun and self._header_bytes is not None:
+            self._header_bytes += len(data)
+            if self._header_bytes > _MOST_HEADER_BYTES:
+                self.send_400_response("The request's headers are too large.")
+
+
 class _Server(uvicorn.Server):
     def __init__(self, app: FastAPI) -> None:
         config = uvicorn.Config(
             app,
+            http=_Http,
             log_config=None,
             access_log=False,
             lifespan="off",

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import tempfile
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -27,8 +28,9 @@ from proctor_api.requests import limited
 
 _MOST_OPTIONS_BYTES = 1 << 20
 # Of each body or part, of which thousands may be arriving at once. The rest goes to disk.
-_BYTES_IN_MEMORY = 32 << 10
+BYTES_IN_MEMORY = 32 << 10
 _SMALL_UPLOAD_BYTES = 4 << 20
+_OPTIONS = frozenset(RunOptions.model_fields)
 
 IdempotencyKey = Annotated[
     str | None, Header(max_length=255, description="Repeating a request makes no second run.")
@@ -48,8 +50,21 @@ class Upload:
         """Unzipped."""
         return sum(one.size for one in filter(None, [*self.sources, self.problems]))
 
+    @property
+    def is_small_json(self) -> bool:
+        """Then its `size` is found at once, with nothing to unpack."""
+        if self.is_form:
+            return False
+        body = self.sources[0].file
+        is_small = body.seek(0, os.SEEK_END) <= BYTES_IN_MEMORY
+        body.seek(0)
+        return is_small and body.read(1) in (b"{", b"[")
+
     def open_envelope(self) -> None:
         """Where the body is one JSON document, its other members are options or tasks."""
+        if (options := self._options_of_a_plain_call()) is not None:
+            self.add_options(options)
+            return
         if len(self.sources) > 1 or not is_json(self.sources[0]):
             return
         envelope: dict[str, Any] = {}
@@ -70,8 +85,19 @@ class Upload:
         for name in ("samples", "predictions", "problems"):
             envelope.pop(name, None)
         # A file in a form may be some tool's summary, whose other members are not meant for us.
-        if not self.is_form or envelope.keys() <= RunOptions.model_fields.keys():
+        if not self.is_form or envelope.keys() <= _OPTIONS:
             self.add_options(envelope)
+
+    def _options_of_a_plain_call(self) -> dict[str, Any] | None:
+        """A quick way for most calls' bodies: small, and only samples and options."""
+        try:
+            body = json.load(self.sources[0].content()) if self.is_small_json else None
+        except (ValueError, RecursionError):
+            return None
+        match body:
+            case {"samples": [dict(), *_], **rest} if rest.keys() <= _OPTIONS:
+                return {str(name): value for name, value in rest.items()}
+        return None
 
     def add_options(self, more: dict[str, Any]) -> None:
         if twice := self.options.keys() & more.keys():
@@ -87,7 +113,7 @@ class Upload:
 
 
 def _refuse_envelope_without_rows(value: object) -> None:
-    if isinstance(value, dict) and value.keys() <= {"samples", *RunOptions.model_fields}:
+    if isinstance(value, dict) and value.keys() <= {"samples", *_OPTIONS}:
         raise InputError(
             'The body needs "samples": a list of objects, each with task_id and completion.'
         )
@@ -113,7 +139,7 @@ async def receive(
 @asynccontextmanager
 async def spooled_body(request: Request, most_bytes: int) -> AsyncIterator[IO[bytes]]:
     """The file is left at its end."""
-    with disks.spooling(), tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY) as spool:
+    with disks.spooling(), tempfile.SpooledTemporaryFile(BYTES_IN_MEMORY) as spool:
         async for piece in _bounded(request, most_bytes):
             spool.write(piece)
             del piece  # It would stay for as long as the request.
@@ -128,7 +154,7 @@ def _bounded(request: Request, most_bytes: int) -> AsyncGenerator[bytes, None]:
 async def _receive_parts(request: Request, upload: Upload) -> None:
     body = _bounded(request, upload.limits.file_bytes)
     parser = MultiPartParser(request.headers, body, max_fields=100)
-    parser.spool_max_size = _BYTES_IN_MEMORY
+    parser.spool_max_size = BYTES_IN_MEMORY
     try:
         form = await parser.parse()
     except (MultiPartException, ValueError) as error:

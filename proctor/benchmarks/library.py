@@ -7,6 +7,7 @@ import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, cast
+from weakref import WeakKeyDictionary
 
 import cachetools
 
@@ -35,6 +36,7 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
 _MOST_LOADED_BYTES, _BYTES_PER_TASK = 256 << 20, 600
 # So that requests that come together download and read it once.
 _READING_A_LARGE_FILE = threading.Lock()
+_built_in_and_free: WeakKeyDictionary[Database, set[tuple[int, str]]] = WeakKeyDictionary()
 
 
 class Listed(NamedTuple):
@@ -76,7 +78,7 @@ def named(
     spelling = name.strip().lower()
     if spelling == HELLASWAG:
         return choice_sets.hellaswag()
-    if added := registry.visible_to(db, team).get(spelling):
+    if added := _added_as(db, team, spelling):
         return _registered(db, added).benchmark
     # After users' own, who added it by hand before it was built in.
     if spelling == choice_sets.SWAG:
@@ -90,6 +92,17 @@ def named(
         f"Use {', '.join(one.name for one in listed(db, team))}; "
         "or give your own tasks with --problems."
     )
+
+
+def _added_as(db: Database, team: int, name: str) -> registry.Registered | None:
+    """A built-in name can no longer be taken, so once it is found free the store is not asked."""
+    known_free = _built_in_and_free.setdefault(db, set())
+    if (team, name) in known_free:
+        return None
+    added = registry.visible_to(db, team).get(name)
+    if added is None and name in catalogue.CATALOGUE:
+        known_free.add((team, name))
+    return added
 
 
 def _release(

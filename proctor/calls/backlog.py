@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter, OrderedDict, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -15,11 +15,20 @@ _BATCH_ITEMS, _BATCH_CHARS = 16, 2 << 20
 _FIRST_TRY_SECONDS = 0.5
 
 
+class _Line(NamedTuple):
+    """Calls that take turns with each other."""
+
+    team: int
+    tries_used: int = 0
+    is_long: bool = False
+
+
 class Call:
     def __init__(self, items: Sequence[Item], request: bytes | None) -> None:
         self.items = items
         self.request = request  # Its digest, if the call may be given short tries.
         self.tries_used = 0
+        self.is_long = False  # One of its jobs has outlasted its turn, and was stopped for that.
         self.team = items[0].config.grading.team
         self.size = sum(item.size for item in items)
         self.cases_left = sum(item.cases for item in items)
@@ -27,6 +36,10 @@ class Call:
         self.results: dict[int, Any] = {}
         self.faults = 0
         self.future: Future[list[Any]] = Future()
+
+    @property
+    def line(self) -> _Line:
+        return _Line(self.team, self.tries_used, self.is_long)
 
 
 class Turn(NamedTuple):
@@ -40,8 +53,8 @@ _Round = OrderedDict[Call, deque[int]]
 
 class Backlog:
     def __init__(self) -> None:
-        # By environment, then by team and short tries used, in the order of their last turns.
-        self._rounds: dict[str, dict[tuple[int, int], _Round]] = {}
+        # By environment, then by line, in the order of their last turns.
+        self._rounds: dict[str, dict[_Line, _Round]] = {}
 
     @property
     def environments(self) -> list[str]:
@@ -50,19 +63,21 @@ class Backlog:
     def add(self, call: Call, positions: Sequence[int]) -> None:
         for position in reversed(positions):
             rounds = self._rounds.setdefault(call.items[position].config.environment, {})
-            calls = rounds.setdefault((call.team, call.tries_used), OrderedDict())
+            calls = rounds.setdefault(call.line, OrderedDict())
             calls.setdefault(call, deque()).appendleft(position)
 
-    def remove(self, call: Call) -> None:
-        key = (call.team, call.tries_used)
+    def remove(self, call: Call) -> list[int]:
+        """Gives the positions that were waiting."""
+        line, positions = call.line, list[int]()
         for rounds in self._rounds.values():
-            if call in rounds.get(key, ()):
-                del rounds[key][call]
-                if not rounds[key]:
-                    del rounds[key]
+            if call in rounds.get(line, ()):
+                positions += rounds[line].pop(call)
+                if not rounds[line]:
+                    del rounds[line]
+        return positions
 
     def longest_wait(self, team: int) -> float:
-        rounds = (by_team.get((team, 0)) for by_team in self._rounds.values())
+        rounds = (by_team.get(_Line(team)) for by_team in self._rounds.values())
         firsts = [next(iter(calls)).waiting_since for calls in rounds if calls]
         return time.monotonic() - min(firsts) if firsts else 0.0
 
@@ -74,20 +89,24 @@ class Backlog:
         weights: Mapping[int, float],
         *,
         slot_is_free: bool,
+        has_room_for_long: Callable[[int], bool],
     ) -> Turn | None:
         """For the team that holds the fewest batches for its weight, which shares slots by time.
 
         A longer try waits here until a slot is free, where a shorter one can still overtake it.
+        A long call waits until its team `has_room_for_long`.
         """
         rounds = self._rounds[environment]
 
-        def precedence(key: tuple[int, int]) -> tuple[float, int]:
-            team, tries_used = key
-            return held[team] / weights.get(team, 1), tries_used
+        def precedence(line: _Line) -> tuple[float, bool, int]:
+            return held[line.team] / weights.get(line.team, 1), not line.is_long, line.tries_used
 
-        ready = [
-            (team, tries_used) for team, tries_used in rounds if slot_is_free or not tries_used
-        ]
+        def is_ready(line: _Line) -> bool:
+            if line.is_long:
+                return has_room_for_long(line.team)
+            return slot_is_free or not line.tries_used
+
+        ready = list(filter(is_ready, rounds))
         if not ready:
             return None
         key = min(ready, key=precedence)

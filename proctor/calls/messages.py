@@ -3,8 +3,9 @@
 import json
 import queue
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
 from proctor.languages.language import Script
@@ -21,6 +22,8 @@ class BatchConfig(NamedTuple):
     grading: GradingConfig
     # The standard judge may stand in where the strict one turns out not to apply.
     may_change_judge: bool = False
+    # One job runs many tests and cannot stop between them, so it may take many time limits.
+    may_run_long: bool = False
 
 
 class ScriptWork(NamedTuple):
@@ -60,7 +63,7 @@ class Batch(NamedTuple):
         return json.dumps(
             self._asdict()
             | {
-                "config": self.config._asdict() | {"grading": asdict(self.config.grading)},
+                "config": _json_of(self.config),
                 "tasks": [task.stored_fields() for task in numbers],
                 "to_grade": to_grade,
             }
@@ -70,15 +73,26 @@ class Batch(NamedTuple):
     def from_json(cls, text: str) -> "Batch":
         fields = json.loads(text)
         tasks = list(map(Task.from_stored_fields, fields["tasks"]))
-        grading = fields["config"].pop("grading")
-        grading |= {"judge": Judge(grading["judge"]), "limits": Limits(**grading["limits"])}
         return cls(
             fields["id"],
             fields["scheduler"],
-            BatchConfig(grading=GradingConfig(**grading), **fields["config"]),
+            _config_in(fields["config"]),
             [Work(tasks[number], Program(*program)) for number, program in fields["to_grade"]],
             [ScriptWork(language, Script(*script)) for language, script in fields["to_run"]],
         )
+
+
+@lru_cache(maxsize=256)
+def _json_of(config: BatchConfig) -> str:
+    return json.dumps(config._asdict() | {"grading": asdict(config.grading)})
+
+
+@lru_cache(maxsize=256)
+def _config_in(text: str) -> BatchConfig:
+    fields = json.loads(text)
+    grading = fields.pop("grading")
+    grading |= {"judge": Judge(grading["judge"]), "limits": Limits(**grading["limits"])}
+    return BatchConfig(grading=GradingConfig(**grading), **fields)
 
 
 class Judged(NamedTuple):
@@ -101,6 +115,15 @@ class Answer(NamedTuple):
     seconds: float = 0
     fault: str | None = None
     refusal: str | None = None  # Why no worker could ever take it.
+    # It has outlasted its turn. In a heartbeat: it goes on beside the slots. Else: it was stopped.
+    is_long: bool = False
+
+
+class Share(NamedTuple):
+    """What a batch counts for, where the batches of several schedulers take turns by team."""
+
+    team: int
+    cost: float  # The seconds that it is likely to take, over the team's weight.
 
 
 class CallQueues(Protocol):
@@ -109,7 +132,7 @@ class CallQueues(Protocol):
     It may lose a message. Every method raises Unavailable, and none hangs.
     """
 
-    def send(self, environment: str, name: str, batch: str) -> None:
+    def send(self, environment: str, name: str, batch: str, share: Share) -> None:
         """A batch that is sent again while it waits is still taken only once."""
 
     def withdraw(self, name: str) -> bool:
@@ -120,6 +143,12 @@ class CallQueues(Protocol):
     def take(self, environments: Sequence[str]) -> str | None: ...
 
     def answer(self, scheduler: str, answer: str) -> None: ...
+
+    def beat(self, environments: Collection[str]) -> None:
+        """Says that slots are at work on these, for whichever scheduler."""
+
+    def has_beaten(self, environment: str) -> bool:
+        """In the last few seconds."""
 
     def next_answer(self, scheduler: str) -> str | None: ...
 
@@ -133,7 +162,7 @@ class LocalCallQueues:
         self._names: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._answers: queue.SimpleQueue[str] = queue.SimpleQueue()
 
-    def send(self, environment: str, name: str, batch: str) -> None:
+    def send(self, environment: str, name: str, batch: str, share: Share) -> None:
         self._batches[name] = batch
         self._names.put(name)
 
@@ -149,6 +178,12 @@ class LocalCallQueues:
 
     def answer(self, scheduler: str, answer: str) -> None:
         self._answers.put(answer)
+
+    def beat(self, environments: Collection[str]) -> None:
+        pass
+
+    def has_beaten(self, environment: str) -> bool:
+        return False  # Its one scheduler hears every heartbeat.
 
     def next_answer(self, scheduler: str) -> str | None:
         return _next(self._answers)

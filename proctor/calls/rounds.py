@@ -32,12 +32,14 @@ class Progress:
         if self._stops_early:
             parts = parts[: self._parts_wanted if self._sent else 1]
         self._sent = len(parts)
-        program = self._work.program
-        size = len(program.code) + len(program.fallback or "")
-        return [
-            Item(self._config, Work(part, program), size + part.size_in_memory, part.tests.count)
-            for part in parts
-        ]
+        return list(map(self._item_for, parts))
+
+    def _item_for(self, part: Task) -> Item:
+        program, config = self._work.program, self._config
+        if harness_for(part).runs_tests_together:
+            config = config._replace(may_run_long=True)
+        size = len(program.code) + len(program.fallback or "") + part.size_in_memory
+        return Item(config, Work(part, program), size, part.tests.count)
 
     def record(self, results: Iterator[Judged]) -> None:
         """Takes a result for each item that `next_items` gave."""

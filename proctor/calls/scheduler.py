@@ -10,13 +10,14 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Future, InvalidStateError
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import cachetools
 
 from proctor.calls.backlog import Backlog, Call, Turn, short_try
-from proctor.calls.messages import WAIT_SECONDS, Answer, Batch, CallQueues, Item
+from proctor.calls.messages import WAIT_SECONDS, Answer, Batch, CallQueues, Item, Share
+from proctor.calls.outstanding import Outstanding, Sent
 from proctor.calls.run_code import ran_out_of_time
 from proctor.calls.slots import call_slots_beside
 from proctor.environments.builtin import PYTHON, command_that_provides
@@ -32,17 +33,11 @@ _CASES_PER_SLOT, _MOST_CHARS, _LONGEST_WAIT = 512, 256 << 20, 10.0
 # after the second figure without one from any slot of its environment, its call fails.
 _RESEND_SECONDS, _SILENCE_SECONDS = 3.0, 30.0
 _MOST_FAULTS = 3
+_LONG_PAUSE_SECONDS = 2.0
+# For the running mean of a team's seconds for a batch.
+_FIRST_GUESS_SECONDS, _BATCHES_REMEMBERED = 0.02, 8
 _WORKER_NEWS_SECONDS = 2.0
 _MOST_REMEMBERED, _REMEMBERED_SECONDS = 10_000, 600
-
-
-@dataclass
-class _Sent:
-    turn: Turn
-    batch: Batch
-    heard: float = field(default_factory=time.monotonic)
-    sent: float = field(default_factory=time.monotonic)
-    withdrawn: bool = False
 
 
 @dataclass
@@ -52,14 +47,20 @@ class _Usage:
 
 
 class CallScheduler:
-    """The lock guards all of its state, and is never held while Redis or the store is asked."""
+    """The lock guards all of its state, and is never held while Redis or the store is asked.
 
-    def __init__(self, db: Database, queues: CallQueues) -> None:
-        self._db, self._queues = db, queues
+    Each of a server's `processes` has one, with an equal part of a team's room in the queue.
+    """
+
+    def __init__(self, db: Database, queues: CallQueues, processes: int = 1) -> None:
+        self._db, self._queues, self._processes = db, queues, processes
         self._name, self._numbers = secrets.token_hex(8), itertools.count()
         self._lock = threading.RLock()
         self._backlog = Backlog()
-        self._sent: dict[str, _Sent] = {}
+        self._out = Outstanding()
+        self._heard_at: dict[str, float] = {}  # From any slot, by environment.
+        self._long_paused_until: dict[int, float] = {}  # By team, as the next.
+        self._usual_seconds: defaultdict[int, float] = defaultdict(lambda: _FIRST_GUESS_SECONDS)
         self._calls: dict[Future[list[Any]], Call] = {}
         self._cases: Counter[int] = Counter()
         self._chars: Counter[int] = Counter()
@@ -99,7 +100,7 @@ class CallScheduler:
             if missing := environments - self._slots.keys():
                 raise _no_worker(min(missing))
             slots = max(self._slots[environment] for environment in environments)
-            is_long = self._cases[call.team] >= _CASES_PER_SLOT * slots
+            is_long = self._cases[call.team] * self._processes >= _CASES_PER_SLOT * slots
             is_late = self._backlog.longest_wait(call.team) > _LONGEST_WAIT
             if self._chars[call.team] > _MOST_CHARS or ((is_long or is_late) and not may_wait):
                 raise Unavailable("The team's queue of calls is full. Try again in a moment.")
@@ -124,21 +125,37 @@ class CallScheduler:
     def _top_up(self) -> None:
         fresh = []
         with self._lock:
-            held = Counter(sent.turn.call.team for sent in self._sent.values())
-            out = Counter(sent.batch.config.environment for sent in self._sent.values())
             for environment in self._backlog.environments:
-                slots = self._slots[environment]
-                for taken in range(out[environment], queue_depth(slots)):
-                    turn = self._backlog.next_turn(
-                        environment, slots, held, self._weights, slot_is_free=taken < slots
-                    )
-                    if turn is None:
-                        break
-                    held[turn.call.team] += 1
-                    batch = self._batch_for(turn, is_crowded=len(self._calls) > slots)
-                    fresh.append(self._sent.setdefault(batch.id, _Sent(turn, batch)))
+                while sent := self._next_for(environment):
+                    self._out.add(sent)
+                    fresh.append(sent)
         for sent in fresh:
             self._send(sent)
+
+    def _next_for(self, environment: str) -> Sent | None:
+        out, slots = self._out, self._slots[environment]
+        if out.short_in[environment] >= queue_depth(slots):
+            return None
+
+        def has_room_for_long(team: int) -> bool:
+            is_paused = time.monotonic() < self._long_paused_until.get(team, -math.inf)
+            return not is_paused and (
+                out.long_in[environment] < slots or not out.long_of_team[team]
+            )
+
+        turn = self._backlog.next_turn(
+            environment,
+            slots,
+            out.of_team,
+            self._weights,
+            slot_is_free=out.short_in[environment] < slots,
+            has_room_for_long=has_room_for_long,
+        )
+        if turn is None:
+            return None
+        team, batch = turn.call.team, self._batch_for(turn, is_crowded=len(self._calls) > slots)
+        share = Share(team, self._usual_seconds[team] / self._weights.get(team, 1))
+        return Sent(turn, batch, share, turn.call.is_long)
 
     def _batch_for(self, turn: Turn, *, is_crowded: bool) -> Batch:
         items = [turn.call.items[position] for position in turn.positions]
@@ -148,15 +165,15 @@ class CallScheduler:
         name = f"{self._name}-{next(self._numbers)}"
         return Batch.of(name, self._name, config, items)
 
-    def _send(self, sent: _Sent) -> None:
+    def _send(self, sent: Sent) -> None:
         try:
-            self._queues.send(sent.batch.config.environment, sent.batch.id, sent.batch.to_json())
+            self._queues.send(sent.environment, sent.batch.id, sent.batch.to_json(), sent.share)
         except Unavailable as error:
             self._give_up(sent, error)
 
-    def _give_up(self, sent: _Sent, error: Unavailable) -> None:
+    def _give_up(self, sent: Sent, error: Unavailable) -> None:
         with self._lock:
-            self._sent.pop(sent.batch.id, None)
+            self._out.discard(sent)
         _settle(sent.turn.call, error)
 
     def _listen(self) -> None:
@@ -169,24 +186,33 @@ class CallScheduler:
             return
         answer = Answer(*json.loads(message))
         with self._lock:
-            sent = self._sent.get(answer.batch)
+            sent = self._out.by_id.get(answer.batch)
             if sent is None:
                 return
-            sent.sent = time.monotonic()
-            for other in self._sent.values():  # Those behind it wait for a slot that is alive.
-                if other.batch.config.environment == sent.batch.config.environment:
-                    other.heard = sent.sent
+            sent.sent = self._heard_at[sent.environment] = time.monotonic()
             if answer.results is not None:
-                del self._sent[answer.batch]
+                self._out.discard(sent)
                 self._record(sent, answer)
+            elif answer.is_long:
+                self._out.mark_long(sent)
         self._top_up()
 
-    def _record(self, sent: _Sent, answer: Answer) -> None:
+    def _record(self, sent: Sent, answer: Answer) -> None:
         turn, results = sent.turn, answer.results or ()
         call = turn.call
         self._unbilled[call.team].seconds += answer.seconds
+        surprise = min(answer.seconds, _LONGEST_WAIT) - self._usual_seconds[call.team]
+        self._usual_seconds[call.team] += surprise / _BATCHES_REMEMBERED
+        if sent.is_long:
+            # If it was stopped, the room that we had counted on is another scheduler's or worker's.
+            pause = _LONG_PAUSE_SECONDS if answer.is_long else 0
+            self._long_paused_until[call.team] = time.monotonic() + pause
         if call.future not in self._calls:
             return
+        if answer.is_long:
+            waiting = self._backlog.remove(call)
+            call.is_long = True
+            self._backlog.add(call, waiting)
         was_short_try = sent.batch.config != call.items[turn.positions[0]].config
         if call.request and was_short_try and any(ran_out_of_time(one) for _, one in results):
             call.tries_used = self._tries_used[call.request] = call.tries_used + 1
@@ -210,19 +236,20 @@ class CallScheduler:
     def withdraw_unwanted(self) -> None:
         """Several times a second: frees the slots of the calls that have ended."""
         with self._lock:
-            ended = (sent for sent in self._sent.values() if sent.turn.call.future.done())
+            ended = (sent for sent in self._out.by_id.values() if sent.turn.call.future.done())
             unwanted = [sent for sent in ended if not sent.withdrawn]
         for sent in unwanted:
             was_waiting = self._queues.withdraw(sent.batch.id)
             with self._lock:
                 sent.withdrawn = True
                 if was_waiting:
-                    self._sent.pop(sent.batch.id, None)
+                    self._out.discard(sent)
         if unwanted:
             self._top_up()
 
     def tend(self) -> None:
         """Once a second: makes up for lost messages and dead workers, and bills the teams."""
+        attempt(self._listen_for_others_slots)
         for sent in self._overdue():
             self._send(sent)
         self._top_up()
@@ -235,20 +262,31 @@ class CallScheduler:
         for team, usage in unbilled.items():
             chunks.charge_calls(self._db, team, usage.seconds, usage.graded)
 
-    def _overdue(self) -> list[_Sent]:
+    def _listen_for_others_slots(self) -> None:
+        """Slots that are alive may all be at work for other API processes."""
+        with self._lock:
+            since = time.monotonic() - _RESEND_SECONDS
+            awaited = {sent.environment for sent in self._out.by_id.values()}
+            silent = [name for name in awaited if self._heard_at.get(name, since) <= since]
+        for environment in filter(self._queues.has_beaten, silent):
+            with self._lock:
+                self._heard_at[environment] = time.monotonic()
+
+    def _overdue(self) -> list[Sent]:
         """The batches to send again. Those that are past hope, or unwanted, are dropped."""
         again = []
         with self._lock:
             now = time.monotonic()
-            for sent in list(self._sent.values()):
-                if now - sent.heard > _SILENCE_SECONDS and not sent.turn.call.future.done():
+            for sent in list(self._out.by_id.values()):
+                heard = max(sent.first_sent, self._heard_at.get(sent.environment, -math.inf))
+                if now - heard > _SILENCE_SECONDS and not sent.turn.call.future.done():
                     _settle(
                         sent.turn.call, Unavailable("No worker has had a call slot free for 30 s.")
                     )
                 if now - sent.sent <= _RESEND_SECONDS:
                     continue
                 if sent.withdrawn:
-                    del self._sent[sent.batch.id]
+                    self._out.discard(sent)
                 elif not sent.turn.call.future.done():
                     sent.sent = now
                     again.append(sent)

@@ -4,7 +4,7 @@ import json
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from proctor.calls.messages import Answer, Batch, CallQueues, Judged
@@ -21,6 +21,7 @@ from proctor.store.database import Database, StoreUnavailable
 
 # After this long a slot starts no more of a batch's items, and hands them back.
 _BATCH_SECONDS = 0.25
+_LONG_AFTER_SECONDS = 0.5
 
 Results = list[tuple[int, Any]]
 GraderFor = Callable[[GradingConfig], Grader]
@@ -31,53 +32,105 @@ def call_slots_beside(slots: int) -> int:
     return max(2, slots) if slots else 0
 
 
+@dataclass(eq=False)
+class _InHand:
+    batch: Batch
+    cancellation: Cancellation = field(default_factory=Cancellation)
+    is_long: bool = False  # Another thread has taken over its slot.
+    was_stopped: bool = False  # It would have been long, and there was no room for that.
+
+    @property
+    def heartbeat(self) -> str:
+        return json.dumps(Answer(self.batch.id, is_long=self.is_long))
+
+
 class CallSlots:
     def __init__(self, db: Database, worker: Worker, queues: CallQueues) -> None:
         self._db, self._worker, self._queues = db, worker, queues
-        self._in_hand: dict[Cancellation, Batch] = {}
+        self._count = call_slots_beside(worker.info.slots)
+        self._in_hand: set[_InHand] = set()
+        self._lock = threading.Lock()  # So that a batch does not both end and become long.
         self._draining = threading.Event()
-        count = call_slots_beside(worker.info.slots)
-        self._threads = [threading.Thread(target=self._serve, daemon=True) for _ in range(count)]
 
     def start(self) -> None:
-        for thread in self._threads:
-            thread.start()
+        for _ in range(self._count):
+            self._start_a_slot()
+
+    def _start_a_slot(self) -> None:
+        threading.Thread(target=self._serve, daemon=True).start()
 
     def drain(self) -> None:
         self._draining.set()
 
     def beat(self) -> None:
-        for batch in self._in_hand.copy().values():
-            self._queues.answer(batch.scheduler, json.dumps(Answer(batch.id)))
+        if in_hand := self._in_hand.copy():
+            self._queues.beat({one.batch.config.environment for one in in_hand})
+        for one in in_hand:
+            self._queues.answer(one.batch.scheduler, one.heartbeat)
 
     def stop_unwanted(self) -> None:
         """Ends the samples whose caller has gone."""
         if in_hand := self._in_hand.copy():
-            withdrawn = self._queues.withdrawn([batch.id for batch in in_hand.values()])
-            for cancellation, batch in in_hand.items():
-                if batch.id in withdrawn:
-                    cancellation.cancel()
+            withdrawn = self._queues.withdrawn([one.batch.id for one in in_hand])
+            for one in in_hand:
+                if one.batch.id in withdrawn:
+                    one.cancellation.cancel()
+
+    def free_held_slots(self) -> None:
+        """A function keeps its state from case to case, so its job cannot be cut into turns.
+
+        One that outlasts its turn goes on beside the slots instead, where there is room for as
+        many as there are slots, and always for one of each team. Otherwise it is stopped, and its
+        scheduler sends it again when there is room. It then starts from its first case.
+        """
+        moved = []
+        with self._lock:
+            long = [one.batch.config.grading.team for one in self._in_hand if one.is_long]
+            for one in self._in_hand:
+                config, seconds = one.batch.config, one.cancellation.seconds_in_sandbox
+                if one.is_long or not config.may_run_long or seconds < _LONG_AFTER_SECONDS:
+                    continue
+                if len(long) < self._count or config.grading.team not in long:
+                    one.is_long = True
+                    long.append(config.grading.team)
+                    moved.append(one)
+                    self._start_a_slot()
+                else:
+                    one.was_stopped = True
+                    one.cancellation.cancel()
+        for one in moved:
+            self._queues.answer(one.batch.scheduler, one.heartbeat)
 
     def _serve(self) -> None:
         environments = list(self._worker.pool.backends)
-        while not self._draining.is_set():
+        has_slot = True
+
+        def serve_one() -> None:
+            nonlocal has_slot
+            if (message := self._queues.take(environments)) is not None:
+                one = _InHand(Batch.from_json(message))
+                try:
+                    self._work_on(one)
+                finally:
+                    has_slot = not one.is_long
+
+        while has_slot and not self._draining.is_set():
             environments.append(environments.pop(0))  # The first that has work is served.
-            if not (self._worker.has_store and attempt(lambda: self._serve_one(environments))):
+            if not (self._worker.has_store and attempt(serve_one)):
                 self._draining.wait(REST_SECONDS)
 
-    def _serve_one(self, environments: Sequence[str]) -> None:
-        if (message := self._queues.take(environments)) is None:
-            return
-        batch, cancellation = Batch.from_json(message), Cancellation()
-        self._in_hand[cancellation] = batch
-        started = time.monotonic()
+    def _work_on(self, one: _InHand) -> None:
+        batch, started = one.batch, time.monotonic()
+        with self._lock:
+            self._in_hand.add(one)
         try:
-            answer = self._answer(batch, cancellation)
+            answer = self._answer(batch, one.cancellation)
         finally:
-            del self._in_hand[cancellation]
+            with self._lock:
+                self._in_hand.remove(one)
         if answer.fault and self._draining.is_set():  # We ended its sandbox ourselves.
             answer = Answer(batch.id, [])
-        answer = answer._replace(seconds=time.monotonic() - started)
+        answer = answer._replace(seconds=time.monotonic() - started, is_long=one.was_stopped)
         self._queues.answer(batch.scheduler, json.dumps(answer))
         if answer.fault:
             raise Unavailable(f"our fault: {answer.fault}")

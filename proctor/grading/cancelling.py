@@ -1,6 +1,7 @@
 """Stops one piece of grading from another thread, by ending the sandbox that it is using."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,6 +17,12 @@ class Cancellation:
         self._lock = threading.Lock()
         self._is_cancelled = False
         self._in_use: Sandbox | None = None
+        self._in_use_since = 0.0
+
+    @property
+    def seconds_in_sandbox(self) -> float:
+        """For how long the present jobs have run. A sandbox's start does not count."""
+        return time.monotonic() - self._in_use_since if self._in_use else 0.0
 
     def cancel(self) -> None:
         with self._lock:
@@ -33,7 +40,7 @@ class Cancellation:
         """Raises Cancelled in place of whatever an interrupted sandbox would give."""
         with self._lock:
             self.check()
-            self._in_use = sandbox
+            self._in_use_since, self._in_use = time.monotonic(), sandbox
         try:
             yield
         finally:

@@ -101,6 +101,10 @@ class CasesHarness(Harness):
 
         return [from_answer(0)]
 
+    @property
+    def runs_tests_together(self) -> bool:
+        return bool(self._tests.rules.function) and self._tests.count > 1
+
     def rest_after(self, verdict: Verdict) -> Task | None:
         tests, done = self._tests, verdict.tests_total
         if done is None or done == tests.count:

@@ -82,6 +82,11 @@ class Harness(ABC):
         """
         return [self.task]
 
+    @property
+    def runs_tests_together(self) -> bool:
+        """One job runs many tests, each with a time limit of its own, and never stops midway."""
+        return False
+
     def rest_after(self, verdict: Verdict) -> Task | None:
         """The tests that a stage's `so_far` does not cover. None after any other verdict."""
         return None

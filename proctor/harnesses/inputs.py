@@ -27,6 +27,7 @@ class InputsHarness(Harness):
     """The base inputs and the extra ones each run in a process of their own."""
 
     has_base_score = True
+    runs_tests_together = True
 
     def validate(self) -> None:
         self.language.validate_entry_point(self.task.entry_point)

@@ -5,6 +5,7 @@ import math
 import re
 import secrets
 import shutil
+import time
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -16,11 +17,13 @@ from proctor.store.opening import open_store
 
 _TEAM_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
 _KEY_PREFIX = "proctor_"
+_KEY_TRUSTED_SECONDS = 1.0
 
 
 class Admin:
     def __init__(self, db: Database) -> None:
         self.db = db
+        self._holders: dict[str, tuple[teams.Key, float]] = {}  # By digest, and until when.
 
     @classmethod
     def open(cls, settings: Settings, notify: Callable[[str], None] = lambda _: None) -> "Admin":
@@ -77,9 +80,18 @@ class Admin:
 
     def revoke_key(self, key_or_id: str) -> None:
         teams.revoke_key(self.db, key_or_id.removeprefix(_KEY_PREFIX).partition("_")[0])
+        time.sleep(_KEY_TRUSTED_SECONDS)  # After this no server still takes it.
 
     def holder_of(self, key: str) -> teams.Key | None:
-        return teams.valid_key(self.db, _digest(key.strip()))
+        digest, asked_at = _digest(key.strip()), time.monotonic()
+        if holder := teams.valid_key(self.db, digest):
+            self._holders[digest] = holder, asked_at + _KEY_TRUSTED_SECONDS
+        return holder
+
+    def recent_holder_of(self, key: str) -> teams.Key | None:
+        """If `holder_of` has found one a moment ago. It does not ask the store."""
+        holder, until = self._holders.get(_digest(key.strip()), (None, -math.inf))
+        return holder if time.monotonic() < until else None
 
     def live_workers(self) -> list[workers.WorkerInfo]:
         return workers.alive(self.db)

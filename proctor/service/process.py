@@ -50,7 +50,7 @@ class Service:
         self.dispatcher = Dispatcher(db, settings, publisher or self._slots)
         self.worker: Worker | None = None
         queues = queues or LocalCallQueues()
-        self.calls = CallScheduler(db, queues)
+        self.calls = CallScheduler(db, queues, settings.processes or 1)
         self._call_slots: CallSlots | None = None
         if environments is not None or self._grades_alone:
             wanted = environments or environments_at_hand(settings)
@@ -67,6 +67,7 @@ class Service:
         if self._call_slots:
             self._upkeep.add_duty(self._call_slots.beat, 1.0)
             self._upkeep.add_duty(self._call_slots.stop_unwanted, _HANG_UP_SECONDS)
+            self._upkeep.add_duty(self._call_slots.free_held_slots, _HANG_UP_SECONDS)
 
     def workspace(self, team: int) -> Workspace:
         return Workspace(self.db, self.settings, team, on_queued=self.hurry)

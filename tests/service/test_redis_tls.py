@@ -9,6 +9,7 @@ import redis
 
 import proctor
 from devtools.stack import Process, free_port
+from proctor.calls.messages import Share
 from proctor.errors import InputError, Unavailable
 from proctor_worker.broker import RedisPublisher, make_app
 from proctor_worker.call_queues import RedisCallQueues
@@ -18,7 +19,7 @@ pytestmark = pytest.mark.thorough
 
 PATHS = {
     "runs": lambda url: RedisPublisher(make_app(url)).publish(1, "unused"),
-    "calls": lambda url: RedisCallQueues(url).send("unused", "name", "piece"),
+    "calls": lambda url: RedisCallQueues(url).send("unused", "name", "piece", Share(1, 1)),
 }
 each_path = pytest.mark.parametrize("send", PATHS.values(), ids=PATHS)
 
@@ -73,7 +74,7 @@ def test_a_wrong_certificate_is_refused(port, certificates, send, url, reason):
 def test_the_url_can_turn_the_check_off(port, send):
     send(f"rediss://127.0.0.1:{port}/0?ssl_cert_reqs=CERT_NONE")
     with redis.Redis("127.0.0.1", port, ssl=True, ssl_cert_reqs="none") as server:
-        assert server.delete("proctor.unused", "proctor.calls.unused") == 1
+        assert server.delete("proctor.unused", "proctor.turns.unused") == 1
 
 
 @each_path

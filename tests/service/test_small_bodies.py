@@ -1,5 +1,7 @@
 import json
+import socket
 
+import httpx
 import pytest
 
 from proctor_api.requests import SMALL_BODY
@@ -24,3 +26,10 @@ def test_a_body_that_is_read_whole_is_bounded(http, method, path, most, declares
 
     assert status_for(most) in (303, 404, 422)
     assert status_for(most + 1) == 413
+
+
+def test_headers_that_never_end_are_refused(server):
+    url = httpx.URL(server.url)
+    connection = socket.create_connection((url.host, url.port), timeout=30)
+    with connection, pytest.raises(ConnectionError):
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nPadding: " + b"x" * (64 << 20))
