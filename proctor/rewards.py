@@ -25,7 +25,7 @@ __all__ = ["AsyncReward", "Reward", "compute_score", "reward_func", "slime_rewar
 _RENAMED = {"proctor_environment": "environment", "prompts": "prompt"}
 _SOLUTION_OF_MBPP = "code"
 _COLUMNS = {
-    *(*OF_TESTS, *HOW_TO_GRADE, *_RENAMED, *IDS, *SOLUTIONS, "prompt"),
+    *(*OF_TESTS, *HOW_TO_GRADE, *_RENAMED, *IDS, *SOLUTIONS, "prompt", "image", "disk"),
     *(name for shape in SHAPES.values() for name in (shape.solution, *shape.further)),
 } - {"environment", "completion"}
 # If most of that many tasks are broken, the set-up is wrong. Past the second figure it is not.
@@ -105,7 +105,9 @@ class _Rewarding:
         given = {_RENAMED.get(name, name): one for name, one in row.items() if one is not None}
         if not isinstance(given.get("prompt"), str):  # A chat is no part of a program.
             given.pop("prompt", None)
-        if not self._options.get("benchmark") and given.keys() & set(OF_TESTS):
+        if "command" not in given:  # Then it is a picture, and not a repository's.
+            given.pop("image", None)
+        if not self._options.get("benchmark") and given.keys() & {*OF_TESTS, "image"}:
             if "test_list" in given and _SOLUTION_OF_MBPP in given:
                 given.setdefault("canonical_solution", given[_SOLUTION_OF_MBPP])
             return {name: given[name] for name in given if name not in IDS} | {"code": reply}

@@ -32,6 +32,8 @@ class Settings(BaseSettings):
     isolation: Literal["process", "container"] = "process"
     container_runtime: str | None = None
     image_prefix: str | None = None
+    allowed_images: str = ""
+    keep_images_gb: float = Field(default=100, ge=0)
     max_landlock_abi: int = Field(default=99, ge=0)
 
     calls_in_memory_mb: int = Field(default=64, ge=1)

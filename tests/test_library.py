@@ -27,6 +27,8 @@ def test_the_public_api_is_pinned():
     assert parameters(proctor.Client) == "url api_key patience notify"
     methods = {n: parameters(m) for n, m in vars(proctor.Client).items() if not n.startswith("_")}
     assert methods == {
+        "remove_benchmark": "name",
+        "swe_bench_summary": "run_id",
         "submit": "samples problems idempotency_key options",
         "evaluate": "samples on_progress options",
         "wait": "run_id timeout on_progress",
@@ -107,7 +109,7 @@ def test_canonical_solutions_pass_and_empty_bodies_fail(with_humaneval, data_fol
     [
         ({"k": "1,x"}, "Option k is 'x'"),
         ({"k": 0}, "greater than or equal to 1"),
-        ({"timeout": 301}, "less than or equal to 300"),
+        ({"timeout": 301}, "at most 300"),
         ({"timeout": float("nan")}, "Option timeout"),
         ({"judge": "harsh"}, "'standard' or 'strict'"),
         ({"timeuot": 1}, "Did you mean timeout"),

@@ -166,6 +166,12 @@ def results(
     return Download(lines, headers=headers, media_type="application/x-ndjson")
 
 
+@router.get("/{run_id}/swe-bench", responses=problems(404, 409))
+def swe_bench_summary(workspace: TheWorkspace, run_id: RunName) -> Response:
+    """A completed run of SWE-bench, as the summary file that its own harness writes."""
+    return reply(workspace.swe_bench_summary(run_id))
+
+
 def _in_blocks(lines: Iterator[str]) -> Iterator[str]:
     return map("".join, batches(lines, len, _BLOCK_CHARS))
 

@@ -64,6 +64,11 @@ class ResultRow(SampleRow):
     tests_passed: int | None = Field(None, description="For `cases`, and for suites.")
     tests_total: int | None = None
     failure: Failure | None = Field(None, description="Why it failed, if it did.")
+    failing_tests: list[str] | None = Field(None, description="Of a patch: the first 100.")
+    log: str | None = Field(None, description="Of a patch that failed: the end of its log.")
+    dropped_files: list[str] | None = Field(None, description="Tests that a patch may not change.")
+    changed_tests: list[str] | None = Field(None, description="For SWE-bench: those it changed.")
+    passed_without_test_changes: bool | None = None
 
 
 class StdinCase(BaseModel):

@@ -112,6 +112,7 @@ def worker(
         return
     from proctor.environments import added
     from proctor.languages import LANGUAGES, language_named
+    from proctor.model.images import REPOSITORIES
     from proctor.service.admin import Admin
     from proctor.service.children import Children, shares_of
 
@@ -125,7 +126,7 @@ def worker(
     shares = shares_of(settings)
     Admin.open(settings, log.info).close()  # This migrates the store, if need be.
     given = [name for names in environments or [] for name in names.replace(",", " ").split()]
-    known = added.names(settings)
+    known = [*added.names(settings), REPOSITORIES]
     if unknown := [name for name in given if not (language_named(name) or name in known)]:
         choices = ", ".join([*LANGUAGES, *known])
         raise InputError(f"There is no language or environment {unknown[0]}. Use {choices}.")

@@ -80,12 +80,21 @@ def _row(report: "Report") -> tuple[str, ...]:
 
 @app.command("show")
 def show_run(
-    run: RunId, style: Format = None, as_json: flags.Json = False, local: flags.UseLocal = False
+    run: RunId,
+    style: Annotated[
+        Literal["json", "csv", "swe-bench"] | None,
+        Option("--format", help="swe-bench is the summary file of that benchmark's harness."),
+    ] = None,
+    as_json: flags.Json = False,
+    local: flags.UseLocal = False,
 ) -> None:
     """A run's report."""
     from proctor.model import exports
 
     with server_or_local(local) as runs:
+        if style == "swe-bench":
+            print(json.dumps(runs.swe_bench_summary(run), indent=4))
+            return
         report = runs.report(run)
     if style == "csv":
         sys.stdout.writelines(exports.csv_lines(exports.report_table(report)))

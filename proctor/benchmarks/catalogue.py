@@ -15,8 +15,10 @@ from proctor.benchmarks.loaders import (
     livecodebench,
     mbpp,
     multipl_e_tasks,
+    repository_tasks,
 )
 from proctor.benchmarks.loaders.loader import Loader
+from proctor.files.names import is_instance_id
 from proctor.languages import LANGUAGES, language_named
 from proctor.model import Limits
 
@@ -25,6 +27,7 @@ _BIGCODE = "https://huggingface.co/datasets/bigcode"
 _MXEVAL = f"{_GITHUB}/amazon-science/mxeval/e09974f990eeaf0c0e8f2b5eaff4be66effb2c86/data"
 _MBPP = f"{_GITHUB}/google-research/google-research/f46ca8374b4cddef97ca4208ad986049d74d296a/mbpp"
 _MULTIPL_E = "https://huggingface.co/datasets/nuprl/MultiPL-E/resolve"
+_SWE_BENCH = f"{_GITHUB}/SWE-bench/SWE-bench/9fa561428aeef6406f534c8370c670f9ce51c630/data"
 _MBPP_NUMBERS, _MBPP_TEST_SPLIT = range(1, 975), range(11, 511)
 _MXEVAL_LIMITS = Limits(seconds=15)
 _MBXP_PREFIXES = {
@@ -61,6 +64,8 @@ class Entry:
     wheel: InWheel | None = None
     # How the paths of its files start in pins.sha256, if not with a folder of its own name.
     paths: str = ""
+    # The name of its one file at `url`, if that is not the one in pins.sha256.
+    remote_name: str = ""
     # The paths in its folder of files whose digests we do not know. `url` must fix their revision.
     unpinned: tuple[str, ...] = ()
     # From a file's path in its folder to its part's name, such as "go" or "go:Dutch".
@@ -100,7 +105,9 @@ class Entry:
         for path, sha256 in (_pins() | unpinned).items():
             if path.startswith(self.paths or f"{self.name}/"):
                 in_folder = path.partition("/")[2]
-                file = DataFile(path, f"{self.url}/{in_folder}", sha256, self.wheel)
+                file = DataFile(
+                    path, f"{self.url}/{self.remote_name or in_folder}", sha256, self.wheel
+                )
                 found[self.part_of_file(in_folder)] = file
         return found
 
@@ -265,6 +272,24 @@ CATALOGUE = {
             ids="mbpp/",
             shown_by=_shows_mbpp_plus,
             rivals={"": ("mbpp", "mbpp-sanitized")},
+        ),
+        Entry(
+            name="swe-bench-verified",
+            about="500 issues of 12 Python repositories, to fix (Jimenez et al., 2024; MIT)",
+            url=f"{_SWE_BENCH}/SWE-bench_Verified",
+            paths="swe-bench/verified",
+            remote_name="test.parquet",
+            loader=repository_tasks.SWE_BENCH,
+            claims=lambda clues: is_instance_id(clues.task_id),
+            rivals={"": ("swe-bench-lite",)},
+        ),
+        Entry(
+            name="swe-bench-lite",
+            about="300 issues of those repositories, each fixed in one file (MIT)",
+            url=f"{_SWE_BENCH}/SWE-bench_Lite",
+            paths="swe-bench/lite",
+            remote_name="test.parquet",
+            loader=repository_tasks.SWE_BENCH,
         ),
     )
 }

@@ -80,6 +80,7 @@ def select(name: str) -> Selection | None:
     spelling = (
         head.lower().replace("_", "-").replace("human-eval", "humaneval").replace("+", "-plus")
     )
+    spelling = spelling.replace("swebench", "swe-bench")
     if spelling not in CATALOGUE:
         return None
     entry = CATALOGUE[spelling]

@@ -4,7 +4,14 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from proctor.benchmarks.catalogue import CATALOGUE
-from proctor.benchmarks.loaders import contests, humaneval, own_fields, own_tasks, shapes
+from proctor.benchmarks.loaders import (
+    contests,
+    humaneval,
+    own_fields,
+    own_tasks,
+    repository_tasks,
+    shapes,
+)
 from proctor.benchmarks.loaders.loader import Loader, TaskRow, Unusable
 from proctor.benchmarks.loaders.packing import Packer, Store
 from proctor.errors import InputError, TooLarge, shown
@@ -26,6 +33,7 @@ _IN_ORDER = [
     *_OF_THE_CATALOGUE,
     contests.LOADER,
     own_tasks.WITH_CASES,
+    repository_tasks.OWN,
 ]
 _LOADERS = [*dict.fromkeys(_IN_ORDER)][::-1]
 _OF_LOADERS = (name for loader in reversed(_LOADERS) for name in loader.fields)

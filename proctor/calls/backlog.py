@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from proctor.calls.messages import BatchConfig, Item
 from proctor.environments.builtin import needs_an_image
+from proctor.model.images import REPOSITORIES
 
 _BATCH_ITEMS, _BATCH_CHARS = 16, 2 << 20
 _FIRST_TRY_SECONDS = 0.5
@@ -113,7 +114,8 @@ class Backlog:
         calls = rounds.pop(key)
         call, waiting = calls.popitem(last=False)
         # A command takes so long to start that nothing is gained by sending several together.
-        most = 1 if needs_an_image(environment) else math.ceil(len(waiting) / slots)
+        is_slow = needs_an_image(environment) or environment == REPOSITORIES
+        most = 1 if is_slow else math.ceil(len(waiting) / slots)
         most = min(most, _BATCH_ITEMS)
         config, positions, size = call.items[waiting[0]].config, list[int](), 0
         while waiting and len(positions) < most and size < _BATCH_CHARS:

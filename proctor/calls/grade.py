@@ -22,6 +22,7 @@ from proctor.grading import blame
 from proctor.harnesses import harness_for
 from proctor.model import GradingConfig, Judge, Task, Work
 from proctor.model.config import MIXED_JUDGES
+from proctor.model.images import refuse_unless_allowed
 from proctor.model.options import MAX_CALL_SAMPLES, RunOptions
 from proctor.runs.intake import named_benchmark, reader_for
 from proctor.settings import Settings
@@ -60,6 +61,8 @@ class GradeCall:
         works = {
             Work(one.task, one.program): one for one in self._samples if isinstance(one, CallSample)
         }
+        images = {work.task.tests.image for work in works} - {""}
+        refuse_unless_allowed(images, settings.allowed_images)
         parts_wanted = math.ceil(_FEWEST_ITEMS / max(len(works), 1))
         self._progress = {
             work: Progress(self._config_of(sample), work, parts_wanted)

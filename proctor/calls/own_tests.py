@@ -5,7 +5,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from proctor.benchmarks.loaders import contests, livecodebench, own_fields, own_tasks, shapes
+from proctor.benchmarks.loaders import (
+    contests,
+    livecodebench,
+    own_fields,
+    own_tasks,
+    repository_tasks,
+    shapes,
+)
 from proctor.benchmarks.loaders.loader import TaskRow
 from proctor.benchmarks.loaders.packing import Packer
 from proctor.errors import TooLarge, shown
@@ -41,6 +48,8 @@ def brings_tests(row: object) -> bool:
     if not isinstance(row, dict):
         return False
     names_a_task = not set(ID_KEYS).isdisjoint(map(simple, row))
+    if repository_tasks.is_own(TaskRow(row, {}, DEFAULT_LANGUAGE)):
+        return True
     if "code" in row:
         return not names_a_task or bool(row.keys() & set(OF_TESTS))
     return bool(row.keys() & {"test", "cases"}) and not names_a_task
@@ -48,6 +57,8 @@ def brings_tests(row: object) -> bool:
 
 def read_samples(given: Any, mode: Extraction, packer: Packer) -> list[CallSample | Refused]:
     """One for each of its `code`. Raises ValueError where the caller is at fault, not the tests."""
+    if isinstance(given, dict) and repository_tasks.is_own(TaskRow(given, {}, DEFAULT_LANGUAGE)):
+        return _of_a_repository(given, mode)
     if not (isinstance(given, dict) and "code" in given):
         raise ValueError(_NEEDS)
     replies = given["code"] if isinstance(given["code"], list) else [given["code"]]
@@ -68,6 +79,29 @@ def read_samples(given: Any, mode: Extraction, packer: Packer) -> list[CallSampl
             task, extract(Sample(0, reply or "", {}), task, mode)[0], fields | {"code": reply}
         )
         for reply in replies
+    ]
+
+
+def _of_a_repository(given: dict[str, Any], mode: Extraction) -> list[CallSample | Refused]:
+    key = next((name for name in ("model_patch", "patch", "code") if name in given), "")
+    replies = given[key] if isinstance(given.get(key), list) else [given.get(key)]
+    if not (key and replies and all(isinstance(reply, str | None) for reply in replies)):
+        raise ValueError('it needs text in "patch", or a reply with a diff in "code".')
+    row = TaskRow(given, {}, DEFAULT_LANGUAGE)
+    left_out = (*_NOT_REPEATED, "must_pass", "canonical_solution")
+    fields = {name: given[name] for name in given if name not in left_out}
+    try:
+        task = replace(repository_tasks.own_task(row, _TASK_ID), prompt="")
+    except TooLarge:
+        raise
+    except ValueError as error:
+        verdict = Verdict.on_broken_task(str(error)[:1].upper() + str(error)[1:])
+        return [Refused(verdict, fields | {key: reply}) for reply in replies]
+    task = own_fields.with_own_needs(task, row, has_our_fields=True)
+    samples = (Sample(0, reply or "", {}, whole=key != "code") for reply in replies)
+    return [
+        CallSample(task, extract(sample, task, mode)[0], fields | {key: reply})
+        for sample, reply in zip(samples, replies, strict=True)
     ]
 
 

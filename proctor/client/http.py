@@ -150,6 +150,10 @@ class Client:
     def report(self, run_id: str) -> Report:
         return Report(**self._server.ask("GET", _path(run_id)))
 
+    def swe_bench_summary(self, run_id: str) -> dict[str, Any]:
+        """The file that SWE-bench's harness writes at the end of a run."""
+        return dict(self._server.ask("GET", _path(run_id, "/swe-bench")))
+
     def runs(
         self,
         *,

@@ -11,6 +11,7 @@ from proctor.environments.builtin import ENVIRONMENTS, command_that_provides
 from proctor.environments.recipes import RECIPES
 from proctor.errors import InputError, Unavailable, shown
 from proctor.languages import language_named
+from proctor.model.images import REPOSITORIES
 from proctor.model.options import ENVIRONMENT_NAME
 from proctor.sandbox.environment import Environment, Packages
 from proctor.settings import Settings
@@ -64,6 +65,8 @@ def folder_of(name: str, settings: Settings) -> Path:
         )
     if name in ENVIRONMENTS or language_named(name):
         raise InputError(f"{name} is the name of a language. Choose another.")
+    if name == REPOSITORIES:
+        raise InputError(f"{name} is the name of the repository tasks' queue. Choose another.")
     return settings.home / "environments" / name
 
 

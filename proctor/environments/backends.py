@@ -7,6 +7,7 @@ from proctor.environments import added
 from proctor.environments.builtin import ENVIRONMENTS, PYTHON, needs_an_image
 from proctor.errors import InputError, Unavailable
 from proctor.model import DEFAULT_TEAM, Limits, SandboxChoice
+from proctor.model.images import REPOSITORIES
 from proctor.sandbox.backend import Backend, Notify
 from proctor.sandbox.bubblewrap.namespaces import BubblewrapBackend
 from proctor.sandbox.environment import Environment
@@ -64,11 +65,14 @@ def open_pool(
     prefer_docker: bool,
     begun: Pool | None = None,
     if_they_work: Sequence[str] = (),
+    serves_others: bool = False,
 ) -> Pool:
     """Raises Unavailable, naming all that is missing. `if_they_work` are further added ones."""
     pool = begun or Pool(settings)
     pool.finish_warming()
     candidates = candidates_for(settings, prefer_docker=prefer_docker)
+    if REPOSITORIES in environments:
+        _serve_repositories(pool, candidates, settings, notify, serves_others)
     if with_images := list(filter(needs_an_image, environments)):
         if SandboxChoice.DOCKER not in candidates:
             raise Unavailable(
@@ -80,7 +84,7 @@ def open_pool(
             pool.serve(name, ENVIRONMENTS[name], backend)
     for name in (*environments, *if_they_work):
         try:
-            if name not in with_images:
+            if name not in (*with_images, REPOSITORIES):
                 environment = ENVIRONMENTS.get(name) or added.environment_named(name, settings)
                 _serve_python(pool, environment, candidates, settings, team, limits, notify)
         except Unavailable as fault:
@@ -91,6 +95,24 @@ def open_pool(
     for backend in set(pool.backends.values()):
         backend.reap()
     return pool
+
+
+def _serve_repositories(
+    pool: Pool,
+    candidates: list[SandboxChoice],
+    settings: Settings,
+    notify: Notify,
+    serves_others: bool,
+) -> None:
+    from proctor.repositories.host import ContainerHost
+
+    if SandboxChoice.DOCKER not in candidates:
+        raise Unavailable(f"Repository tasks need Docker, not the {candidates[0]} sandbox.")
+    if serves_others and not settings.allowed_images:
+        raise InputError("To grade repository tasks, a worker needs PROCTOR_ALLOWED_IMAGES.")
+    host = ContainerHost(settings, serves_others=serves_others)
+    host.prepare([], notify)
+    pool.serve(REPOSITORIES, Environment(REPOSITORIES), host)
 
 
 def _serve_python(

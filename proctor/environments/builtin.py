@@ -3,6 +3,7 @@
 from proctor.environments.recipes import RECIPES
 from proctor.languages import COMMAND_LANGUAGES
 from proctor.model import DEFAULT_LANGUAGE
+from proctor.model.images import REPOSITORIES
 from proctor.sandbox.environment import Environment
 
 # The one that every back end provides, with no image to build first.
@@ -19,6 +20,8 @@ def needs_an_image(environment: str) -> bool:
 
 
 def command_that_provides(environment: str) -> str:
+    if environment == REPOSITORIES:
+        return "export PROCTOR_ALLOWED_IMAGES=PREFIX"
     if environment in ENVIRONMENTS:
         return f"proctor images build {environment}"
     requirements = "" if environment in RECIPES else " REQUIREMENTS.txt"

@@ -2,11 +2,12 @@
 
 import re
 
-from proctor.extraction import delimited, python, spans, statements
+from proctor.extraction import delimited, patches, python, spans, statements
 from proctor.extraction.signs import Sign
 from proctor.languages import LANGUAGES
 from proctor.languages.language import Blocks
 from proctor.model import AnswerForm, Extraction, Program, Sample, Task
+from proctor.repositories.diffs import DOES_NOTHING
 
 # A capital and a second word, or a script that code is not written in.
 _SENTENCE = re.compile(r"[*_]*+(?:[A-Z][\w'\u2019]*+[,.!]? \w|[^\W\x00-\x7f])")
@@ -22,6 +23,8 @@ def extract(sample: Sample, task: Task, mode: Extraction) -> tuple[Program, Sign
         return Program(""), signs
     if _ESCAPED_LINE_END.search(text) and "\n" not in text.strip():
         signs |= Sign.ESCAPED_TWICE
+    if task.form is AnswerForm.PATCH:
+        return patches.program(sample, task, mode, signs)
     rules = python if LANGUAGES[task.language].blocks is Blocks.BY_INDENT else delimited
     extractor = rules.program if task.form is AnswerForm.PROGRAM else rules.continuation
     program, signs = extractor(sample, task, mode, signs)
@@ -35,6 +38,8 @@ def empty_answer(task: Task) -> str:
     """A sample's text that is well formed and does nothing."""
     if task.form is AnswerForm.SPAN:
         return ""
+    if task.form is AnswerForm.PATCH:
+        return DOES_NOTHING
     rules = python if LANGUAGES[task.language].blocks is Blocks.BY_INDENT else delimited
     is_whole = task.form is AnswerForm.PROGRAM
     return str(rules.empty_program(task) if is_whole else rules.empty_continuation(task))

@@ -14,6 +14,7 @@ class Sign(IntFlag):
     CUT_OFF = auto()
     ESCAPED_TWICE = auto()
     LOST_SPACE = auto()
+    CHANGES_TESTS = auto()
 
 
 def sign_of_its_end(reply: Reply) -> Sign:

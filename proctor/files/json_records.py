@@ -12,6 +12,7 @@ from proctor.files.names import (
     ID_KEYS,
     SURE_ID_KEYS,
     TASK_ID,
+    is_instance_id,
     is_multipl_e_name,
     is_task_id,
     simple,
@@ -118,6 +119,12 @@ def _row_or_document(
         elif TASK_ID.fullmatch(key):
             yield Record({"task_id": key, "completions": cursor.value()}, cursor.line, (key,))
             is_document = True
+        elif is_instance_id(key) and not members:
+            # SWE-agent's rows under their ids, or only their patches.
+            line, row = cursor.line, cursor.value()
+            row = row if isinstance(row, dict) else {"model_patch": row}
+            yield Record({"instance_id": key} | row, line, (key,))
+            is_document = True
         elif key.isdecimal() and not members and cursor.sees(_OBJECT):
             # Rows under their numbers, as OpenCompass and pandas write them.
             line = cursor.line
@@ -156,7 +163,7 @@ def _row_or_document(
 
 def _names_its_task(item: Any, own_keys: tuple[str, ...]) -> bool:
     return isinstance(item, dict) and any(
-        simple(key) in ("taskid", "row", "docid", *own_keys) or is_task_id(value)
+        simple(key) in ("taskid", "instanceid", "row", "docid", *own_keys) or is_task_id(value)
         for key, value in item.items()
     )
 

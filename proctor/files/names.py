@@ -4,11 +4,12 @@ import re
 from functools import lru_cache
 
 # What names a row, most specific first, in `simple` spelling.
-ID_KEYS = ("taskid", "customid", "problemid", "questionid", "task", "problem", "id")
+ID_KEYS = ("taskid", "customid", "problemid", "questionid", "task", "problem", "id", "instanceid")
 # The others may as well name a whole file, a run or a row.
 SURE_ID_KEYS = ID_KEYS[:2]
 
 TASK_ID = re.compile(r"[A-Za-z][\w+-]*/\d+")
+_INSTANCE_ID = re.compile(r"[A-Za-z0-9][\w.-]*?__[\w.-]+-\d+")
 _MULTIPL_E_NAME = re.compile(r"(?:HumanEval|mbpp)_\d++_[A-Za-z_]\w*+")
 
 _MODELS_ANSWER = re.compile(
@@ -27,6 +28,11 @@ def simple(name: str) -> str:
 
 def is_task_id(value: object) -> bool:
     return isinstance(value, str) and bool(TASK_ID.fullmatch(value[:200]))
+
+
+def is_instance_id(value: object) -> bool:
+    """As SWE-bench names a task: `owner__repository-123`."""
+    return isinstance(value, str) and bool(_INSTANCE_ID.fullmatch(value[:200]))
 
 
 def names_a_models_answer(name: str) -> bool:

@@ -19,6 +19,9 @@ _INSTRUCTIONS = {
     AnswerForm.PROGRAM: (
         "Solve the following problem in {language}. Reply with all of the code, in one code block."
     ),
+    AnswerForm.PATCH: (
+        "Resolve the following issue. Reply with a patch, as `git diff` writes it, in a code block."
+    ),
     AnswerForm.SPAN: (
         "Part of the following {language} code is missing, at {gap}. "
         "Reply with exactly the text that belongs there, in one code block."
@@ -60,7 +63,7 @@ def answer_in(reply: Reply, task: Task, prompt: Prompt) -> Reply:
 
 def _message(task: Task) -> str:
     instruction = _INSTRUCTIONS[task.form].format(language=task.language, gap=_GAP)
-    if task.form is AnswerForm.PROGRAM:
+    if task.form in (AnswerForm.PROGRAM, AnswerForm.PATCH):
         return f"{instruction}\n\n{task.prompt}"
     code = task.prompt + _GAP + task.suffix if task.form is AnswerForm.SPAN else task.prompt
     fence = max(["``", *re.findall("`+", code)], key=len) + "`"

@@ -7,9 +7,10 @@ from itertools import takewhile
 from pathlib import Path
 
 from proctor.errors import Unavailable
-from proctor.grading.grader import Grader, Prepared
+from proctor.grading.causes import explained
+from proctor.grading.grader import NO_CODE, Grader, Prepared
 from proctor.harnesses import harness_for
-from proctor.model import GradingConfig, Runtime, Status, Task, Verdict, Work
+from proctor.model import SEED, GradingConfig, Runtime, Status, Task, Verdict, Work
 from proctor.store import cache
 from proctor.store.database import Database
 from proctor.version import __version__
@@ -21,7 +22,7 @@ _NEVER_CACHED = (Status.TIMEOUT, Status.RESOURCE_LIMIT, Status.UNGRADED)
 def _harness_digest() -> str:
     """Of all the code that turns a program into jobs, and outcomes into a verdict."""
     package = Path(__file__).parents[1]
-    names = ("grading", "harnesses", "languages", "environments", "sandbox")
+    names = ("grading", "harnesses", "languages", "environments", "sandbox", "repositories")
     files = sorted(file for name in names for file in (package / name).rglob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
@@ -34,9 +35,13 @@ def grade_with_cache(
     db: Database, grader: Grader, work: Sequence[Work], budget: float
 ) -> dict[int, Verdict]:
     """As `Grader.grade`."""
-    if not grader.config.cache:
+    task, program = work[0]
+    if task.tests.image:  # Each has a runtime of its own, and an empty patch is not worth a pull.
+        work = work[:1]
+        if not program.code:
+            return {0: explained(NO_CODE, task)}
+    if not grader.config.cache or (runtime := grader.runner.runtime(task)) is None:
         return _grade(db, grader, work, budget)
-    runtime = grader.runner.runtime()
     keys = _keys(grader.config, runtime, work)
     known = cache.look_up(db, keys)
     verdicts = {n: known[key] for n, key in enumerate(keys) if key in known}
@@ -70,8 +75,11 @@ def _grade(db: Database, grader: Grader, work: Sequence[Work], budget: float) ->
 def _prepared(db: Database, grader: Grader, tasks: dict[str, Task], budget: float) -> Prepared:
     """For the first one or more, by digest. Each is prepared once, even with the cache off."""
     config = grader.config
-    fingerprint = grader.runner.runtime().fingerprint
-    shared = ascii((config.team, config.seed, config.limits.memory_mb, fingerprint, _HARNESS))
+    first = next(iter(tasks.values()))
+    runtime = grader.runner.runtime(first)
+    seed = SEED if first.tests.image else config.seed  # A repository's tests are given none.
+    fingerprint = runtime and runtime.fingerprint
+    shared = ascii((config.team, seed, config.limits.memory_mb, fingerprint, _HARNESS))
     keys = {digest: _key(shared, digest) for digest in tasks}
     kept = cache.look_up(db, list(keys.values()))
     deadline = time.monotonic() + budget

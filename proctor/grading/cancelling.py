@@ -4,8 +4,11 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Protocol
 
-from proctor.sandbox.sandbox import Sandbox
+
+class Interruptible(Protocol):
+    def interrupt(self) -> None: ...
 
 
 class Cancelled(Exception):
@@ -16,7 +19,7 @@ class Cancellation:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._is_cancelled = False
-        self._in_use: Sandbox | None = None
+        self._in_use: Interruptible | None = None
         self._in_use_since = 0.0
 
     @property
@@ -36,7 +39,7 @@ class Cancellation:
             raise Cancelled
 
     @contextmanager
-    def covering(self, sandbox: Sandbox) -> Iterator[None]:
+    def covering(self, sandbox: Interruptible) -> Iterator[None]:
         """Raises Cancelled in place of whatever an interrupted sandbox would give."""
         with self._lock:
             self.check()

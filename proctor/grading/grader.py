@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any, Protocol
 
 from proctor.errors import Unavailable
 from proctor.grading.blame import Blame
@@ -16,7 +17,8 @@ from proctor.harnesses import harness_for
 from proctor.harnesses.harness import Harness
 from proctor.harnesses.stage import Stage
 from proctor.languages.language import Stub
-from proctor.model import GradingConfig, Judge, Status, Task, Verdict, Work
+from proctor.model import GradingConfig, Judge, Runtime, Status, Task, Verdict, Work
+from proctor.model.images import REPOSITORIES
 from proctor.sandbox.jobs import Outcome, WholeProgramJob, size_of
 from proctor.sandbox.pool import Pool, Spec
 
@@ -27,6 +29,17 @@ _PARTS_PER_SLOT = 4
 _MOST_PLANNED_CHARS = 8 << 20
 
 Prepared = Mapping[str, str | Verdict]  # What `Grader.prepare` gave, by task digest.
+
+
+class AnyRunner(Protocol):
+    """A queue's. Its jobs and their outcomes are of the kind that its tasks' harnesses use."""
+
+    runtimes: set[Runtime]
+
+    def runtime(self, task: Task) -> Runtime | None: ...
+    def spec_for(self, job: Any, memory_mb: int | None = None) -> Any: ...
+    def run(self, jobs: list[Any], budget: float, spec: Any = None) -> Sequence[Any]: ...
+    def run_alone(self, job: Any, spec: Any) -> Any: ...
 
 
 @dataclass
@@ -83,7 +96,14 @@ class Grader:
         may_stop_midway: bool = False,
     ) -> None:
         self.config = config
-        self.runner = Runner(pool, pool.spec_for(config.team, queue, config.limits), cancellation)
+        self.runner: AnyRunner
+        if queue == REPOSITORIES:
+            from proctor.grading.trial_runner import TrialRunner  # It loads Docker's client.
+
+            self.runner = TrialRunner(pool.backends[queue], config.limits, cancellation)
+        else:
+            spec = pool.spec_for(config.team, queue, config.limits)
+            self.runner = Runner(pool, spec, cancellation)
         self._pool, self._pack_content = pool, pack_content
         self._may_spread, self._may_stop_midway = may_spread, may_stop_midway
 
@@ -122,10 +142,10 @@ class Grader:
     ) -> Verdict | None:
         config = replace(self.config, judge=judge)
         harness = self._harness_for(harness_for(task).split()[0])
+        product = str(prepared[task.digest]) if harness.needs_preparing else ""
         if stub:
-            stages = harness.stub_stages(stub, config)
+            stages = harness.stub_stages(stub, config, product)
         else:
-            product = str(prepared[task.digest]) if harness.needs_preparing else ""
             stages = harness.stages(task.canonical_program, config, product)
         return self._finish([_Attempt(0, harness, stages)], 0)[0] if stages else None
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from proctor.environments.variants import fitted_to
 from proctor.grading.cancelling import Cancellation
-from proctor.model import Runtime, Status, Verdict
+from proctor.model import Runtime, Status, Task, Verdict
 from proctor.sandbox.jobs import Ending, Job, Outcome, SandboxDied, StrictJob
 from proctor.sandbox.pool import Pool, Spec
 from proctor.sandbox.sandbox import Sandbox
@@ -45,7 +45,7 @@ class Runner:
         with borrowed as sandbox, self._cancellation.covering(sandbox):
             yield sandbox
 
-    def runtime(self) -> Runtime:
+    def runtime(self, task: Task) -> Runtime:
         with self._borrow(self._spec) as sandbox:
             return sandbox.runtime
 

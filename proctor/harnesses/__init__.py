@@ -6,10 +6,23 @@ from proctor.harnesses.check import CheckHarness
 from proctor.harnesses.harness import Harness
 from proctor.harnesses.inputs import InputsHarness
 from proctor.harnesses.multipl_e import MultiplEHarness
+from proctor.harnesses.repository import JUnitHarness
 from proctor.harnesses.run_to_end import RunToEndHarness
 from proctor.harnesses.suite import SuiteHarness
+from proctor.harnesses.swe_bench import SweBenchHarness
 from proctor.model import Task
-from proctor.model.tests import Asserts, Cases, Check, Inputs, MultiplE, RunToEnd, Suite, Tests
+from proctor.model.tests import (
+    Asserts,
+    Cases,
+    Check,
+    Inputs,
+    JUnit,
+    MultiplE,
+    RunToEnd,
+    Suite,
+    SweBench,
+    Tests,
+)
 
 _HARNESSES: dict[type[Tests], type[Harness]] = {
     Check: CheckHarness,
@@ -19,6 +32,8 @@ _HARNESSES: dict[type[Tests], type[Harness]] = {
     MultiplE: MultiplEHarness,
     Cases: CasesHarness,
     Suite: SuiteHarness,
+    JUnit: JUnitHarness,
+    SweBench: SweBenchHarness,
 }
 
 

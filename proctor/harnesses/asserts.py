@@ -35,8 +35,8 @@ class AssertsHarness(Harness):
     def takes_stubs(self) -> bool:
         return self._tests.done is None
 
-    def stub_stages(self, kind: Stub, config: GradingConfig) -> list[Stage]:
-        return super().stub_stages(kind, replace(config, stop_early=True))
+    def stub_stages(self, kind: Stub, config: GradingConfig, prepared: str) -> list[Stage]:
+        return super().stub_stages(kind, replace(config, stop_early=True), prepared)
 
     def rest_after(self, verdict: Verdict) -> Task | None:
         if verdict.tests_total in (None, len(self._checks)):

@@ -82,7 +82,7 @@ class CasesHarness(Harness):
         """Only a checker could take two different answers. It is tried on the first cases."""
         return bool(self._tests.rules.checker) and self._tests.first_number == 1
 
-    def stub_stages(self, kind: Stub, config: GradingConfig) -> list[Stage]:
+    def stub_stages(self, kind: Stub, config: GradingConfig, prepared: str) -> list[Stage]:
         if kind not in _STUBS_ANSWERS:
             return []
         tests = self._tests

@@ -3,14 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
+from proctor.errors import InputError
 from proctor.harnesses.in_sandbox import with_prover
 from proctor.harnesses.stage import Stage
 from proctor.languages import LANGUAGES
 from proctor.languages.language import Stub
 from proctor.model import GradingConfig, Limits, Task, Verdict
-from proctor.model.options import RunOptions
-from proctor.sandbox.jobs import Job, Outcome
+from proctor.model.options import MOST_SECONDS, RunOptions
+from proctor.repositories.trials import Trial
+from proctor.sandbox.jobs import Job
 
 
 class Harness(ABC):
@@ -24,6 +27,9 @@ class Harness(ABC):
     is_always_strict = False
     # Its tests lean on their environment, so any failure calls for a try of the canonical solution.
     doubts_any_failure = False
+    # The name of a slice that scores all of its samples again, by their `passed_base`.
+    rescored_slice = ""
+    most_seconds = MOST_SECONDS
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -48,21 +54,28 @@ class Harness(ABC):
     def limits(self, options: RunOptions, of_benchmark: Limits | None) -> Limits:
         """The task's own outrank the options. No other task has a say in them."""
         usual = of_benchmark or self.default_limits
-        return replace(
-            usual,
-            seconds=self.task.timeout or options.timeout or usual.seconds,
-            memory_mb=self.task.memory or options.memory or usual.memory_mb,
-        )
+        seconds = self.task.timeout or options.timeout or usual.seconds
+        if seconds > self.most_seconds:
+            raise InputError(
+                f"Option timeout is {seconds:g}: should be at most {self.most_seconds}, "
+                "but for a repository task."
+            )
+        memory_mb = self.task.memory or options.memory or usual.memory_mb
+        return replace(usual, seconds=seconds, memory_mb=memory_mb)
+
+    def changes_tests(self, source: str) -> bool:
+        """Whether a patch would be graded with changes of its own to the tests."""
+        return False
 
     @property
     def needs_preparing(self) -> bool:
         return False
 
-    def preparation(self, config: GradingConfig) -> Job:
+    def preparation(self, config: GradingConfig) -> Job | Trial:
         """A job that runs once for the task, and whose product each of its samples needs."""
         raise NotImplementedError
 
-    def prepared_by(self, job: Job, outcome: Outcome, config: GradingConfig) -> str | Verdict:
+    def prepared_by(self, job: Any, outcome: Any, config: GradingConfig) -> str | Verdict:
         """The product of that job, or the verdict that each sample gets for want of it."""
         raise NotImplementedError
 
@@ -70,10 +83,10 @@ class Harness(ABC):
     def takes_stubs(self) -> bool:
         return bool(self.task.tests.source)
 
-    def stub_stages(self, kind: Stub, config: GradingConfig) -> list[Stage]:
+    def stub_stages(self, kind: Stub, config: GradingConfig, prepared: str) -> list[Stage]:
         """A control run: see `grading/blame.py`. Empty where the language has no such stub."""
         source = self.language.stub(kind, self.task)
-        return [] if source is None else self.stages(source, config, "")
+        return [] if source is None else self.stages(source, config, prepared)
 
     def split(self, wanted: int = 1) -> list[Task]:
         """Tasks of bounded size that together are this one, and can be graded side by side.

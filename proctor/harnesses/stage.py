@@ -1,17 +1,18 @@
 """One step of grading a program, and how the steps' verdicts add up."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from proctor.model import Status, Verdict
-from proctor.sandbox.jobs import Job, Outcome
+from proctor.repositories.trials import Trial
+from proctor.sandbox.jobs import Job
 
 
 class Stage(NamedTuple):
     """One job of a program, and how to read its outcome, which may call for a further job."""
 
-    job: Job
-    verdict_on: Callable[[Outcome], "Verdict | Stage"]
+    job: Job | Trial
+    verdict_on: Callable[[Any], "Verdict | Stage"]  # Of an `Outcome`, or of a trial's `Tried`.
     # These two are for a job that holds none of the sample.
     if_sandboxes_die: Callable[[], "Verdict | Stage"] | None = None
     memory_mb: int | None = None

@@ -250,6 +250,9 @@ def _differences(base: Report, new: Report, shared: int) -> Iterator[str]:
         old, now = getattr(base.provenance, name), getattr(new.provenance, name)
         if old != now:
             yield f"The runs differ in {name}, which may explain the change: {old}, then {now}."
+    old_images, new_images = base.provenance.images or {}, new.provenance.images or {}
+    if changed := [name for name, now in new_images.items() if old_images.get(name, now) != now]:
+        yield f"The runs differ in images, which may explain the change: {first_few(changed)}."
     if changed := sorted(_packages(base) ^ _packages(new)):
         yield f"The runs differ in packages, which may explain the change: {first_few(changed)}."
 

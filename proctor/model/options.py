@@ -16,6 +16,7 @@ MAX_SAMPLES = 2_000_000
 MAX_CALL_SAMPLES = 512
 ENVIRONMENT_NAME = r"[a-z0-9](?:[a-z0-9._-]{0,18}[a-z0-9])?"
 MAX_TEXT = 200
+MOST_SECONDS, MOST_REPOSITORY_SECONDS = 300, 14_400
 
 
 def _short(value: object) -> object:
@@ -41,6 +42,7 @@ def _as_day(value: object) -> str:
 Day = Annotated[str, BeforeValidator(_as_day)]
 Text = Annotated[str, BeforeValidator(_short)]
 Count = Annotated[int, Field(ge=1, le=MAX_SAMPLES), BeforeValidator(_no_boolean)]
+Seconds = Annotated[float, Field(gt=0, le=MOST_REPOSITORY_SECONDS), BeforeValidator(_no_boolean)]
 
 
 class RunOptions(BaseModel):
@@ -51,7 +53,7 @@ class RunOptions(BaseModel):
     k: list[Count] | None = Field(
         None, max_length=100, description="Default: those of 1, 10 and 100 that can be computed."
     )
-    timeout: Annotated[float, Field(gt=0, le=300), BeforeValidator(_no_boolean)] | None = Field(
+    timeout: Seconds | None = Field(
         None, description="Seconds for each sample, or each case. Default: the benchmark's."
     )
     memory: int | None = Field(None, ge=64, le=65536, description="MiB for each sample.")

@@ -7,6 +7,9 @@ from pydantic import BaseModel, Field
 
 from proctor.model import State
 
+# A second scoring of a run, with each patch's changes to tests left out.
+WITHOUT_TEST_CHANGES = "without test changes"
+
 
 def optional(description: str, **checks: Any) -> Any:
     """A field that is left out of the JSON while it is None."""
@@ -59,6 +62,7 @@ class Provenance(BaseModel):
     )
     seed: int | None = None
     packages: dict[str, list[str]] | None = optional("By added environment, each as name==version.")
+    images: dict[str, str] | None = optional("Of repository tasks: each one's digest, by name.")
     since: str | None = optional("The first day of its tasks.")
     until: str | None = optional("The last day of its tasks.")
     extracted: int = Field(0, description="Samples whose code was taken out of their text.")
@@ -86,6 +90,13 @@ class Report(BaseModel):
     broken_tasks: dict[str, str] | None = optional(
         "Those that cannot grade a sample here, and why."
     )
+    official: dict[str, float] | None = optional(
+        "For SWE-bench: each metric over all of its tasks, where one with no verdict fails."
+    )
+    official_without_test_changes: dict[str, float] | None = optional(
+        "The same, with each patch's changes to tests and their configuration left out."
+    )
+    changed_tests: list[str] | None = optional("The tasks whose patches made such changes.")
     statuses: dict[str, int]
     causes: list[Cause] | None = optional(
         "Of a completed run of code: why samples failed, largest first."

@@ -34,6 +34,7 @@ class AnswerForm(StrEnum):
     PROGRAM = "program"  # All of the code. The prompt only describes it.
     SPAN = "span"  # Exactly the characters between the prompt and the suffix.
     BODY = "body"  # The rest of the function, up to a stop word. The suffix, if any, closes it.
+    PATCH = "patch"  # A diff of a repository. The prompt says what is wrong with it.
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ class Task:
 
     def environment(self, asked: str | None = None) -> str:
         """The name of the one that its samples run in, in a run that `asked` for one."""
+        if self.tests.image:
+            return self.tests.usual_environment
         if self.language != DEFAULT_LANGUAGE:
             return self.language
         return self.own_environment or asked or self.tests.usual_environment or self.language
@@ -67,7 +70,7 @@ class Task:
     @property
     def canonical_program(self) -> str:
         """Empty if it has no canonical solution."""
-        if not self.solution or self.form is AnswerForm.PROGRAM:
+        if not self.solution or self.form in (AnswerForm.PROGRAM, AnswerForm.PATCH):
             return self.solution
         return self.prompt + self.solution + self.suffix
 

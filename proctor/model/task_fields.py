@@ -49,7 +49,7 @@ OF_TESTS = (
 OF_CASES = ("compare", "tolerance", "checker", "prelude")
 OF_ANY_TASK = ("timeout", "memory", "environment")
 OF_PYTHON_TESTS = ("module", "files")
-_OF_REPOSITORIES = "proctor does not grade repositories."
+_OF_REPOSITORIES = 'It is for a repository task, which has an "image".'
 # Refused, since they would change a verdict if they were obeyed; and what to do instead.
 NOT_TAKEN = {
     **dict.fromkeys(("command", "junit", "must_pass", "workdir"), _OF_REPOSITORIES),
@@ -69,6 +69,12 @@ NOT_TAKEN_BESIDE_OURS = {
     **dict.fromkeys(
         ("test_setup_code", "test_imports", "test_setup", "setup_code"), 'Put it in "test".'
     ),
+}
+NOT_TAKEN_IN_A_REPOSITORY = {
+    **dict.fromkeys(("test", "cases", "runner", "module", *OF_CASES), 'Use "files" and "command".'),
+    **{name: NOT_TAKEN[name] for name in ("judge", "extract", "stop_early")},
+    **{name: NOT_TAKEN_BESIDE_OURS[name] for name in ("time_limit", "memory_limit")},
+    "environment": 'Its "image" is its environment.',
 }
 # All that says how to grade, beside the tests themselves.
 HOW_TO_GRADE = (

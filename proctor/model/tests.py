@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 from proctor.model.cases import Case, CaseRules, Pack, unpack
 from proctor.model.habits import BIGCODEBENCH, SuiteHabits
+from proctor.model.images import REPOSITORIES
 
 _STORED_HABITS = "as_bigcodebench"
 _KINDS: dict[str, type["Tests"]] = {}
@@ -19,6 +20,8 @@ class Tests:
 
     def __init_subclass__(cls) -> None:
         _KINDS[cls.kind] = cls
+
+    image = ""  # That of a repository task.
 
     @property
     def source(self) -> str:
@@ -263,6 +266,56 @@ class Cases(Tests):
             tuple(map(Pack._make, fields["packs"])),
             fields["first_number"],
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class InRepository(Tests):
+    """They run in a container of `image`, on a repository there, once a patch is applied."""
+
+    kind = "in_repository"
+    image: str
+    disk_mb: int = 4096
+
+    @property
+    def size(self) -> int:
+        return len(str(vars(self)))
+
+    @property
+    def usual_environment(self) -> str:
+        return REPOSITORIES
+
+    @classmethod
+    def from_fields(cls, **fields: Any) -> Self:
+        def frozen(value: Any) -> Any:
+            return tuple(map(frozen, value)) if isinstance(value, list | tuple) else value
+
+        return cls(**{name: frozen(value) for name, value in fields.items()})
+
+
+@dataclass(frozen=True, kw_only=True)
+class JUnit(InRepository):
+    """A shell command, which writes a JUnit file."""
+
+    kind = "junit"
+    workdir: str
+    command: str
+    junit: str
+    files: tuple[tuple[str, str], ...] = ()  # Paths in the repository, with their texts.
+    must_pass: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweBench(InRepository):
+    """A script, whose log must show that certain tests have passed."""
+
+    kind = "swe_bench"
+    script: str
+    parser: str
+    fail_to_pass: tuple[str, ...]
+    pass_to_pass: tuple[str, ...]
+    test_files: tuple[str, ...]  # Those that the script changes.
+    new_test_files: tuple[str, ...]  # Those of them that it does not merely edit.
+    only_failures_count: bool = False
 
 
 def stored_tests(task: dict[str, Any]) -> Tests:

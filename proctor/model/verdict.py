@@ -15,6 +15,7 @@ class Status(StrEnum):
     RESOURCE_LIMIT = "resource_limit"
     EARLY_EXIT = "early_exit"
     NO_CODE = "no_code"
+    BAD_PATCH = "bad_patch"
     UNGRADED = "ungraded"
 
     @property

@@ -90,9 +90,9 @@ class RunBrowser:
         return TaskView(
             number=number,
             name=self._tasks[number].name,
-            language=task.language,
+            language="diff" if task.form is AnswerForm.PATCH else task.language,
             prompt=task.prompt,
-            prompt_is_code=task.form is not AnswerForm.PROGRAM,
+            prompt_is_code=task.form not in (AnswerForm.PROGRAM, AnswerForm.PATCH),
             suffix=task.suffix if task.form is AnswerForm.SPAN else "",
         )
 

@@ -28,6 +28,7 @@ from proctor.files.source import Source, plain
 from proctor.generation.provenance import SettingsOfRows
 from proctor.harnesses import harness_for
 from proctor.model import Judge, Limits, Program, Sample, Task
+from proctor.model.images import REPOSITORIES
 from proctor.model.options import RunOptions
 from proctor.runs import checks
 from proctor.samples.reader import SampleReader
@@ -115,7 +116,13 @@ class Intake:
         slices = Counter(name for task in benchmark.tasks for name in slices_of(task.part))
         if all(harness_for(task).has_base_score for task in attempted):
             slices[BASE_SLICE] = len(benchmark.tasks)
+        unattempted = []
+        if rescored := _rescored_slice(attempted):
+            slices[rescored] = len(benchmark.tasks)
+            others = set(range(len(benchmark.tasks))) - counts.by_task.keys()
+            unattempted = sorted(benchmark.tasks[number].task_id for number in others)
         return Plan(
+            unattempted=unattempted,
             benchmark=benchmark.name,
             benchmark_sha256=benchmark.sha256,
             proctor_version=__version__,
@@ -133,6 +140,10 @@ class Intake:
             ks=ks,
             generation=self._generated_with.shared(),
         )
+
+    @property
+    def images(self) -> set[str]:
+        return {task.tests.image for _, task in self._attempted_tasks()} - {""}
 
     def store(
         self,
@@ -197,6 +208,10 @@ class Intake:
         tasks = self.benchmark.tasks
         asked = self.plan.options.environment
         own = {n for n in self._counts.by_task if tasks[n].environment(asked) == environment}
+        if environment == REPOSITORIES:  # Each takes long, and an image is pulled only once.
+            programs = (number for number, task in enumerate(self._tasks) if task in own)
+            yield from zip(sorted(programs, key=lambda n: tasks[self._tasks[n]].tests.image))
+            return
         slow = {n for n in own if tasks[n].task_id in self.benchmark.slow_tasks}
         # First and spread out, or the run would end with one slot at work and the others idle.
         slow_programs = sum(task in slow for task in self._tasks)
@@ -219,6 +234,11 @@ class Intake:
                 yield group
                 group, chars, tasks_in_group = array("I"), 0, set()
         yield group
+
+
+def _rescored_slice(tasks: Sequence[Task]) -> str:
+    names = {harness_for(task).rescored_slice for task in tasks}
+    return names.pop() if len(names) == 1 else ""
 
 
 def _chunk_size(programs: int, slots: int) -> int:

@@ -13,9 +13,20 @@ from proctor.errors import NotFound, Unavailable
 from proctor.extraction.signs import Sign
 from proctor.grading import blame
 from proctor.model import Extraction, State, Status, Verdict
-from proctor.model.report import Cause, Metric, Provenance, Report, SampleCounts, Slice, TaskCounts
+from proctor.model.images import REPOSITORIES
+from proctor.model.report import (
+    WITHOUT_TEST_CHANGES,
+    Cause,
+    Metric,
+    Provenance,
+    Report,
+    SampleCounts,
+    Slice,
+    TaskCounts,
+)
 from proctor.model.verdict import CANONICAL_FAILS
 from proctor.runs import checks
+from proctor.runs.repository_reports import official_scores
 from proctor.scoring.estimates import mean_with_interval, pass_at_k
 from proctor.store import chunks, lifecycle, results, stored_runs, workers
 from proctor.store.database import Database
@@ -89,7 +100,7 @@ def _complete(db: Database, run: Run) -> None:
         return
     samples, passed = _by_task(tallies)
     counts = [TaskCount(n, tasks[n].name, samples[n], passed[n]) for n in sorted(samples)]
-    summary = _summary(db, run, tallies, {n: task.part for n, task in tasks.items()}, broken)
+    summary = _summary(db, run, tallies, tasks, broken)
     causes = by_cause(tallies, {one.number: one.name for one in counts})
     summary["causes"] = [cause.model_dump() for cause in _largest_causes(causes)]
     summary |= {"statuses": statuses, "tasks_scored": len(counts)}
@@ -147,18 +158,23 @@ def _summary(
     db: Database,
     run: Run,
     tallies: list[results.Tally],
-    parts: dict[int, str],
+    tasks: Mapping[int, results.RunTask],
     broken: dict[str, str],
 ) -> dict[str, Any]:
     """The part of the report that needs every verdict. `tallies` lack the `broken` tasks."""
     plan = run.plan
     members = defaultdict(list)
     for tally in tallies:
-        for name in slices_of(parts[tally.task]):
+        for name in slices_of(tasks[tally.task].part):
             members[name].append(tally)
     if BASE_SLICE in plan.slices:
         members[BASE_SLICE] = [
             t._replace(status=Status.PASSED) if t.passed_base else t for t in tallies
+        ]
+    if WITHOUT_TEST_CHANGES in plan.slices:
+        members[WITHOUT_TEST_CHANGES] = [
+            t._replace(status=Status.PASSED if t.passed_base else Status.WRONG_ANSWER)
+            for t in tallies
         ]
     slices = {name: _scored(members[name], plan, plan.slices[name]) for name in sorted(members)}
     metrics = _scored(tallies, plan, plan.tasks_total).metrics
@@ -175,7 +191,11 @@ def _summary(
         )
     share = scored / (plan.tasks_total - len(broken))
     scores = [f"{name} {m.value * share:.4f}" for name, m in metrics.items() if m.value is not None]
-    if share < 1 and scores:
+    official: dict[str, Any] = {}
+    if without_changes := slices.pop(WITHOUT_TEST_CHANGES, None):
+        official, said = official_scores(plan, tallies, tasks, metrics, without_changes)
+        warnings += said
+    elif share < 1 and scores:
         warnings.append(f"With the missing tasks as failures, the score is {', '.join(scores)}.")
     missing_modules = results.commonest_messages(db, run.id, "ModuleNotFoundError", 50)
     warnings += checks.warnings_on_verdicts(tallies, plan.options.extract, missing_modules)
@@ -192,11 +212,12 @@ def _summary(
     extracted = sum(tally.samples for tally in tallies if tally.extracted)
     if extracted and plan.options.extract is Extraction.AUTO:
         rescued = sum(t.samples for t in tallies if t.extracted and t.status is Status.PASSED)
+        unfit = "were no bare patch" if plan.environments == [REPOSITORIES] else "did not compile"
         warnings.append(
-            f"Code was extracted from {counted(extracted, 'sample')} that did not compile "
+            f"Code was extracted from {counted(extracted, 'sample')} that {unfit} "
             f"as given; {rescued:,} of them passed. --extract none grades the text as it is."
         )
-    return {
+    return official | {
         "metrics": {name: metric.model_dump() for name, metric in metrics.items()},
         "slices": {name: one.model_dump() for name, one in slices.items()},
         "warnings": warnings,
@@ -251,6 +272,9 @@ def report_of(db: Database, run: Run) -> Report:
         slices=summary.get("slices", {}),
         baselines=summary.get("baselines"),
         broken_tasks=summary.get("broken_tasks"),
+        official=summary.get("official"),
+        official_without_test_changes=summary.get("official_without_test_changes"),
+        changed_tests=summary.get("changed_tests"),
         unreadable=summary.get("unreadable"),
         statuses={status.value: counts[status] for status in Status if counts[status]},
         causes=summary.get("causes"),
@@ -272,7 +296,8 @@ def _provenance(run: Run, plan: Plan) -> Provenance:
     return Provenance(
         **common,
         runtime=_each(run, "description"),
-        image=_each(run, "image"),
+        image=_each(run, "image", but_for=REPOSITORIES),
+        images=_images(run) or None,
         sandbox=_each(run, "sandbox"),
         judge=plan.judge or plan.options.judge.value,
         extract=plan.options.extract.value,
@@ -297,18 +322,30 @@ def _packages(run: Run) -> dict[str, list[str]]:
     return {name: sorted(packages) for name, packages in found.items() if packages}
 
 
-def _each(run: Run, aspect: str) -> str | None:
-    values = {getattr(runtime, aspect) for runtime in run.progress.runtimes} - {None}
+def _images(run: Run) -> dict[str, str]:
+    """Workers may differ, and then an image is there with each of its digests."""
+    found = defaultdict(set)
+    for runtime in run.progress.runtimes:
+        if runtime.environment == REPOSITORIES and runtime.image:
+            found[runtime.image].add(runtime.fingerprint)
+    return {name: " ".join(sorted(found[name])) for name in sorted(found)}
+
+
+def _each(run: Run, aspect: str, but_for: str = "") -> str | None:
+    runtimes = (one for one in run.progress.runtimes if one.environment != but_for)
+    values = {getattr(runtime, aspect) for runtime in runtimes} - {None}
     return "; ".join(sorted(values)) or None
 
 
 def _live_warnings(db: Database, run: Run, plan: Plan) -> Iterator[str]:
     for environment, count in Counter(one.environment for one in run.progress.runtimes).items():
-        if count > 1:
+        if count > 1 and environment != REPOSITORIES:
             yield (
                 f"Its {environment} samples were graded on {count} different runtimes, which may "
                 "disagree. Give every worker the same version, sandbox and image."
             )
+    if differing := [name for name, digests in _images(run).items() if " " in digests]:
+        yield f"Its workers had different images under one name: {first_few(differing)}."
     if run.state is State.FAILED and not run.summary:
         yield f"{run.fault} `proctor runs retry {run.public_id}` grades the rest."
     if run.state.ended:

@@ -48,6 +48,8 @@ class Evidence:
         self._has_a_right_function = False
 
     def add(self, row: Row, position: int, task: Task) -> None:
+        if task.form is AnswerForm.PATCH:  # It has no function or language to go by.
+            return
         self._has_a_right_function = self._has_a_right_function or any(
             _mentions(entry.text or "", task) for entry in row.entries
         )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from proctor.errors import BadRow, TooLarge, shown
 from proctor.files.limits import MAX_DOCUMENT_BYTES
-from proctor.files.names import TASK_ID, names_a_models_answer, simple
+from proctor.files.names import TASK_ID, is_instance_id, names_a_models_answer, simple
 from proctor.files.source import Record
 from proctor.files.tables import list_in_a_cell
 from proctor.samples.fields import FoundId, Named, find_id, listed, value_at
@@ -185,6 +185,40 @@ def _multipl_e_results(record: Record, named: Named) -> Row | None:
     return Row(_task_of(record, named.id).value, entries, about=row)
 
 
+def _prediction(record: Record, named: Named) -> Row | None:
+    """A patch as SWE-bench's harness takes it, and as SWE-agent and OpenHands save it."""
+    row = record.value
+    if not isinstance(row, dict):
+        return None
+    keys = _patch_keys(tuple(row))
+    if not (keys or "test_result" in row):
+        return None
+    if is_instance_id(row.get(keys.get("instanceid", ""))) and not named.id:
+        named = named._replace(id=keys["instanceid"])
+    path = named.text or keys.get("modelpatch") or keys.get("gitpatch")
+    if not path and isinstance(row.get("test_result"), dict) and "instanceid" in keys:
+        # OpenHands keeps the whole session beside it, and no patch at all after an error.
+        row = {name: value for name, value in row.items() if not isinstance(value, dict | list)}
+        row[path := "model_patch"] = record.value["test_result"].get("git_patch")
+    if not path and "patch" in keys and not _layout(tuple(row)).text_keys:
+        if "failtopass" in keys:
+            raise BadShape(
+                "this is a file of tasks, not of predictions. Give it with --problems; "
+                "or, to grade its own solutions, add --field patch."
+            )
+        path = keys["patch"]
+    found = _flat(record._replace(value=row), named._replace(text=path))
+    if found and path and simple(path).endswith("patch"):
+        return found._replace(entries=[entry._replace(whole=True) for entry in found.entries])
+    return found
+
+
+@lru_cache(maxsize=64)
+def _patch_keys(keys: tuple[str, ...]) -> dict[str, str]:
+    wanted = ("instanceid", "modelpatch", "gitpatch", "patch", "failtopass")
+    return {simple(key): key for key in reversed(keys) if simple(key) in wanted}
+
+
 def _flat(record: Record, named: Named) -> Row | None:
     """human-eval, EvalPlus, mxeval, and whatever a notebook wrote."""
     row = record.value
@@ -223,6 +257,7 @@ SHAPES: tuple[Callable[[Record, Named], Row | None], ...] = (
     _livecodebench,
     _batch_reply,
     _multipl_e_results,
+    _prediction,
     _flat,
 )
 

@@ -65,6 +65,9 @@ class Backend(ABC):
     def check(self) -> None:
         """Raises Unavailable if the back end itself is down."""
 
+    def close(self) -> None:  # noqa: B027
+        """End what it runs outside the pool's sandboxes."""
+
     def reap(self) -> int:
         """Remove what killed processes have left behind, and say how much there was.
 

@@ -137,7 +137,7 @@ class Step(NamedTuple):
         return (self.ending, self.status) == (Ending.EXITED, 0)
 
 
-def size_of(job: Job) -> int:
+def size_of(job: Sequence[object]) -> int:
     return sum(len(field) for field in job if isinstance(field, str | bytes))
 
 

@@ -247,6 +247,8 @@ class Pool:
             self._closed = True
             for sandbox in self._busy:
                 sandbox.interrupt()
+        for backend in set(self.backends.values()):
+            backend.close()
         self.end_idle(older_than=0)
         with self._lock:
             self._lock.wait_for(lambda: not self._borrowers, timeout=30)

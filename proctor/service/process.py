@@ -11,6 +11,7 @@ from proctor.environments import added
 from proctor.environments.backends import environments_at_hand, open_pool
 from proctor.files.source import Source
 from proctor.history.webhooks import announce_and_deliver
+from proctor.model.images import REPOSITORIES
 from proctor.model.options import RunOptions
 from proctor.sandbox.backend import Notify
 from proctor.scheduling.dispatch import Dispatcher, Publisher, Slots
@@ -54,9 +55,16 @@ class Service:
         self._call_slots: CallSlots | None = None
         if environments is not None or self._grades_alone:
             wanted = environments or environments_at_hand(settings)
+            if settings.allowed_images and not environments:
+                wanted = [*wanted, REPOSITORIES]
             further = [] if environments else added.names(settings)
             pool = open_pool(
-                settings, wanted, notify, prefer_docker=not self._grades_alone, if_they_work=further
+                settings,
+                wanted,
+                notify,
+                prefer_docker=not self._grades_alone,
+                if_they_work=further,
+                serves_others=True,
             )
             served = [name for name in (*wanted, *further) if name in pool.backends]
             if (memory_mb := pool.capacity_mb) is not None:

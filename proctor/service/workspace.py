@@ -18,12 +18,14 @@ from proctor.history.series import pin_baseline, series_named
 from proctor.history.table import tabulate
 from proctor.model import Status
 from proctor.model.comparison import Change, Comparison, Series
+from proctor.model.images import refuse_unless_allowed
 from proctor.model.options import RunOptions, listed
 from proctor.model.report import Report
 from proctor.model.score_table import ScoreTable
 from proctor.runs import reporting
 from proctor.runs.browsing import RunBrowser, result_rows
-from proctor.runs.intake import check_run
+from proctor.runs.intake import Intake, check_run
+from proctor.runs.repository_reports import swe_bench_summary
 from proctor.scheduling.upkeep import free_space
 from proctor.settings import Settings
 from proctor.store import lifecycle, stored_runs, webhooks, workers
@@ -106,6 +108,8 @@ class Workspace:
                 raise InputError(
                     f"{options.benchmark} is not multiple choice. Send it to /v1/runs."
                 )
+            if isinstance(checked, Intake):
+                refuse_unless_allowed(checked.images, self.settings.allowed_images)
             slots = workers.slots_for_a_new_run(self.db) if checked.plan.kind == "code" else 0
             run = checked.store(self.db, self.team, request=request, slots=slots)
         about = {"run": run.public_id, "team": self.team, "samples": run.total}
@@ -173,6 +177,10 @@ class Workspace:
             cause=cause,
             has_the_store=self._owns_store,
         )
+
+    def swe_bench_summary(self, run_id: str) -> dict[str, Any]:
+        """The file that SWE-bench's harness writes at the end of a run."""
+        return swe_bench_summary(self.db, self._find(run_id))
 
     def browse(self, run_id: str) -> RunBrowser:
         return RunBrowser(self.db, self._find(run_id))

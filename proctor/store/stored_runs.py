@@ -54,6 +54,8 @@ class Plan(BaseModel):
     # Each slice, and how many tasks the benchmark has in it.
     slices: dict[str, int] = {}
     generation: dict[str, Any] | None = None
+    # The ids of the tasks with no sample, where a published summary lists them.
+    unattempted: list[str] = Field([], exclude_if=lambda ids: not ids)
 
     @classmethod
     def from_json(cls, text: str) -> "Plan":

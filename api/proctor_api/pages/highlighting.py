@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Comment, Keyword, Name, Number, Operator, String
+from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String
 from pygments.util import ClassNotFound
 
 # A lexer's time can grow faster than its input, which a model wrote. Past these, text is plain.
@@ -16,6 +16,10 @@ _MOST_COLOURED_CHARS, _MOST_COLOURING_SECONDS = 8000, 0.05
 _LONG_BLANK = re.compile(r"\s{200}")
 _MOST_COMPARED_LINES = 200
 _STYLES = (
+    (Generic.Inserted, "inserted"),
+    (Generic.Deleted, "deleted"),
+    (Generic.Heading, "name"),
+    (Generic.Subheading, "keyword"),
     (Comment, "comment"),
     (String, "string"),
     (Number, "literal"),

@@ -7,14 +7,21 @@ from typing import Any
 
 from proctor.benchmarks.loaders.loader import TaskRow
 from proctor.errors import InputError, shown
+from proctor.harnesses import harness_for
 from proctor.harnesses.comparing import COMPARISONS
 from proctor.languages import language_named
 from proctor.languages.python import preludes
 from proctor.languages.scripts import path_in_scratch
 from proctor.model import DEFAULT_LANGUAGE, Task
 from proctor.model.cases import CaseRules
+from proctor.model.images import REPOSITORIES
 from proctor.model.options import RunOptions
-from proctor.model.task_fields import NOT_TAKEN, NOT_TAKEN_BESIDE_OURS, OF_ANY_TASK
+from proctor.model.task_fields import (
+    NOT_TAKEN,
+    NOT_TAKEN_BESIDE_OURS,
+    NOT_TAKEN_IN_A_REPOSITORY,
+    OF_ANY_TASK,
+)
 from proctor.model.tests import Cases
 
 _MODULE = re.compile(r"[^\W\d]\w*+(?:\.[^\W\d]\w*+)*+")
@@ -106,17 +113,25 @@ def _files_of(row: TaskRow) -> tuple[tuple[str, str], ...]:
 
 def with_own_needs(task: Task, row: TaskRow, *, has_our_fields: bool) -> Task:
     """Every field that says how to grade is used here or by the row's loader, or is refused."""
+    if task.tests.image:
+        _refuse(row, NOT_TAKEN_IN_A_REPOSITORY)
+        return _with_own_limits(task, row)
     _refuse_unused(task, row, NOT_TAKEN | (NOT_TAKEN_BESIDE_OURS if has_our_fields else {}))
     if row.has("prelude") and not isinstance(task.tests, Cases):
         task = replace(task, prelude=_one_of(row, "prelude", preludes.OWN))
     if row.has("files"):
         task = replace(task, files=_files_of(row))
+    return _with_own_limits(task, row)
+
+
+def _with_own_limits(task: Task, row: TaskRow) -> Task:
     given = {name: row.get(name) for name in OF_ANY_TASK if row.has(name)}
     if not given:
         return task
     try:
         checked = RunOptions.parse(given)
         check_environment(checked.environment, task.language)
+        harness_for(task).limits(checked, None)
     except ValueError as error:
         raise ValueError(str(error).replace("Option ", "its ")) from None
     own = checked.environment or ""
@@ -139,6 +154,10 @@ def _refuse_unused(task: Task, row: TaskRow, not_taken: dict[str, str]) -> None:
         unused["runner"] = "It is for a suite of Python tests."
     if row.has("language") and language_named(row.text("language")) not in (None, task.language):
         unused["language"] = f"Its tests are for {task.language}."
+    _refuse(row, unused)
+
+
+def _refuse(row: TaskRow, unused: dict[str, str]) -> None:
     for name, advice in unused.items():
         if row.has(name) and row.get_large(name) not in ([], {}, "[]", "{}"):
             raise ValueError(f'its "{name}" cannot be used. {advice}')
@@ -147,7 +166,7 @@ def _refuse_unused(task: Task, row: TaskRow, not_taken: dict[str, str]) -> None:
 def check_environment(name: str | None, language: str = DEFAULT_LANGUAGE) -> None:
     if name in (None, language):
         return
-    if language != DEFAULT_LANGUAGE or language_named(name or ""):
+    if language != DEFAULT_LANGUAGE or language_named(name or "") or name == REPOSITORIES:
         raise InputError(
             f"The environment {name} cannot run {language}. Added environments are Python's."
         )
