@@ -12,7 +12,7 @@ from proctor.model.tests import RunToEnd
 
 @pytest.mark.parametrize("slots_serve", ["it", "another process", None])
 def test_a_call_waits_behind_slow_samples_but_not_for_dead_slots(monkeypatch, slots_serve):
-    worker = SimpleNamespace(environments=["python"], slots=2)
+    worker = scheduler.workers.WorkerInfo("one", 2, ["python"], "native")
     monkeypatch.setattr(scheduler.workers, "alive", lambda _: [worker])
     monkeypatch.setattr(scheduler.teams, "all_teams", lambda _: [])
     monkeypatch.setattr(scheduler.chunks, "charge_calls", lambda *_: None)
@@ -31,3 +31,20 @@ def test_a_call_waits_behind_slow_samples_but_not_for_dead_slots(monkeypatch, sl
         calls._hear_one()
     calls.tend()
     assert [future.done() for future in futures] == [not slots_serve] * 3
+
+
+def test_a_call_that_was_sent_to_a_build_ends_once_no_worker_has_that(monkeypatch):
+    build = scheduler.workers.Build("mine", "a", "", 0)
+    alive = [scheduler.workers.WorkerInfo("one", 2, ["mine"], "native", None, {"mine": build})]
+    monkeypatch.setattr(scheduler.workers, "alive", lambda _: alive)
+    monkeypatch.setattr(scheduler.teams, "all_teams", lambda _: [])
+    calls = scheduler.CallScheduler(None, LocalCallQueues())
+    config = BatchConfig(build.queue, GradingConfig(1, Judge.STRICT, Limits(), cache=False))
+    work = Work(Task("t", "", RunToEnd("assert f()"), "f"), Program("f = 1"))
+    future = calls.submit([Item(config, work, 10)])
+    alive[0] = alive[0]._replace(slots=0)  # It is stopping, and may yet answer.
+    calls.tend()
+    assert not future.done()
+    alive.clear()
+    calls.tend()
+    assert "this build of mine have gone" in str(future.exception(0))

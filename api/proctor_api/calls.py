@@ -113,7 +113,7 @@ async def run_code(request: Request) -> Response:
         return asked.compile_timeout + asked.run_timeout + _SPARE_SECONDS
 
     def begin() -> Future[list[Any]]:
-        item = _parsed(body).item(caller.team)
+        item = _parsed(body).item(caller.team, service.queue_for)
         body.seek(0)
         digest = hashlib.sha256(body.read()).digest() + str(caller.team).encode()
         return service.calls.submit([item], may_wait=True, request=digest)

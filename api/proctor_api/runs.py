@@ -199,7 +199,7 @@ def cancel(workspace: TheWorkspace, run_id: RunName) -> Response:
 
 @router.post("/{run_id}/retry", response_model=Report, responses=problems(404, 409, 413, 429))
 def retry(workspace: TheWorkspace, run_id: RunName) -> Response:
-    """Grade what a failed or cancelled run left ungraded."""
+    """Grade what a failed, cancelled or killed run left ungraded."""
     return reply(workspace.queue_again(run_id))
 
 

@@ -26,11 +26,21 @@ class WorkerInfo(BaseModel):
     languages: list[str] = Field(description="The environments that it grades.")
     sandbox: str
     memory_mb: int | None = Field(description="For all its sandboxes, if it has a limit.")
+    builds: dict[str, str] = Field(description="A digest of each added environment's packages.")
+
+
+class Variant(BaseModel):
+    build: str
+    workers: list[str]
+    packages: list[str] = Field(description="Those that not all of the builds have.")
 
 
 class WorkerList(BaseModel):
     workers: list[WorkerInfo]
     waiting_samples: int
+    differences: dict[str, list[Variant]] = Field(
+        description="Each environment that has several builds. New work goes only to the first."
+    )
 
 
 @router.get("/healthz")
@@ -64,10 +74,15 @@ def list_workers(_: TheCaller, service: TheService) -> WorkerList:
                 languages=one.environments,
                 sandbox=one.sandbox,
                 memory_mb=one.memory_mb,
+                builds={name: build.digest for name, build in one.builds.items()},
             )
             for one in service.admin.live_workers()
         ],
         waiting_samples=sum(team.samples for team in service.admin.backlog().values()),
+        differences={
+            name: [Variant(**one._asdict()) for one in variants]
+            for name, variants in service.admin.differences().items()
+        },
     )
 
 

@@ -98,7 +98,7 @@ def add(
     record = building.add(name, recipe, settings, say, replace_old=replace, **options)
     say(
         f"Added {name}, with {len(record.versions)} packages. Use it with --environment {name}. "
-        "Servers and workers that are running take it up when they restart."
+        "This host's servers and workers take it up by themselves."
     )
     for difference in record.differences:
         say(f"Unlike in the benchmark's own judge, {difference}.")

@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -43,10 +44,12 @@ class GradeCall:
         sources: Sequence[Source],
         problems: Source | None,
         options: RunOptions,
+        queue_for: Callable[[str], str] = lambda environment: environment,
     ) -> None:
         if sum(source.size for source in sources) > OF_A_CALL.file_bytes:
             raise TooLarge("A call may have 128 MiB. Split it, or send it to /v1/runs.")
         self._team, self._options = team, options
+        self._queue_for = cache(queue_for)  # The whole call goes to one build of an environment.
         self._benchmark: Benchmark | None = None
         found: Iterator[CallSample | Refused]
         if not (options.benchmark or problems) and _bring_tests(sources[0]):
@@ -121,9 +124,8 @@ class GradeCall:
             own_tasks=benchmark is None or benchmark.is_users_own,
             stop_early=bool(options.stop_early),
         )
-        return BatchConfig(
-            task.environment(options.environment), grading, may_change_judge="judge" not in asked
-        )
+        queue = self._queue_for(task.environment(options.environment))
+        return BatchConfig(queue, grading, may_change_judge="judge" not in asked)
 
     def _judge_of(self, task: Task) -> Judge:
         harness = harness_for(task)

@@ -1,6 +1,7 @@
 """A call to run one program: its request and its result, in SandboxFusion's terms."""
 
 import base64
+from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
@@ -85,11 +86,11 @@ class RunCode(BaseModel):
         stdin = (self.stdin or "").encode("utf-8", "surrogatepass")
         return len(stdin) + sum(len(text or "") for text in self.files.values())
 
-    def item(self, team: int) -> Item:
+    def item(self, team: int, queue_for: Callable[[str], str]) -> Item:
         memory = max(self.memory_limit_MB, 64) if self.memory_limit_MB > 0 else Limits.memory_mb
         limits = Limits(self.run_timeout, memory, compile_seconds=self.compile_timeout)
         grading = GradingConfig(team, Judge.STANDARD, limits, cache=False)
-        config = BatchConfig(self.environment or self.language, grading)
+        config = BatchConfig(queue_for(self.environment or self.language), grading)
         files = {str(PurePosixPath(path)): text or "" for path, text in self.files.items()}
         script = Script(self.code, [self.stdin or ""], MAX_ANSWER_BYTES, files, self.fetch_files)
         return Item(config, ScriptWork(self.language, script), len(self.code) + self._input_size())

@@ -26,6 +26,7 @@ from proctor.scheduling.dispatch import queue_depth
 from proctor.scheduling.upkeep import attempt
 from proctor.store import chunks, teams, workers
 from proctor.store.database import Database
+from proctor.store.routing import name_in
 
 # A team's queue is full at this many cases for each slot, this much text, or this long a wait.
 _CASES_PER_SLOT, _MOST_CHARS, _LONGEST_WAIT = 512, 256 << 20, 10.0
@@ -296,19 +297,24 @@ class CallScheduler:
         asked_at = time.monotonic()
         slots: Counter[str] = Counter()
         for worker in workers.alive(self._db):
-            slots.update(dict.fromkeys(worker.environments, call_slots_beside(worker.slots)))
+            slots.update(dict.fromkeys(worker.queues, call_slots_beside(worker.slots)))
         weights = {team.id: team.weight for team in teams.all_teams(self._db)}
         with self._lock:
             if asked_at < self._workers_seen_at:  # Another thread has newer news.
                 return
             self._slots, self._weights, self._workers_seen_at = +slots, weights, asked_at
-            for environment in set(self._backlog.environments) - self._slots.keys():
+            # A worker that is stopping has no slots, but finishes the batches that it holds.
+            sent = {one.environment for one in self._out.by_id.values()}
+            gone = {queue for queue in sent - slots.keys() if name_in(queue) != queue}
+            for environment in gone | (set(self._backlog.environments) - self._slots.keys()):
                 for call in list(self._calls.values()):
                     if any(item.config.environment == environment for item in call.items):
                         _settle(call, _no_worker(environment))
 
 
-def _no_worker(environment: str) -> Unavailable:
+def _no_worker(queue: str) -> Unavailable:
+    if (environment := name_in(queue)) != queue:
+        return Unavailable(f"The workers with this build of {environment} have gone. Try again.")
     fix = "" if environment == PYTHON.name else f" after `{command_that_provides(environment)}`"
     return Unavailable(f"No live worker grades {environment}. Start one{fix}.")
 

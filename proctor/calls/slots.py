@@ -102,12 +102,11 @@ class CallSlots:
             self._queues.answer(one.batch.scheduler, one.heartbeat)
 
     def _serve(self) -> None:
-        environments = list(self._worker.pool.backends)
-        has_slot = True
+        has_slot, turn = True, 0
 
         def serve_one() -> None:
             nonlocal has_slot
-            if (message := self._queues.take(environments)) is not None:
+            if (message := self._queues.take(queues[turn:] + queues[:turn])) is not None:
                 one = _InHand(Batch.from_json(message))
                 try:
                     self._work_on(one)
@@ -115,8 +114,9 @@ class CallSlots:
                     has_slot = not one.is_long
 
         while has_slot and not self._draining.is_set():
-            environments.append(environments.pop(0))  # The first that has work is served.
-            if not (self._worker.has_store and attempt(serve_one)):
+            queues = self._worker.info.queues
+            turn = (turn + 1) % (len(queues) or 1)  # The first that has work is served.
+            if not (queues and self._worker.has_store and attempt(serve_one)):
                 self._draining.wait(REST_SECONDS)
 
     def _work_on(self, one: _InHand) -> None:

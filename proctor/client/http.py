@@ -253,7 +253,7 @@ class Client:
         return Report(**self._server.ask("POST", _path(run_id, "/cancel")))
 
     def retry(self, run_id: str) -> Report:
-        """Queue what a failed or cancelled run left ungraded."""
+        """Queue what a failed, cancelled or killed run left ungraded."""
         return Report(**self._server.ask("POST", _path(run_id, "/retry")))
 
     def delete(self, run_id: str) -> None:

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ class Record(NamedTuple):
     versions: dict[str, str]
     differences: list[str]
     edition: int = 0  # Of its recipe.
+    own_code: str = ""
 
     @property
     def is_outdated(self) -> bool:
@@ -49,6 +51,7 @@ class Record(NamedTuple):
             tuple(self.preload),
             self.allows_processes,
             late_modules,
+            self.own_code,
         )
         return Environment(self.name, packages=packages)
 
@@ -82,6 +85,21 @@ def find(name: str, settings: Settings) -> Record | None:
 
 def names(settings: Settings) -> list[str]:
     return sorted(path.parent.name for path in settings.home.glob(f"environments/*/{_RECORD}"))
+
+
+class Stamp(NamedTuple):
+    """It changes whenever the environment is replaced."""
+
+    added_at: float
+    record: bytes
+
+
+def stamps(settings: Settings) -> dict[str, Stamp]:
+    found = {}
+    for path in sorted(settings.home.glob(f"environments/*/{_RECORD}")):
+        with suppress(FileNotFoundError):  # It has just been removed.
+            found[path.parent.name] = Stamp(path.stat().st_mtime, path.read_bytes())
+    return found
 
 
 def environment_named(name: str, settings: Settings) -> Environment:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 
 from proctor.environments import added
 from proctor.environments.builtin import ENVIRONMENTS, PYTHON, needs_an_image
@@ -33,15 +34,20 @@ def backend_named(choice: SandboxChoice, settings: Settings) -> Backend:
 
 def environments_at_hand(settings: Settings) -> list[str]:
     """Python, and each environment whose image the engine has."""
+    try:
+        return [PYTHON.name, *images_at_hand(settings)]
+    except Unavailable:
+        return [PYTHON.name]
+
+
+def images_at_hand(settings: Settings) -> list[str]:
+    """Raises Unavailable if no engine answers."""
+    if settings.sandbox not in (SandboxChoice.AUTO, SandboxChoice.DOCKER):
+        return []
     from proctor.sandbox.docker import engine, images
 
-    try:
-        if settings.sandbox in (SandboxChoice.AUTO, SandboxChoice.DOCKER):
-            built = images.built(engine.connect(), settings.image_prefix)
-            return [PYTHON.name, *filter(needs_an_image, built)]
-    except Unavailable:
-        pass
-    return [PYTHON.name]
+    with closing(engine.connect()) as api:
+        return list(filter(needs_an_image, images.built(api, settings.image_prefix)))
 
 
 def head_start(settings: Settings) -> Pool:
@@ -64,10 +70,9 @@ def open_pool(
     limits: Limits = _USUAL_LIMITS,
     prefer_docker: bool,
     begun: Pool | None = None,
-    if_they_work: Sequence[str] = (),
     serves_others: bool = False,
 ) -> Pool:
-    """Raises Unavailable, naming all that is missing. `if_they_work` are further added ones."""
+    """Raises Unavailable, naming all that is missing."""
     pool = begun or Pool(settings)
     pool.finish_warming()
     candidates = candidates_for(settings, prefer_docker=prefer_docker)
@@ -78,20 +83,11 @@ def open_pool(
             raise Unavailable(
                 f"The {candidates[0]} sandbox grades only Python; {with_images[0]} needs Docker."
             )
-        backend = backend_named(SandboxChoice.DOCKER, settings)
-        backend.prepare(with_images, notify)
-        for name in with_images:
-            pool.serve(name, ENVIRONMENTS[name], backend)
-    for name in (*environments, *if_they_work):
-        try:
-            if name not in (*with_images, REPOSITORIES):
-                environment = ENVIRONMENTS.get(name) or added.environment_named(name, settings)
-                _serve_python(pool, environment, candidates, settings, team, limits, notify)
-        except Unavailable as fault:
-            if name in environments:
-                raise
-            pool.backends.pop(name, None)
-            notify(f"The environment {name} will not be served. {fault}")
+        serve_images(pool, with_images, settings, notify)
+    for name in environments:
+        if name not in (*with_images, REPOSITORIES):
+            environment = ENVIRONMENTS.get(name) or added.environment_named(name, settings)
+            _serve_python(pool, environment, candidates, settings, team, limits, notify)
     for backend in set(pool.backends.values()):
         backend.reap()
     return pool
@@ -113,6 +109,21 @@ def _serve_repositories(
     host = ContainerHost(settings, serves_others=serves_others)
     host.prepare([], notify)
     pool.serve(REPOSITORIES, Environment(REPOSITORIES), host)
+
+
+def serve_images(pool: Pool, names: Sequence[str], settings: Settings, notify: Notify) -> None:
+    backend = backend_named(SandboxChoice.DOCKER, settings)
+    backend.prepare(names, notify)
+    for name in names:
+        pool.serve(name, ENVIRONMENTS[name], backend)
+
+
+def serve_added(
+    pool: Pool, name: str, settings: Settings, notify: Notify, *, prefer_docker: bool
+) -> None:
+    environment = added.environment_named(name, settings)
+    candidates = candidates_for(settings, prefer_docker=prefer_docker)
+    _serve_python(pool, environment, candidates, settings, DEFAULT_TEAM, _USUAL_LIMITS, notify)
 
 
 def _serve_python(

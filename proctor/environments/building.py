@@ -4,6 +4,7 @@ Installing runs other people's code, with a network. So only a command on the ho
 route of the API. Nothing is ever installed while grading.
 """
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -13,6 +14,7 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +68,7 @@ def add(
         if in_a_folder:
             notify(f"Installing {recipe.requirements.name} for the native sandboxes.")
             _install(recipe.requirements, home / record.folder)
+            record = record._replace(own_code=_own_code_in(home / record.folder))
             record = _proved(record, in_a_folder, settings)
         if in_an_image:
             notify(f"Building the image {record.image}.")
@@ -127,6 +130,21 @@ def _install(requirements: Path, folder: Path) -> None:
     )
     if done.returncode:
         raise InputError(f"{requirements} could not be installed:\n{done.stderr.strip()[-2000:]}")
+
+
+def _own_code_in(folder: Path) -> str:
+    """A digest of what came from a path or a URL, where one version may hold any code."""
+    files = [
+        file
+        for package in metadata.distributions(path=[str(folder)])
+        if package.read_text("direct_url.json")
+        for file in package.files or ()
+        # These differ from host to host.
+        if not (file.parts[0].endswith(".dist-info") or file.parts[0] in ("bin", ".."))
+        and file.suffix not in (".pyc", ".so")
+    ]
+    listed = sorted((str(file), hashlib.sha256(file.read_binary()).digest()) for file in files)
+    return hashlib.sha256(ascii(listed).encode()).hexdigest()[:16] if files else ""
 
 
 def _build_image(recipe: Recipe, image: str, options: dict[str, Any]) -> None:

@@ -28,7 +28,7 @@ from proctor.model.verdict import CANONICAL_FAILS
 from proctor.runs import checks
 from proctor.runs.repository_reports import official_scores
 from proctor.scoring.estimates import mean_with_interval, pass_at_k
-from proctor.store import chunks, lifecycle, results, stored_runs, workers
+from proctor.store import chunks, lifecycle, results, routing, stored_runs, workers
 from proctor.store.database import Database
 from proctor.store.results import Tally
 from proctor.store.stored_runs import BASE_SLICE, Plan, Run, slices_of
@@ -346,19 +346,41 @@ def _live_warnings(db: Database, run: Run, plan: Plan) -> Iterator[str]:
             )
     if differing := [name for name, digests in _images(run).items() if " " in digests]:
         yield f"Its workers had different images under one name: {first_few(differing)}."
-    if run.state is State.FAILED and not run.summary:
+    if run.is_unattended or (run.state is State.FAILED and not run.summary):
         yield f"{run.fault} `proctor runs retry {run.public_id}` grades the rest."
     if run.state.ended:
         return
     if run.fault:
         yield f"Trying again after a fault of ours: {run.fault}"
     if not run.embedded:
-        able = [worker for worker in workers.alive(db) if worker.slots]
-        served = {environment for worker in able for environment in worker.environments}
-        missing = set(plan.environments) - served
-        if missing and (unserved := sorted(missing & chunks.environments_waiting(db, run.id))):
-            commands = " and ".join(f"`{command_that_provides(name)}`" for name in unserved)
+        yield from _warnings_on_workers(db, run, plan)
+
+
+def _warnings_on_workers(db: Database, run: Run, plan: Plan) -> Iterator[str]:
+    able = [worker for worker in workers.alive(db) if worker.slots]
+    served = {queue for worker in able for queue in worker.queues}
+    if served.issuperset(plan.environments):
+        return
+    by_name, unserved = routing.offers(able), set()
+    for queue in sorted(chunks.environments_waiting(db, run.id)):
+        name = routing.name_in(queue)
+        builds = [offer.build for offer in by_name.get(name, ())]
+        if queue in served:
+            if len(builds) > 1:
+                yield (
+                    f"The workers have {len(builds)} different sets of packages as {name}, and "
+                    "this run goes to only one of them. /v1/workers shows how they differ."
+                )
+        elif not builds:
+            unserved.add(name)
+        elif not any(routing.may_go_on_in(build, queue, run.progress) for build in builds):
             yield (
-                f"No live worker grades {', '.join(unserved)}, so the run is waiting. "
-                f"Start one with `proctor worker`, after {commands}."
+                f"The run began with packages in {name} that no live worker has now, so it is "
+                "waiting. Restore those in its `provenance`, or cancel it and submit it again."
             )
+    if unserved:
+        commands = " and ".join(f"`{command_that_provides(name)}`" for name in sorted(unserved))
+        yield (
+            f"No live worker grades {', '.join(sorted(unserved))}, so the run is waiting. "
+            f"Start one with `proctor worker`, after {commands}."
+        )

@@ -23,6 +23,8 @@ class Packages:
     allows_processes: bool = False
     # Submodules that preloading makes reachable with no import of their own.
     late_modules: frozenset[str] = field(default=frozenset(), compare=False)
+    # A digest of the packages that came from no index, whose versions need not tell them apart.
+    own_code: str = ""
 
 
 @dataclass(frozen=True)
@@ -72,5 +74,7 @@ class Environment:
     def digest(self) -> str:
         """Of its contents and rights. It is the same on any host that has the same packages."""
         packages = self.packages
-        contents = (packages.versions, packages.allows_processes) if packages else self.name
+        contents: object = self.name
+        if packages:
+            contents = packages.versions, packages.own_code, packages.allows_processes
         return hashlib.sha256(ascii(contents).encode()).hexdigest()[:16]

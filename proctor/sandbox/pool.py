@@ -32,8 +32,8 @@ class Spec(NamedTuple):
 
 class Pool:
     def __init__(self, settings: Settings) -> None:
-        self.backends: dict[str, Backend] = {}  # By the queues that it serves.
-        self._environments: dict[str, Environment] = {}
+        # By queue. It is replaced and never changed, so that slots read it with no lock.
+        self._served: dict[str, tuple[Environment, Backend]] = {}
         self._reuses = settings.isolation != "container"
         self.slots = settings.workers
         self._max_idle = 3 * settings.workers + 2
@@ -55,16 +55,32 @@ class Pool:
 
     def serve(self, queue: str, environment: Environment, backend: Backend) -> None:
         """The work of that queue is to run in that environment."""
-        self.backends[queue], self._environments[queue] = backend, environment
+        self._served = self._served | {queue: (environment, backend)}
+
+    def serve_like(self, queue: str, other_queue: str) -> None:
+        self.serve(queue, *self._served[other_queue])
+
+    def withdraw(self, name: str) -> None:
+        """Serve no queue of that environment any more."""
+        self._served = {queue: one for queue, one in self._served.items() if one[0].name != name}
+        self._end_idle(lambda spec, _: spec.environment.name == name)
+
+    @property
+    def backends(self) -> dict[str, Backend]:
+        """By the queues that it serves."""
+        return {queue: backend for queue, (_, backend) in self._served.items()}
 
     def spec_for(self, team: int, queue: str, limits: Limits) -> Spec:
+        if (served := self._served.get(queue)) is None:
+            raise Unavailable(f"The environment {queue} has just been removed or replaced.")
+        usual, backend = served
         environment = replace(
-            self._environments[queue],
+            usual,
             memory_mb=limits.memory_mb,
             scratch_mb=limits.scratch_mb,
             is_reused=self._reuses,
         )
-        return Spec(team, self.backends[queue], environment)
+        return Spec(team, backend, environment)
 
     @property
     def idle_slots(self) -> int:
@@ -229,9 +245,11 @@ class Pool:
                 self._note_memory(claim)
 
     def end_idle(self, older_than: float = _IDLE_SECONDS) -> None:
+        self._end_idle(lambda _, since: since <= time.monotonic() - older_than)
+
+    def _end_idle(self, is_stale: Callable[[Spec, float], bool]) -> None:
         with self._lock:
-            cutoff = time.monotonic() - older_than
-            stale = [sandbox for sandbox, (_, since) in self._idle.items() if since <= cutoff]
+            stale = [sandbox for sandbox, idle in self._idle.items() if is_stale(*idle)]
             for sandbox in stale:
                 del self._idle[sandbox]
                 sandbox.interrupt()

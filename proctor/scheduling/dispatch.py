@@ -10,7 +10,7 @@ from typing import Protocol
 
 from proctor.errors import Unavailable
 from proctor.settings import Settings
-from proctor.store import chunks, workers
+from proctor.store import chunks, routing, workers
 from proctor.store.database import Database
 
 _WORKER_NEWS_SECONDS = 1.0
@@ -68,7 +68,7 @@ class Dispatcher:
 
     def __init__(self, db: Database, settings: Settings, publisher: Publisher) -> None:
         self._db, self._settings, self.publisher = db, settings, publisher
-        self._slots: Counter[tuple[str, ...]] = Counter()  # By the environments that they grade.
+        self._slots: Counter[tuple[str, ...]] = Counter()  # By the queues that they take.
         self._slots_seen_at = -math.inf
 
     @property
@@ -98,6 +98,8 @@ class Dispatcher:
 
     def _look_at_workers(self) -> None:
         slots: Counter[tuple[str, ...]] = Counter()
-        for worker in workers.alive(self._db):
-            slots[tuple(worker.environments)] += worker.slots
+        alive = workers.alive(self._db)
+        for worker in alive:
+            slots[tuple(worker.queues)] += worker.slots
         self._slots, self._slots_seen_at = +slots, time.monotonic()
+        routing.route_runs(self._db, alive)

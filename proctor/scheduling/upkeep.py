@@ -74,13 +74,14 @@ class Upkeep:
         if self._embedded is None:
             self._worker.announce()
         else:
-            lifecycle.keep_alive(self._db, self._embedded)
+            lifecycle.keep_alive(self._db, self._embedded, self._settings.lease_seconds)
 
     def _reconcile(self) -> None:
         if released := chunks.release_expired(self._db):
             log.info("chunks with no live worker went back to waiting", extra={"chunks": released})
         complete_graded_runs(self._db, self._embedded)
         if self._dispatcher:
+            lifecycle.cancel_unattended(self._db)
             self._dispatcher.top_up()
 
     def _tidy(self) -> None:
@@ -94,9 +95,8 @@ class Upkeep:
 
 def tidy_store(db: Database, settings: Settings) -> None:
     """Clear away what dead processes have left, and what is past its time."""
-    half_written, unattended = lifecycle.abandoned(db)
-    for run in unattended:
-        lifecycle.cancel(db, run)
+    lifecycle.cancel_unattended(db)
+    half_written = lifecycle.abandoned(db)
     days = settings.keep_runs_days
     for run in (*half_written, *(lifecycle.ended_before(db, days * _DAY, 100) if days else ())):
         lifecycle.delete(db, run)

@@ -58,7 +58,8 @@ class Worker:
         self.pool = pool
         self._on_run_graded = on_run_graded
         name = f"{host_name()}-{os.getpid()}-{secrets.token_hex(2)}"
-        sandbox = pool.backends[environments[0]].name
+        self._backend = pool.backends[environments[0]]
+        sandbox = self._backend.name
         self.info = workers.WorkerInfo(name, settings.workers, list(environments), sandbox)
         self._leases: dict[int, Lease] = {}
         self._tasks = TaskCache(db, _MOST_TASK_CHARS)
@@ -156,7 +157,7 @@ class Worker:
     def refusal(self, queue: str, needed_mb: int) -> str | None:
         """For work that is too large for this worker. None if it is to be left to another."""
         others = [one for one in workers.alive(self._db) if one.name != self.info.name]
-        sizes = [one.memory_mb for one in others if queue in one.environments]
+        sizes = [one.memory_mb for one in others if queue in one.queues]
         if any(size is None or size >= needed_mb for size in sizes):
             self._stopping.wait(_STAND_BACK_SECONDS)
             return None
@@ -171,10 +172,21 @@ class Worker:
         if leases := list(self._leases.values()):
             chunks.renew(self._db, leases, self._settings.lease_seconds)
 
+    def offer(self, name: str, build: workers.Build | None = None) -> None:
+        """Take an environment's work, which the pool serves by now. An added one has a `build`."""
+        environments = list(dict.fromkeys([*self.info.environments, name]))
+        builds = {**self.info.builds, name: build} if build else self.info.builds
+        self.info = self.info._replace(environments=environments, builds=builds)
+
+    def withdraw(self, name: str) -> None:
+        environments = [one for one in self.info.environments if one != name]
+        builds = {one: build for one, build in self.info.builds.items() if one != name}
+        self.info = self.info._replace(environments=environments, builds=builds)
+
     def announce(self) -> None:
         """A worker that cannot grade just now offers no slots, so that nobody counts on it."""
         try:
-            self.pool.backends[self.info.environments[0]].check()
+            self._backend.check()
             able = not self._draining.is_set()
         except Unavailable:
             able = False

@@ -11,7 +11,7 @@ from typing import Any
 
 from proctor.errors import InputError, shown
 from proctor.settings import Settings
-from proctor.store import packs, stored_runs, teams, workers
+from proctor.store import packs, routing, stored_runs, teams, workers
 from proctor.store.database import Database
 from proctor.store.opening import open_store
 
@@ -95,6 +95,10 @@ class Admin:
 
     def live_workers(self) -> list[workers.WorkerInfo]:
         return workers.alive(self.db)
+
+    def differences(self) -> dict[str, list[routing.Variant]]:
+        """The environments in which live workers differ."""
+        return routing.differences(self.live_workers())
 
     def busy_slots(self) -> int:
         return workers.busy_slots(self.db)

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
@@ -19,11 +19,12 @@ from proctor.runs.intake import check_run
 from proctor.runs.reporting import report_of
 from proctor.sandbox.pool import Pool
 from proctor.scheduling.embedded import EmbeddedSlots
+from proctor.scheduling.offering import build_in
 from proctor.scheduling.upkeep import tidy_store
 from proctor.service.children import Children, Ready, Tell, shares_of
 from proctor.service.workspace import Workspace
 from proctor.settings import Settings
-from proctor.store import lifecycle, stored_runs
+from proctor.store import chunks, lifecycle, routing, stored_runs
 from proctor.store.opening import open_store
 from proctor.store.registry import EVERY_TEAM
 from proctor.store.stored_runs import Plan, Run
@@ -97,12 +98,26 @@ class Local(Workspace):
             raise Conflict(f"Run {run.public_id} is completed, so there is nothing to retry.")
         pool = self._pool_for(run.plan, run.team_id)
         try:
+            if run.state.ended or run.embedded:
+                self._keep_to_its_packages(run, pool)
             if run.state.ended or not run.embedded:
                 lifecycle.reopen(self.db, run.id, embedded=True)
             run = self._find(run.public_id)
             return self._grade(pool, run, on_progress)
         finally:
             pool.close()
+
+    def _keep_to_its_packages(self, run: Run, pool: Pool) -> None:
+        """Takes its chunks from the workers' queues, unless this host has other packages."""
+        for queue in chunks.environments_waiting(self.db, run.id):
+            name = routing.name_in(queue)
+            if not pool.spec_for(run.team_id, name, run.plan.limits).environment.packages:
+                continue
+            if not routing.move(self.db, run.id, queue, build_in(pool, name), name):
+                raise Conflict(
+                    f"Run {run.public_id} began with other packages than this host has in {name}, "
+                    "and one score must not mix the two. Restore them, or grade the file anew."
+                )
 
     def _pool_for(self, plan: Plan, team: int, begun: Pool | None = None) -> Pool:
         def warn(shortage: str) -> None:
@@ -131,12 +146,17 @@ class Local(Workspace):
         else:
             slots = _SlotsOfChildren(shares, pool, run, self._notify)
         try:
+            lifecycle.keep_alive(db, run.id, self.settings.lease_seconds)
             slots.start()
             while not run.state.ended:
                 if on_progress:
                     on_progress(report_of(db, run))
                 slots.wait(_PROGRESS_SECONDS)
                 run = stored_runs.find(db, None, run.public_id)
+                if run.is_unattended:  # This process was paused, and another took it for dead.
+                    with suppress(Conflict):
+                        lifecycle.reopen(db, run.id, embedded=True)
+                    run = stored_runs.find(db, None, run.public_id)
             return report_of(db, run)
         finally:
             slots.stop()

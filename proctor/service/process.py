@@ -7,20 +7,22 @@ from proctor.calls.grade import GradeCall
 from proctor.calls.messages import CallQueues, LocalCallQueues
 from proctor.calls.scheduler import CallScheduler
 from proctor.calls.slots import CallSlots
-from proctor.environments import added
 from proctor.environments.backends import environments_at_hand, open_pool
+from proctor.environments.builtin import ENVIRONMENTS
 from proctor.files.source import Source
 from proctor.history.webhooks import announce_and_deliver
 from proctor.model.images import REPOSITORIES
 from proctor.model.options import RunOptions
 from proctor.sandbox.backend import Notify
 from proctor.scheduling.dispatch import Dispatcher, Publisher, Slots
+from proctor.scheduling.offering import Offering
 from proctor.scheduling.upkeep import Upkeep, attempt
 from proctor.scheduling.worker import Worker
 from proctor.service.admin import Admin
 from proctor.service.workspace import Workspace
 from proctor.settings import Settings
 from proctor.store.database import Database, StoreUnavailable
+from proctor.store.routing import CallRoutes
 
 log = logging.getLogger(__name__)
 
@@ -52,30 +54,37 @@ class Service:
         self.worker: Worker | None = None
         queues = queues or LocalCallQueues()
         self.calls = CallScheduler(db, queues, settings.processes or 1)
+        self._routes = CallRoutes(db)
         self._call_slots: CallSlots | None = None
         if environments is not None or self._grades_alone:
             wanted = environments or environments_at_hand(settings)
             if settings.allowed_images and not environments:
                 wanted = [*wanted, REPOSITORIES]
-            further = [] if environments else added.names(settings)
+            prefer_docker = not self._grades_alone
             pool = open_pool(
-                settings,
-                wanted,
-                notify,
-                prefer_docker=not self._grades_alone,
-                if_they_work=further,
-                serves_others=True,
+                settings, wanted, notify, prefer_docker=prefer_docker, serves_others=True
             )
-            served = [name for name in (*wanted, *further) if name in pool.backends]
             if (memory_mb := pool.capacity_mb) is not None:
                 notify(f"The memory limit leaves {memory_mb:,} MiB for all sandboxes together.")
-            self.worker = Worker(db, settings, pool, self.dispatcher, served)
+            self.worker = Worker(db, settings, pool, self.dispatcher, wanted)
+            self._offering = Offering(
+                self.worker, settings, notify, environments, prefer_docker=prefer_docker
+            )
+            self._offering.refresh()
             self._call_slots = CallSlots(db, self.worker, queues)
         self._upkeep = Upkeep(db, settings, self.dispatcher, self.worker, tends_store=tends_store)
         if self._call_slots:
+            self._upkeep.add_duty(self._follow_environments, 1.0)
             self._upkeep.add_duty(self._call_slots.beat, 1.0)
             self._upkeep.add_duty(self._call_slots.stop_unwanted, _HANG_UP_SECONDS)
             self._upkeep.add_duty(self._call_slots.free_held_slots, _HANG_UP_SECONDS)
+
+    def _follow_environments(self) -> None:
+        assert self.worker
+        before = self.worker.info
+        self._offering.refresh()
+        if self.worker.info != before:
+            self.worker.announce()
 
     def workspace(self, team: int) -> Workspace:
         return Workspace(self.db, self.settings, team, on_queued=self.hurry)
@@ -83,7 +92,11 @@ class Service:
     def check_call(
         self, team: int, sources: Sequence[Source], problems: Source | None, options: RunOptions
     ) -> GradeCall:
-        return GradeCall(self.db, self.settings, team, sources, problems, options)
+        return GradeCall(self.db, self.settings, team, sources, problems, options, self.queue_for)
+
+    def queue_for(self, environment: str) -> str:
+        """For a new call."""
+        return environment if environment in ENVIRONMENTS else self._routes.queue_for(environment)
 
     def take_requests(self) -> None:
         """For the API, before it starts. Workers need no way out to other hosts."""

@@ -70,7 +70,12 @@ class Workspace:
 
     def _find(self, run_id: str) -> Run:
         """Every `run_id` here may also be the start of an id, a name, or SERIES@STEP."""
+        self._notice_killed_commands()
         return run_named(self.db, self.team, run_id, ids_of_every_team=self._owns_store)
+
+    def _notice_killed_commands(self) -> None:
+        if self._owns_store:  # A server looks every second.
+            lifecycle.cancel_unattended(self.db)
 
     @contextmanager
     def _upload(self) -> Iterator[Upload]:
@@ -119,9 +124,9 @@ class Workspace:
         return reporting.report_of(self.db, run)
 
     def queue_again(self, run_id: str) -> Report:
-        """Queue what a failed or cancelled run left ungraded."""
+        """Queue what a failed, cancelled or killed run left ungraded."""
         run = self._find(run_id)
-        if run.state.ended:
+        if run.state.ended or run.embedded:
             lifecycle.reopen(self.db, run.id, embedded=False)
             self._on_queued()
         return self.report(run.public_id)
@@ -157,6 +162,7 @@ class Workspace:
         return Page(reports, found[size - 1].id if len(found) > size else None)
 
     def _newest(self, before: int | None, **filters: Any) -> Iterator[Run]:
+        self._notice_killed_commands()
         return newest(self.db, self._visible_team, before, **filters)
 
     def results(

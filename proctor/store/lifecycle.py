@@ -18,6 +18,7 @@ from proctor.store.stored_runs import (
     IS_ACTIVE,
     JUST_DELETED,
     TALLIES,
+    UNATTENDED,
     Plan,
     Progress,
     Run,
@@ -26,7 +27,7 @@ from proctor.store.stored_runs import (
 from proctor.store.tables import chunks, runs, teams
 
 PARKED = "parked"  # A chunk of a run that ended early. A retry wakes it.
-# How long a process may be silent before its hidden or embedded run is cleared away.
+# How long a process may be silent before the run that it is writing is cleared away.
 ABANDONED_AFTER = 600.0
 # Of slot time, for a team that has been idle: enough for a small run to go through in one go.
 _HEAD_START_SECONDS = 3.0
@@ -86,8 +87,9 @@ def _maybe(text: str | None) -> bytes | None:
     return None if text is None else as_bytes(text)
 
 
-def keep_alive(db: Database, run: int) -> None:
-    db.change(_kept_alive(db, run))
+def keep_alive(db: Database, run: int, seconds: float) -> None:
+    """An embedded run is cancelled unless its process does this again within that time."""
+    db.change(_kept_alive(db, run).where(IS_ACTIVE).values(expires_at=db.now + seconds))
 
 
 def _kept_alive(db: Database, run: int) -> sa.Update:
@@ -244,11 +246,16 @@ def end(db: Database, connection: sa.Connection, run: int, state: State, **value
 
 
 def reopen(db: Database, run: int, *, embedded: bool) -> None:
-    """Queue what a failed or cancelled run left ungraded."""
+    """Queue what a failed or cancelled run left ungraded.
+
+    The service may also take over an embedded run that has not ended. If its process lives after
+    all, both share the work.
+    """
     with db.schedule() as connection:
         db.hold_run(connection, run)
         row = _row_of(connection, run)
-        if row.state not in (State.FAILED, State.CANCELLED):
+        is_taken_over = row.embedded and not embedded and row.state != State.COMPLETED
+        if row.state not in (State.FAILED, State.CANCELLED) and not is_taken_over:
             raise Conflict(f"Run {row.public_id} is {row.state}, so there is nothing to retry.")
         if row.summary:
             raise Conflict(f"Run {row.public_id}'s tasks are broken. Mend them, and grade anew.")
@@ -289,12 +296,19 @@ def delete(db: Database, run: int) -> None:
     db.change(runs.delete().where(runs.c.id == run))
 
 
-def abandoned(db: Database) -> tuple[list[int], list[int]]:
-    """Hidden runs, and embedded ones, whose process has gone."""
-    query = sa.select(runs.c.id).where(runs.c.expires_at < db.now)
-    with db.read() as connection:
-        hidden = list(connection.scalars(query.where(runs.c.state == HIDDEN)))
-        return hidden, list(connection.scalars(query.where(IS_ACTIVE, runs.c.embedded)))
+def abandoned(db: Database) -> list[int]:
+    """Hidden runs whose process has gone."""
+    query = sa.select(runs.c.id).where(runs.c.expires_at < db.now, runs.c.state == HIDDEN)
+    return [run for (run,) in db.rows(query)]
+
+
+def cancel_unattended(db: Database) -> None:
+    """Embedded runs whose process has gone silent. One that was only paused reopens its run."""
+    query = sa.select(runs.c.id).where(IS_ACTIVE, runs.c.embedded, runs.c.expires_at < db.now)
+    if db.first(query):
+        with db.schedule() as connection:
+            for run in connection.scalars(query).all():
+                end(db, connection, run, State.CANCELLED, fault=UNATTENDED)
 
 
 def ended_before(db: Database, age_seconds: float, limit: int) -> list[int]:

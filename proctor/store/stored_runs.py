@@ -20,6 +20,7 @@ from proctor.store.tables import runs
 HIDDEN = "hidden"
 IS_ACTIVE = runs.c.state.in_([State.QUEUED.value, State.RUNNING.value])
 JUST_DELETED = "The run has just been deleted."
+UNATTENDED = "The command that was grading it has been killed, or is paused."
 DETAILS, TALLIES = 0, 1  # The numbers of a run's rows in `details`.
 _PAGE = 100
 BASE_SLICE = "base"  # HumanEval+'s original tests alone.
@@ -129,6 +130,10 @@ class Run:
             "summary": json.loads(row.summary or "null"),
         }
         return cls(**{name: values[name] for name in cls.__dataclass_fields__})
+
+    @property
+    def is_unattended(self) -> bool:
+        return self.state is State.CANCELLED and self.fault == UNATTENDED
 
     @cached_property
     def plan(self) -> Plan:

@@ -2,7 +2,8 @@
 
 import json
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -13,12 +14,30 @@ from proctor.store.stored_runs import IS_ACTIVE
 from proctor.store.tables import chunks, runs, teams, workers
 
 
+class Build(NamedTuple):
+    """What a worker has under an added environment's name."""
+
+    name: str
+    digest: str  # It is the same on any host that has the same packages.
+    packages: str  # As in a Runtime.
+    added_at: float
+
+    @property
+    def queue(self) -> str:
+        return f"{self.name}@{self.digest}"
+
+
 class WorkerInfo(NamedTuple):
     name: str
     slots: int
     environments: list[str]
     sandbox: str
     memory_mb: int | None = None  # That its sandboxes may use together, if there is a limit.
+    builds: Mapping[str, Build] = {}  # Of those environments that were added.
+
+    @property
+    def queues(self) -> list[str]:
+        return [self.builds[one].queue if one in self.builds else one for one in self.environments]
 
 
 class Backlog(NamedTuple):
@@ -31,6 +50,7 @@ class Backlog(NamedTuple):
 def announce(db: Database, worker: WorkerInfo, alive_seconds: float) -> None:
     values = worker._asdict() | {
         "environments": json.dumps(worker.environments),
+        "builds": json.dumps(worker.builds),
         "expires_at": db.now + alive_seconds,
     }
     insert = db.insert(workers).values(**values)
@@ -44,10 +64,13 @@ def retire(db: Database, name: str) -> None:
 
 def alive(db: Database) -> list[WorkerInfo]:
     query = workers.select().where(workers.c.expires_at > db.now).order_by(workers.c.name)
-    return [
-        WorkerInfo(row.name, row.slots, json.loads(row.environments), row.sandbox, row.memory_mb)
-        for row in db.rows(query)
-    ]
+    return list(map(_info_in, db.rows(query)))
+
+
+def _info_in(row: sa.Row[Any]) -> WorkerInfo:
+    builds = {name: Build(*fields) for name, fields in json.loads(row.builds).items()}
+    environments = json.loads(row.environments)
+    return WorkerInfo(row.name, row.slots, environments, row.sandbox, row.memory_mb, builds)
 
 
 def slots_for_a_new_run(db: Database) -> int:

@@ -80,8 +80,8 @@ def test_an_environment_from_its_adding_to_its_removal(stack, tmp_path):
         assert "`proctor environments add other" in client.report(waiting.id).warnings[-1]
 
         assert add(2, flags=["--replace"]).returncode == 0
-        with pytest.raises(proctor.Unavailable, match="its packages are gone"):
-            client.grade([sample])
+    with proctor.Client(stack.url) as patient:
+        assert patient.grade([sample])[0]["status"] == "wrong_answer"
     report = json.loads(evaluate().stdout)
     assert (report["samples"]["passed"], report["provenance"]["cached"]) == (0, 0)
     assert "mine" in stack.proctor("environments", "list").stdout

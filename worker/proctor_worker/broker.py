@@ -2,12 +2,12 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from celery import Celery, signals
+from celery import Celery, bootsteps, signals
 from kombu.exceptions import KombuError
 from redis import RedisError
 
@@ -15,11 +15,13 @@ from proctor.errors import InputError, Unavailable
 from proctor.service.process import Service
 
 _TASK = "proctor.grade"
+_QUEUE_PREFIX = "proctor."
 SOCKET_SECONDS = 3
+_QUEUE_NEWS_SECONDS = 0.25
 
 
 def _queue_for(environment: str) -> str:
-    return f"proctor.{environment}"
+    return _QUEUE_PREFIX + environment
 
 
 def checked_url(redis_url: str) -> str:
@@ -118,15 +120,37 @@ def _unavailable(error: Exception) -> Unavailable:
     )
 
 
+class _FollowQueues(bootsteps.StartStopStep):  # type: ignore[misc]
+    """Joins and leaves queues as environments come and go. Celery starts it on each connection."""
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+
+    def __init__(self, consumer: Any, wanted_queues: Callable[[], set[str]], **_: object) -> None:
+        self._wanted = wanted_queues
+        self._timer: Any = None
+
+    def start(self, consumer: Any) -> None:
+        self._timer = consumer.timer.call_repeatedly(_QUEUE_NEWS_SECONDS, self._follow, (consumer,))
+
+    def stop(self, consumer: Any) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _follow(self, consumer: Any) -> None:
+        wanted, joined = self._wanted(), {queue.name for queue in consumer.task_consumer.queues}
+        for queue in wanted - joined:
+            consumer.add_task_queue(queue)
+        for queue in joined - wanted:
+            consumer.cancel_task_queue(queue)
+
+
 def consume(app: Celery, service: Service) -> None:
     """Until SIGTERM, which lets the chunks in hand finish, or Ctrl-C, which hands them back."""
     worker = service.worker
     assert worker
 
-    by_queue = {_queue_for(environment): environment for environment in worker.info.environments}
-
     def grade(task: Any, chunk: int) -> None:
-        environment = by_queue[task.request.delivery_info["routing_key"]]
+        environment = task.request.delivery_info["routing_key"].removeprefix(_QUEUE_PREFIX)
         service.work(chunk, lambda: service.dispatcher.publisher.publish(chunk, environment))
 
     def shutting_down(sig: str, **_: object) -> None:
@@ -135,6 +159,7 @@ def consume(app: Celery, service: Service) -> None:
             threading.Thread(target=worker.stop).start()  # Not inside a signal handler.
 
     app.task(name=_TASK, bind=True)(grade)
+    app.steps["consumer"].add(_FollowQueues)
     signals.worker_shutting_down.connect(shutting_down, weak=False)
     signals.worker_ready.connect(lambda **_: service.hurry(), weak=False)
     # Having a receiver is what keeps Celery from setting up logging its own way.
@@ -144,7 +169,8 @@ def consume(app: Celery, service: Service) -> None:
         hostname=worker.info.name,
         pool="threads",
         concurrency=service.settings.workers,
-        queues=list(by_queue),
+        queues=list(map(_queue_for, worker.info.queues)),
+        wanted_queues=lambda: set(map(_queue_for, worker.info.queues)),
         quiet=True,
         without_gossip=True,
         without_mingle=True,

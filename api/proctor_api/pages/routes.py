@@ -58,6 +58,7 @@ def workers_page(caller: TheCaller, service: TheService) -> Response:
     return page(
         "workers",
         workers=service.admin.live_workers(),
+        differences=service.admin.differences(),
         busy=service.admin.busy_slots(),
         waiting=sum(team.samples for team in backlog),
         backlog=backlog if caller.admin else [],
