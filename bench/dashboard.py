@@ -10,7 +10,7 @@ import sys
 import httpx
 
 import proctor
-from bench.pipeline import instant_workers, submit
+from bench.pipeline import stand_ins, submit
 from devtools.reference import DATA
 from devtools.stack import Stack
 
@@ -39,7 +39,7 @@ def median_ms(http: httpx.Client, path: str) -> float:
 def measure(stack: Stack, database: str) -> None:
     stack.redis()
     stack.serve()
-    with proctor.Client(stack.url) as client, instant_workers(stack):
+    with proctor.Client(stack.url) as client, stand_ins(stack, 2, 2, 0):
         few, many = (pages_of(client.wait(submit(client, size)).id, size) for size in _SIZES)
     print(f"{database:<24}" + "".join(f"{size:>10,}" for size in _SIZES) + " samples")
     with httpx.Client(base_url=stack.url, timeout=60) as http:

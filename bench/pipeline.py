@@ -1,42 +1,47 @@
-"""What the store, the dispatcher, Redis and Celery sustain when the sandbox answers at once."""
+"""What the store, the dispatcher, Redis and Celery sustain, with a stand-in for the sandbox."""
 
+import argparse
 import statistics
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from unittest import mock
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
 
 import proctor
+from bench.timing import TODAY, checkout_of
 from devtools.reference import DATA
 from devtools.stack import Process, Stack
-from proctor.sandbox.jobs import Ending, Finding, Job, Outcome, StandardJob
-from proctor.sandbox.sandbox import Sandbox
 from proctor.settings import Settings
 from proctor.store import chunks
 from proctor.store.opening import open_store
-from proctor_cli.main import main as command
 
 _SAMPLES = 30_000
-
-
-def instant_worker() -> None:
-    def run(_: Sandbox, jobs: Sequence[Job], budget: float) -> list[Outcome]:
-        are_wrong = (isinstance(job, StandardJob) and "0\n    # as" in job.program for job in jobs)
-        findings = [Finding.CHECK_FAILED if wrong else Finding.PASSED for wrong in are_wrong]
-        return [Outcome(Ending.REPORTED, 0, 0.0, finding) for finding in findings]
-
-    with mock.patch.object(Sandbox, "run", run):
-        command()
+_WORKERS, _SLOTS_EACH, _NAP_SECONDS = 8, 32, 0.025
+_NAPPING_SAMPLES, _MOST_SECONDS = 320_000, 60
 
 
 @contextmanager
-def instant_workers(stack: Stack) -> Iterator[None]:
-    worker = [sys.executable, "-m", "bench.pipeline", "worker", "--sandbox", "native"]
+def service(tree: Path, database: str) -> Iterator[tuple[Stack, proctor.Client]]:
+    with Stack(tree, data=DATA / "benchmarks") as stack:
+        if database == "PostgreSQL":
+            stack.postgres()
+        stack.redis()
+        stack.serve()
+        with proctor.Client(stack.url) as client:
+            yield stack, client
+
+
+@contextmanager
+def stand_ins(stack: Stack, workers: int, slots: int, seconds: float) -> Iterator[None]:
+    script = Path(__file__).with_name("stand_in.py")
+    command = [sys.executable, script, seconds, "worker", "--workers", slots]
+    # One process each, since the stand-in would not reach any others.
+    environment = stack.environment | {"PROCTOR_PROCESSES": "1", "PROCTOR_SANDBOX": "native"}
     with ExitStack() as running:
-        for n in range(2):
+        for n in range(workers):
             log = stack.folder / f"worker{n}.log"
-            running.callback(Process(worker, log, "is ready", env=stack.environment).stop)
+            running.callback(Process(command, log, "is ready", env=environment).stop)
         yield
 
 
@@ -60,33 +65,63 @@ def median_claim(stack: Stack) -> float:
     return statistics.median(times)
 
 
-def measure(stack: Stack, database: str) -> None:
-    stack.redis()
-    stack.serve()
-    with proctor.Client(stack.url) as client:
-        with instant_workers(stack):
+def measure_rates(name: str, tree: Path) -> None:
+    for database in ("SQLite", "PostgreSQL"):
+        with service(tree, database) as (stack, client), stand_ins(stack, 2, 2, 0):
             for cache in (False, True):
-                report = client.wait(submit(client, _SAMPLES, cache))
-                rate = _SAMPLES / (report.seconds or 0)
-                print(f"{database:<11} cache={cache!s:<5} {rate:8,.0f} verdicts a second")
-        submit(client, _SAMPLES)
-        small = median_claim(stack)
-        for _ in range(3):
-            submit(client, 9 * _SAMPLES)
-        large = median_claim(stack)
+                reports = [client.wait(submit(client, _SAMPLES, cache)) for _ in range(3)]
+                rate = _SAMPLES / statistics.median(one.seconds or 0 for one in reports)
+                print(
+                    f"{name:<10} {database:<11} cache={cache!s:<5} {rate:7,.0f} verdicts a second"
+                )
+
+
+def measure_slots(name: str, tree: Path) -> None:
+    """From a run's being queued to its report, or for its first minute."""
+    with (
+        service(tree, "PostgreSQL") as (stack, client),
+        stand_ins(stack, _WORKERS, _SLOTS_EACH, _NAP_SECONDS),
+    ):
+        run = submit(client, _NAPPING_SAMPLES, cache=True)
+        with suppress(TimeoutError):
+            client.wait(run, timeout=_MOST_SECONDS)
+        report = client.cancel(run)
+    slots, graded, seconds = _WORKERS * _SLOTS_EACH, report.samples.graded, report.seconds or 0
     print(
-        f"{database:<11} a claim takes {small * 1000:.2f} ms with {3 * _SAMPLES:,} samples stored, "
-        f"and {large / small:.2f}x that with {30 * _SAMPLES:,}"
+        f"{name:<10} {slots} slots graded {graded:,} samples in {seconds:.1f} s, "
+        f"and were busy for {graded * _NAP_SECONDS / slots / seconds:.0%} of the time"
     )
 
 
-def main() -> None:
+def measure_claims(name: str, tree: Path) -> None:
     for database in ("SQLite", "PostgreSQL"):
-        with Stack(data=DATA / "benchmarks") as stack:
-            if database == "PostgreSQL":
-                stack.postgres()
-            measure(stack, database)
+        with service(tree, database) as (stack, client):
+            with stand_ins(stack, 2, 2, 0):
+                client.wait(submit(client, 2 * _SAMPLES))
+            submit(client, _SAMPLES)
+            small = median_claim(stack)
+            for _ in range(3):
+                submit(client, 9 * _SAMPLES)
+            large = median_claim(stack)
+        print(
+            f"{name:<10} {database:<11} a claim takes {small * 1000:.2f} ms with {3 * _SAMPLES:,} "
+            f"samples stored, and {large / small:.2f}x that with {30 * _SAMPLES:,}"
+        )
+
+
+def main() -> None:
+    measures = {"rates": measure_rates, "slots": measure_slots, "claims": measure_claims}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=measures)
+    parser.add_argument("--beside", metavar="COMMIT", help="measure that too")
+    asked = parser.parse_args()
+    if asked.beside and asked.what == "claims":
+        parser.error("claims measures only this tree.")
+    if asked.beside:
+        with checkout_of(asked.beside) as checkout:
+            measures[asked.what](asked.beside, checkout)
+    measures[asked.what]("this tree", TODAY)
 
 
 if __name__ == "__main__":
-    instant_worker() if sys.argv[1:2] == ["worker"] else main()
+    main()

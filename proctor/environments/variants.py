@@ -9,12 +9,13 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from proctor.sandbox.environment import Environment, Packages
-from proctor.sandbox.jobs import DriverJob, Job, PythonScriptJob, StandardJob, StrictJob, TestsJob
+from proctor.sandbox.jobs import DriverJob, Job, PythonScriptJob, StandardJob, StrictJob
 from proctor.sandbox.pool import Pool
 
 _IMPORTS_WORTH_A_SANDBOX, _LEAST_MB_TO_LOAD_NUMPY = 4, 1024
 # What contest judges' preludes import, and that takes longer than most programs run.
 _OF_PRELUDES = ("datetime", "statistics")
+_OF_PYTHON = (StandardJob, StrictJob, DriverJob, PythonScriptJob)
 _IMPORT = re.compile(r"(?:^|[\n;])[ \t]*+(?:import ([\w., ]++)|from (\w++))")
 _IMPORT_LINE = re.compile(r"^[ \t]*+(?:import|from) [^\n]*+", re.MULTILINE)
 _ALIAS = re.compile(r"([\w.]++) as (\w++)")
@@ -22,7 +23,7 @@ _DOTTED = re.compile(r"\b(?=(\w++)\.(\w++))")
 
 
 def fitted_to(job: Job, environment: Environment, pool: Pool) -> Environment:
-    if not isinstance(job, TestsJob | DriverJob | PythonScriptJob):
+    if not isinstance(job, _OF_PYTHON):
         return environment
     packages, is_script = environment.packages, isinstance(job, PythonScriptJob)
     code: tuple[str, ...] = (
@@ -31,6 +32,8 @@ def fitted_to(job: Job, environment: Environment, pool: Pool) -> Environment:
         "" if isinstance(job, PythonScriptJob) else job.tests,
     )
     code += (job.helpers,) if isinstance(job, StrictJob) else ()
+    if not (packages or is_script or _may_use(job, code)):
+        return environment
     preloaded: tuple[str, ...] = ()
     if packages:
         preloaded = packages.preload if _may_preload(packages, code) else ()
@@ -49,6 +52,12 @@ def fitted_to(job: Job, environment: Environment, pool: Pool) -> Environment:
     if not (preloaded or allows_processes):
         return environment
     return replace(environment, preloaded=preloaded, allows_processes=allows_processes)
+
+
+def _may_use(job: Job, code: Collection[str]) -> bool:
+    """A quick look for the packages that Python's own environment can have loaded."""
+    text = "".join(code)
+    return "numpy" in text or "pytest" in text or bool(isinstance(job, StrictJob) and job.options)
 
 
 def _imports(texts: Collection[str], packages: Collection[str]) -> bool:

@@ -104,7 +104,9 @@ def _key(*parts: object) -> bytes:
 
 def _keys(config: GradingConfig, runtime: Runtime, work: Sequence[Work]) -> list[bytes]:
     shared = ascii((config, runtime.fingerprint, __version__, _HARNESS))
-    return [
-        _key(shared, task.digest, program.code, program.follows_prompt, program.fallback)
-        for task, program in work
-    ]
+    start = _key(shared)
+    keys = []
+    for task, (code, follows_prompt, _, fallback) in work:
+        text = f"{task.digest} {follows_prompt} {fallback is None} {len(code)} {code}{fallback}"
+        keys.append(hashlib.sha256(start + text.encode("utf-8", "surrogatepass")).digest()[:20])
+    return keys

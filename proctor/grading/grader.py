@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import groupby
 from typing import Any, Protocol
 
 from proctor.errors import Unavailable
@@ -68,8 +69,9 @@ class _Attempt:
 
     @property
     def is_over(self) -> bool:
-        has_failed = any(verdict.status is not Status.PASSED for verdict in self.verdicts)
-        return has_failed or len(self.verdicts) == len(self.stages)
+        if len(self.verdicts) == len(self.stages):
+            return True
+        return any(verdict.status is not Status.PASSED for verdict in self.verdicts)
 
 
 def _no_packs(digest: str) -> bytes:
@@ -220,10 +222,8 @@ class Grader:
         """Gives those that there was time for."""
         # The jobs of one batch go to one sandbox, and scripts may answer at greater length.
         batches: defaultdict[tuple[Spec, bool], list[_Attempt]] = defaultdict(list)
-        for attempt in attempts:
-            job = attempt.next_stage.job
-            spec = self.runner.spec_for(job, attempt.next_stage.memory_mb)
-            batches[spec, isinstance(job, WholeProgramJob)].append(attempt)
+        for kind, neighbours in groupby(attempts, self._kind_of_batch):
+            batches[kind] += neighbours
         begun = []
         for (spec, _), batch in batches.items():
             outcomes = self.runner.run([one.next_stage.job for one in batch], budget, spec)
@@ -231,3 +231,8 @@ class Grader:
                 attempt.record(outcome)
                 begun.append(attempt)
         return begun
+
+    def _kind_of_batch(self, attempt: _Attempt) -> tuple[Spec, bool]:
+        stage = attempt.next_stage
+        spec = self.runner.spec_for(stage.job, stage.memory_mb)
+        return spec, isinstance(stage.job, WholeProgramJob)

@@ -32,7 +32,12 @@ class Runner:
         environment = self._spec.environment
         if memory_mb:
             environment = replace(environment, memory_mb=memory_mb)
-        return self._spec._replace(environment=fitted_to(job, environment, self._pool))
+        fitted = fitted_to(job, environment, self._pool)
+        return (
+            self._spec
+            if fitted is self._spec.environment
+            else self._spec._replace(environment=fitted)
+        )
 
     @contextmanager
     def _borrow(

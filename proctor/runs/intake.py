@@ -46,6 +46,8 @@ _CHUNK_PROGRAMS, _CHUNK_CHARS = 128, 2 << 20
 _MOST_PIECES = 12
 # A chunk's bookkeeping costs about as much as five quick samples, which these outweigh.
 _WORTH_A_CHUNK = 32
+# With this many for each slot, chunks are twice as large, but for those of the run's last eighth.
+_PROGRAMS_OF_A_LONG_RUN = 4096
 
 _to_json = json.JSONEncoder(default=plain, check_circular=False).encode
 
@@ -230,7 +232,9 @@ class Intake:
             if task not in tasks_in_group:
                 tasks_in_group.add(task)
                 chars += self.benchmark.tasks[task].size
-            if len(group) == most or chars > _CHUNK_CHARS:
+            if number > len(self._tasks) * 7 / 8:
+                most = min(most, _CHUNK_PROGRAMS)
+            if len(group) >= most or chars > _CHUNK_CHARS:
                 yield group
                 group, chars, tasks_in_group = array("I"), 0, set()
         yield group
@@ -243,6 +247,8 @@ def _rescored_slice(tasks: Sequence[Task]) -> str:
 
 def _chunk_size(programs: int, slots: int) -> int:
     """Each slot gets an equal share, in more than one chunk only if each is worth its cost."""
+    if slots and programs >= slots * _PROGRAMS_OF_A_LONG_RUN:
+        return 2 * _CHUNK_PROGRAMS
     pieces = _MOST_PIECES
     if slots:
         pieces = min(pieces, slots * math.ceil(programs / (slots * _WORTH_A_CHUNK)))

@@ -33,6 +33,7 @@ watched, RETURNED = watching.watched, watching.NAME
 TOO_LARGE_TO_CROSS = wire.TOO_LARGE_TO_CROSS
 TestsJob = StandardJob | StrictJob
 WholeProgramJob = ScriptJob | PythonScriptJob
+_TEXTS = (str, bytes)
 _MOST_SEEN_BYTES = 16 << 10
 _MOST_SHARING = 40  # Each has a pair of sockets open from the start.
 
@@ -138,7 +139,7 @@ class Step(NamedTuple):
 
 
 def size_of(job: Sequence[object]) -> int:
-    return sum(len(field) for field in job if isinstance(field, str | bytes))
+    return sum([len(field) for field in job if isinstance(field, _TEXTS)])
 
 
 def longest_seconds(job: Job) -> float:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -182,7 +183,9 @@ class Database:
             statement = f"INSERT INTO {table.name} ({columns}) VALUES ({places})"
             connection.exec_driver_sql(statement, list(rows))
         elif rows:
-            _copy(connection, f"COPY {table.name} ({columns}) FROM STDIN", rows)
+            _copy(
+                connection, table, f"COPY {table.name} ({columns}) FROM STDIN (FORMAT BINARY)", rows
+            )
 
     def close(self) -> None:
         self._engine.dispose()
@@ -192,23 +195,39 @@ def _lock_of(run: int) -> str:
     return f"{_LOCK}, {run % 2**31}"
 
 
+class _ArrayText(sa.TypeDecorator[Sequence[Any]]):
+    """Numbers or bytes, as the text of an array. psycopg takes several times as long to make it."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Sequence[Any] | None, dialect: sa.Dialect) -> str:
+        if value and isinstance(value[0], bytes):
+            return r"{\\x" + r",\\x".join(map(bytes.hex, value)) + "}"
+        return "{" + ",".join(map(str, value or ())) + "}"
+
+
 def among(column: sa.Column[Any], parameter: str, dialect: str) -> sa.ColumnElement[bool]:
     """`IN` for a long list. On PostgreSQL it is one statement for any length, prepared once."""
     if dialect == "sqlite":
         return column.in_(sa.bindparam(parameter, expanding=True))
-    return column == sa.any_(sa.bindparam(parameter, type_=sa.ARRAY(column.type)))
+    given = sa.cast(sa.bindparam(parameter, type_=_ArrayText()), sa.ARRAY(column.type))
+    return column == sa.any_(sa.select(given).scalar_subquery().cast(sa.ARRAY(column.type)))
 
 
 def as_bytes(text: str) -> bytes:
     return text.encode("utf-8", "surrogatepass")
 
 
-def _copy(connection: sa.Connection, statement: str, rows: Sequence[tuple[Any, ...]]) -> None:
+def _copy(
+    connection: sa.Connection, table: sa.Table, statement: str, rows: Sequence[tuple[Any, ...]]
+) -> None:
     import psycopg
 
     cursor: Any = connection.connection.cursor()
     try:
         with cursor, cursor.copy(statement) as copy:
+            copy.set_types(_types_of(table, connection.dialect))
             for row in rows:
                 copy.write_row(row)
     except psycopg.IntegrityError as error:
@@ -216,6 +235,11 @@ def _copy(connection: sa.Connection, statement: str, rows: Sequence[tuple[Any, .
     except psycopg.OperationalError as error:
         connection.invalidate()
         raise DBAPIError(statement, None, error) from error
+
+
+@lru_cache(maxsize=64)
+def _types_of(table: sa.Table, dialect: sa.Dialect) -> list[str]:
+    return [column.type.compile(dialect).partition("(")[0].lower() for column in table.columns]
 
 
 def _engine(url: str, idle_connections: int) -> sa.Engine:

@@ -146,10 +146,13 @@ def visible(team: int | None) -> sa.Select[Any]:
     return query if team is None else query.where(runs.c.team_id == team)
 
 
+_WITH_ID = visible(None).where(runs.c.public_id == sa.bindparam("public_id"))
+
+
 def with_id(db: Database, team: int | None, public_id: str) -> Run | None:
     """`team` is None for a caller who has the store itself, and so every team's runs."""
-    row = db.first(visible(team).where(runs.c.public_id == public_id))
-    return Run.of(row) if row else None
+    row = db.first(_WITH_ID, public_id=public_id)
+    return Run.of(row) if row and team in (None, row.team_id) else None
 
 
 def find(db: Database, team: int | None, public_id: str) -> Run:

@@ -166,7 +166,7 @@ def encode_batch(jobs: Sequence[Job], budget: float) -> bytes:
     ] = {}  # By identity: neighbours often share their tests.
 
     def entry_for(value: Any) -> Any:
-        if isinstance(value, int | float) or not value:
+        if not value or isinstance(value, (int, float)):
             return value
         if id(value) not in places:
             is_raw, plain = (
