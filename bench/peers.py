@@ -28,6 +28,18 @@ evaluate(sys.argv[4], sys.argv[1], base_only=sys.argv[3] == "True", parallel=int
 """
 
 
+def in_bubblewrap(*also_readable: Path) -> list[object]:
+    """The start of a command that can read only the system and this Python."""
+    readable = ("/usr", "/lib", "/lib64", "/bin", "/etc/alternatives", "/etc/ld.so.cache")
+    command: list[object] = [
+        *("bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--clearenv"),
+        *("--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"),
+    ]
+    for path in (*readable, sys.base_prefix, sys.prefix, *also_readable):
+        command += ["--ro-bind-try", path, path]
+    return command
+
+
 class _Harness:
     def __init__(self, folder: Path, *wheels: str) -> None:
         if not shutil.which("bwrap"):
@@ -40,14 +52,7 @@ class _Harness:
             shutil.unpack_archive(wheel, self._packages, "zip")
 
     def _seconds(self, script: str, *arguments: object, **variables: object) -> float:
-        readable = ("/usr", "/lib", "/lib64", "/bin", "/etc/alternatives", "/etc/ld.so.cache")
-        command: list[object] = [
-            *("bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--clearenv"),
-            *("--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"),
-            *("--bind", self._work, self._work),
-        ]
-        for path in (*readable, sys.base_prefix, sys.prefix, self._packages):
-            command += ["--ro-bind-try", path, path]
+        command = [*in_bubblewrap(self._packages), "--bind", self._work, self._work]
         for name, value in {"PYTHONPATH": self._packages, "HOME": self._work, **variables}.items():
             command += ["--setenv", name, value]
         # A sample that eats memory must not take the machine with it.

@@ -18,7 +18,7 @@ from proctor.store.opening import open_store
 
 _SAMPLES = 30_000
 _WORKERS, _SLOTS_EACH, _NAP_SECONDS = 8, 32, 0.025
-_NAPPING_SAMPLES, _MOST_SECONDS = 320_000, 60
+_NAPPING_SAMPLES, _MOST_SECONDS = 480_000, 60
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Ten minutes of mixed use of the full stack, with the API capped at 512 MiB.
+"""Ten minutes of mixed use of the full stack, with the API capped at 512 MiB a process.
 
 It exits with 1 on a 500, a wrong verdict, or memory that grows. It needs root, for the cap.
 """
@@ -17,7 +17,7 @@ from contextlib import suppress
 
 import httpx
 
-from bench.usage import memory_cgroup, peak_mb, resident_mb
+from bench.usage import memory_cgroup, own_processes, peak_mb, resident_mb
 from devtools import reference
 from devtools.reference import Rows
 from devtools.stack import Stack
@@ -119,7 +119,7 @@ _HABITS: list[Callable[[User], None]] = [
 ]
 
 
-def soak(url: str, api: int, seconds: float) -> tuple[Counter[str], list[float]]:
+def soak(url: str, apis: list[int], seconds: float) -> tuple[Counter[str], list[float]]:
     """What came back, and the API's memory each second."""
     rows = reference.with_verdicts(reference.CODEGEN)
     samples = [row for row in rows if row["reference"] != "T"]
@@ -136,7 +136,7 @@ def soak(url: str, api: int, seconds: float) -> tuple[Counter[str], list[float]]
     with ThreadPoolExecutor(len(_HABITS)) as pool:
         users = pool.map(keep_at, _HABITS, itertools.count())
         while time.monotonic() < deadline:
-            memory.append(resident_mb(api))
+            memory.append(sum(map(resident_mb, apis)))
             time.sleep(1)
         return sum(users, Counter()), memory
 
@@ -144,15 +144,20 @@ def soak(url: str, api: int, seconds: float) -> tuple[Counter[str], list[float]]
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=10)
-    seconds = 60 * parser.parse_args().minutes
-    with memory_cgroup(_CAP_BYTES) as capped, Stack(data=reference.DATA / "benchmarks") as stack:
+    parser.add_argument("--processes", type=int, default=1, help="of the API, and of the worker")
+    asked = parser.parse_args()
+    with (
+        memory_cgroup(_CAP_BYTES * asked.processes) as capped,
+        Stack(data=reference.DATA / "benchmarks", processes=asked.processes) as stack,
+    ):
         stack.postgres()
         stack.redis()
         # A shell joins the group and becomes the API, so that all of its memory is counted.
         api = stack.serve(before=("sh", "-c", 'echo $$ > "$0" && exec "$@"', capped))
         stack.worker("--sandbox", "docker", "--languages", "python")
-        counts, memory = soak(stack.url, api.process.pid, seconds)
-        peak, log = peak_mb(api.process.pid), api.log.read_text()
+        apis = list(own_processes(api.process.pid))
+        counts, memory = soak(stack.url, apis, 60 * asked.minutes)
+        peak, log = sum(map(peak_mb, apis)), api.log.read_text()
 
     for name, count in sorted(counts.items()):
         print(f"{name:<16}{count:>9,}")

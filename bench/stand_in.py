@@ -6,6 +6,7 @@ It is run by its path, so that it can stand in for the sandbox of another checko
 import sys
 import time
 from collections.abc import Sequence
+from typing import Any
 from unittest import mock
 
 from proctor.model import Runtime
@@ -31,7 +32,7 @@ def do_nothing(*_: object, **__: object) -> None:
 
 
 if __name__ == "__main__":
-    unused = dict.fromkeys(("__init__", "boot", "interrupt", "close"), do_nothing)
+    unused: dict[str, Any] = dict.fromkeys(("__init__", "boot", "interrupt", "close"), do_nothing)
     runtime = Runtime("python", "native", "a stand-in", None, "none")
     with mock.patch.multiple(Sandbox, create=True, run=run, runtime=runtime, **unused):
         main()

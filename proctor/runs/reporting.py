@@ -36,6 +36,7 @@ from proctor.wording import counted, first_few
 
 log = logging.getLogger(__name__)
 
+_LARGE_RUN = 20_000
 _TASKS_AT_A_TIME = 500
 _NO_METRICS = {
     State.QUEUED: "the run has not ended",
@@ -71,6 +72,9 @@ def tallies_of(db: Database, run: Run) -> list[results.Tally]:
 
 def complete_graded_runs(db: Database, only: int | None = None) -> None:
     for run in stored_runs.fully_graded(db, only):
+        # Every process comes upon it, and they would all count a large run at once.
+        if run.total >= _LARGE_RUN and not lifecycle.claim_report(db, run.id):
+            continue
         try:
             _complete(db, run)
         except NotFound:

@@ -31,6 +31,7 @@ PARKED = "parked"  # A chunk of a run that ended early. A retry wakes it.
 ABANDONED_AFTER = 600.0
 # Of slot time, for a team that has been idle: enough for a small run to go through in one go.
 _HEAD_START_SECONDS = 3.0
+_REPORT_SECONDS = 15.0
 
 
 class RequestKey(NamedTuple):
@@ -201,6 +202,13 @@ def _row_of(connection: sa.Connection, run: int) -> sa.Row[Any]:
     if row is None:
         raise NotFound(JUST_DELETED)
     return row
+
+
+def claim_report(db: Database, run: int) -> bool:
+    """For a run that has every verdict. False if another process has just begun its report."""
+    is_free = sa.func.coalesce(runs.c.stuck_since, 0) < db.now - _REPORT_SECONDS
+    claim = runs.update().where(runs.c.id == run, is_free).values(stuck_since=db.now)
+    return bool(db.change(claim))
 
 
 def complete(db: Database, run: int, summary: dict[str, Any], details: str, tallies: str) -> bool:

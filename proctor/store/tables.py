@@ -125,7 +125,7 @@ runs = sa.Table(
     _column("graded", sa.Integer),
     _column("progress", sa.Text),
     _column("served", sa.Double),
-    # Since when there have been only faults of ours, and no verdict.
+    # Since when there have been only faults of ours. With every verdict in: when its report began.
     _column("stuck_since", sa.Double, nullable=True),
     _column("fault", UserText, nullable=True),
     _column("summary", sa.Text, nullable=True),

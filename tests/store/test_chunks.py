@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from proctor.errors import Conflict, NotFound, OverQuota, TooLarge
 from proctor.model import Runtime, State, Status, Verdict
+from proctor.runs import reporting
 from proctor.runs.browsing import result_rows
 from proctor.runs.reporting import complete_graded_runs, report_of
 from proctor.scheduling.upkeep import tidy_store
@@ -119,6 +120,16 @@ def test_a_verdict_that_is_cached_already_keeps_no_other_out(db):
     cache.remember(db, {b"b": PASS})
     cache.remember(db, dict.fromkeys([b"a", b"b", b"c"], PASS))
     assert cache.look_up(db, [b"a", b"b", b"c", b"d"]).keys() == {b"a", b"b", b"c"}
+
+
+def test_a_large_runs_report_is_left_to_the_process_that_began_it_for_a_while(db, monkeypatch):
+    monkeypatch.setattr(reporting, "_LARGE_RUN", 24)
+    run = store_run(db)
+    drain(db)
+    assert lifecycle.claim_report(db, run.id)
+    assert report(db, run).state == "running"
+    monkeypatch.setattr(lifecycle, "_REPORT_SECONDS", -1)
+    assert report(db, run).state == "completed"
 
 
 def test_a_worker_that_wakes_late_changes_nothing(db):
