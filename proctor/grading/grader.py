@@ -102,7 +102,7 @@ class Grader:
         if queue == REPOSITORIES:
             from proctor.grading.trial_runner import TrialRunner  # It loads Docker's client.
 
-            self.runner = TrialRunner(pool.backends[queue], config.limits, cancellation)
+            self.runner = TrialRunner(pool, config.limits, cancellation)
         else:
             spec = pool.spec_for(config.team, queue, config.limits)
             self.runner = Runner(pool, spec, cancellation)

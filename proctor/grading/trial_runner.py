@@ -4,18 +4,20 @@ from collections.abc import Sequence
 
 from proctor.grading.cancelling import Cancellation
 from proctor.model import Limits, Runtime, Task
+from proctor.model.images import REPOSITORIES
 from proctor.repositories.host import ContainerHost
 from proctor.repositories.steps import carry_out
 from proctor.repositories.trials import BadImage, InDoubt, Trial, Tried
-from proctor.sandbox.backend import Backend
+from proctor.sandbox.pool import Pool
 
 
 class TrialRunner:
     """For one set of limits. Its methods raise Unavailable for our faults."""
 
-    def __init__(self, host: Backend, limits: Limits, cancellation: Cancellation | None) -> None:
+    def __init__(self, pool: Pool, limits: Limits, cancellation: Cancellation | None) -> None:
+        host = pool.backends[REPOSITORIES]
         assert isinstance(host, ContainerHost)
-        self._host, self._limits = host, limits
+        self._pool, self._host, self._limits = pool, host, limits
         self._cancellation = cancellation or Cancellation()
         self.runtimes: set[Runtime] = set()
 
@@ -46,6 +48,7 @@ class TrialRunner:
         host, check = self._host, self._cancellation.check
         check()
         with (
+            self._pool.room_for(host, self._limits.memory_mb),
             host.container(trial.image, trial.user, self._limits, check) as (container, runtime),
             self._cancellation.covering(container),
         ):

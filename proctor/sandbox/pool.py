@@ -140,7 +140,8 @@ class Pool:
         try:
             with self._lock:
                 if ledger := self._ledger_for(spec.backend):
-                    claim = self._wait_for_memory(ledger, spec, processes, fresh)
+                    needed = spec.environment.most_mb(processes)
+                    claim = self._wait_for_memory(ledger, needed, None if fresh else spec)
                 if not fresh and (sandbox := self._warm(spec)):
                     del self._idle[sandbox]
                     self._note_memory()
@@ -156,6 +157,19 @@ class Pool:
         finally:
             self._take_back(sandbox, spec, reusable, claim)
 
+    @contextmanager
+    def room_for(self, backend: Backend, mb: int) -> Iterator[None]:
+        """As `borrow` waits for memory, for a container that is not one of the pool's."""
+        with self._lock:
+            ledger = self._ledger_for(backend)
+            claim = self._wait_for_memory(ledger, mb, None) if ledger else None
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._note_memory(claim)
+                self._lock.notify_all()
+
     def _warm(self, spec: Spec) -> Sandbox | None:
         return next((idle for idle in reversed(self._idle) if self._idle[idle][0] == spec), None)
 
@@ -170,16 +184,15 @@ class Pool:
             threading.Thread(target=self._make_room, daemon=True).start()
         return self._ledger
 
-    def _wait_for_memory(self, ledger: Ledger, spec: Spec, processes: int, fresh: bool) -> Claim:
-        """With the lock held."""
-        needed = spec.environment.most_mb(processes)
-        claim = ledger.claim(needed)
+    def _wait_for_memory(self, ledger: Ledger, mb: int, reused: Spec | None) -> Claim:
+        """With the lock held. An idle sandbox that would be `reused` counts only once."""
+        claim = ledger.claim(mb)
         self._waiting.append(claim)
         try:
             while True:
                 self._refuse_if_closed()
                 is_next = claim == self._waiting[0]
-                if is_next and self._may_start(ledger, claim, None if fresh else spec):
+                if is_next and self._may_start(ledger, claim, reused):
                     return claim
                 self._lock.wait(_LOOK_AGAIN_SECONDS if is_next else None)
         except BaseException:

@@ -20,6 +20,7 @@ from contextlib import suppress
 from typing import IO, NamedTuple, cast
 
 from proctor.errors import InputError, ProctorError, Unavailable
+from proctor.sandbox.memory import PROCESS_MB, memory_limit
 from proctor.settings import Settings, usable_cores
 
 _MAIN = "from proctor.service.children import _be_a_child; _be_a_child()"
@@ -38,6 +39,8 @@ def shares_of(settings: Settings, most_by_default: int | None = None) -> list[Se
     if count is None:
         count = math.ceil(min(settings.workers, usable_cores()) / _CORES_A_PROCESS)
         count = min(count, most_by_default or count)
+        if limit := memory_limit(settings):  # The processes themselves take a quarter at most.
+            count = min(count, max(limit.mb // (4 * PROCESS_MB), 1))
     if count > settings.workers:
         raise InputError(
             f"{count} processes cannot share {settings.workers} slots. "

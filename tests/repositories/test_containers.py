@@ -14,9 +14,13 @@ from proctor.errors import Unavailable
 from proctor.grading.cancelling import Cancellation, Cancelled
 from proctor.grading.trial_runner import TrialRunner
 from proctor.model import Limits
+from proctor.model.images import REPOSITORIES
 from proctor.repositories import container as container_module
 from proctor.repositories.host import ContainerHost
 from proctor.repositories.trials import SCRIPT, Trial
+from proctor.sandbox.environment import Environment
+from proctor.sandbox.memory import NeedsMoreMemory
+from proctor.sandbox.pool import Pool
 from proctor.settings import Settings
 from tests.repositories.conftest import containers_of
 from tests.repositories.small_repository import FIX, IMAGE, own_task, patches
@@ -33,7 +37,9 @@ def host(api):
 def run(host, script, seconds=60, cancellation=None, report=""):
     trial = Trial(IMAGE, "", "/testbed", "", "true", {}, script, f"bash {SCRIPT}", report)
     limits = Limits(seconds, memory_mb=1024, scratch_mb=32)
-    return TrialRunner(host, limits, cancellation).run_alone(trial)
+    pool = Pool(Settings.load())
+    pool.serve(REPOSITORIES, Environment(REPOSITORIES), host)
+    return TrialRunner(pool, limits, cancellation).run_alone(trial)
 
 
 def eventually(condition):
@@ -42,6 +48,14 @@ def eventually(condition):
         assert time.monotonic() < deadline
         time.sleep(0.1)
     return found
+
+
+def test_its_memory_limit_counts_against_the_workers(host, monkeypatch):
+    monkeypatch.setenv("PROCTOR_MEMORY_MB", "1400")
+    with pytest.raises(NeedsMoreMemory, match="may use 1,024 MiB"):
+        run(host, "true")
+    monkeypatch.setenv("PROCTOR_MEMORY_MB", "1408")
+    assert "it ran" in run(host, "echo it ran").log
 
 
 def test_it_has_no_network_and_nothing_of_the_hosts(host, tmp_path, monkeypatch):

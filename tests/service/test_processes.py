@@ -32,6 +32,7 @@ from tests.support import (
         (16, {"workers": 16}, None, [6, 5, 5]),
         (64, {"workers": 4}, None, [4]),
         (64, {"workers": 64}, 2, [32, 32]),
+        (64, {"workers": 64, "memory_mb": 4096}, None, [32, 32]),
         (2, {"workers": 3, "processes": 2}, 1, [2, 1]),
     ],
 )
