@@ -13,6 +13,7 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 import aiohttp
 
@@ -36,7 +37,9 @@ def measure_eval(name: str, tree: Path, *flags: str) -> None:
         samples = write_rows(stack.folder / "samples.jsonl", rows)
         command = [*PROCTOR, "eval", str(samples), "--json", "--extract=none", "--no-cache", *flags]
         before, used = _of_ended_children(), dict[int, float]()
-        with subprocess.Popen(command, env=stack.environment, stdout=subprocess.PIPE) as process:
+        with subprocess.Popen(
+            command, env=stack.environment, stdout=PIPE, stderr=DEVNULL
+        ) as process:
             is_over = False
             while not is_over:
                 time.sleep(0.05)
@@ -66,22 +69,24 @@ def measure_calls(name: str, tree: Path, *flags: str) -> None:
     rows = samples_that_end()[::4]
     with Stack(tree, data=DATA / "benchmarks", sandbox="native") as stack:
         stack.postgres()
-        stack.redis()
+        redis = stack.redis().process.pid
         key = stack.proctor("keys", "add", "default", check=True).stdout.strip()
         api = stack.serve(*flags).process.pid
         worker = stack.worker("--languages", "python").process.pid
         asyncio.run(call_each(stack.url, key, rows[:: len(rows) // _WARMING_CALLS]))
-        apis = own_processes(api)
+        apis, of_redis = own_processes(api), cpu_seconds(redis)
         own, whole = cpu_seconds(worker), cpu_seconds_with_children(worker)
         results = asyncio.run(call_each(stack.url, key, rows[:_CALLS]))
         of_api = max(seconds - apis[pid] for pid, seconds in own_processes(api).items())
+        of_redis = cpu_seconds(redis) - of_redis
         of_worker = cpu_seconds(worker) - own
         sandboxes = cpu_seconds_with_children(worker) - whole - of_worker
     assert not disagreements(results)
     print(
         f"{name:<10} a call {' '.join(flags):<26} sandboxes {1000 * sandboxes / _CALLS:.2f} ms, "
         f"the busiest API process {1000 * of_api / _CALLS:.2f} ms: {sandboxes / of_api:.1f}, "
-        f"the worker {1000 * of_worker / _CALLS:.2f} ms: {sandboxes / of_worker:.1f}",
+        f"the worker {1000 * of_worker / _CALLS:.2f} ms: {sandboxes / of_worker:.1f}, "
+        f"Redis {1000 * of_redis / _CALLS:.2f} ms",
         flush=True,
     )
 

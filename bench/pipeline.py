@@ -10,6 +10,7 @@ from pathlib import Path
 
 import proctor
 from bench.timing import TODAY, checkout_of
+from bench.usage import cpu_seconds_with_children
 from devtools.reference import DATA
 from devtools.stack import Process, Stack
 from proctor.settings import Settings
@@ -69,11 +70,21 @@ def measure_rates(name: str, tree: Path) -> None:
     for database in ("SQLite", "PostgreSQL"):
         with service(tree, database) as (stack, client), stand_ins(stack, 2, 2, 0):
             for cache in (False, True):
+                before = seconds_of_postgres(stack)
                 reports = [client.wait(submit(client, _SAMPLES, cache)) for _ in range(3)]
+                of_postgres = seconds_of_postgres(stack) - before
                 rate = _SAMPLES / statistics.median(one.seconds or 0 for one in reports)
+                cost = f", and {of_postgres / 3 / _SAMPLES * 1e6:.0f} µs of its CPU each"
                 print(
                     f"{name:<10} {database:<11} cache={cache!s:<5} {rate:7,.0f} verdicts a second"
+                    + cost * bool(of_postgres),
+                    flush=True,
                 )
+
+
+def seconds_of_postgres(stack: Stack) -> float:
+    file = stack.folder / "postgres" / "postmaster.pid"
+    return cpu_seconds_with_children(int(file.read_text().split()[0])) if file.exists() else 0
 
 
 def measure_slots(name: str, tree: Path) -> None:

@@ -30,7 +30,11 @@ def cpu_seconds(pid: int) -> float:
 
 def cpu_seconds_with_children(pid: int) -> float:
     """Of all its descendants too, whether they have ended or not."""
-    return _seconds(_stat(pid)[11:15]) + sum(map(cpu_seconds_with_children, _children(pid)))
+    seconds = _seconds(_stat(pid)[11:15])
+    for child in _children(pid):
+        with suppress(OSError):  # It has just ended.
+            seconds += cpu_seconds_with_children(child)
+    return seconds
 
 
 def own_processes(pid: int) -> dict[int, float]:

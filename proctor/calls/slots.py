@@ -79,20 +79,17 @@ class CallSlots:
     def free_held_slots(self) -> None:
         """A function keeps its state from case to case, so its job cannot be cut into turns.
 
-        One that outlasts its turn goes on beside the slots instead, where there is room for as
-        many as there are slots, and always for one of each team. Otherwise it is stopped, and its
-        scheduler sends it again when there is room. It then starts from its first case.
+        One that outlasts its turn goes on beside the slots instead. With no room there it is
+        stopped, and its scheduler sends it again later. It then starts from its first case.
         """
         moved = []
         with self._lock:
-            long = [one.batch.config.grading.team for one in self._in_hand if one.is_long]
             for one in self._in_hand:
                 config, seconds = one.batch.config, one.cancellation.seconds_in_sandbox
                 if one.is_long or not config.may_run_long or seconds < _LONG_AFTER_SECONDS:
                     continue
-                if len(long) < self._count or config.grading.team not in long:
+                if self._has_room_for(config.grading):
                     one.is_long = True
-                    long.append(config.grading.team)
                     moved.append(one)
                     self._start_a_slot()
                 else:
@@ -100,6 +97,15 @@ class CallSlots:
                     one.cancellation.cancel()
         for one in moved:
             self._queues.answer(one.batch.scheduler, one.heartbeat)
+
+    def _has_room_for(self, wanting: GradingConfig) -> bool:
+        """Always for one of each team. Most of a memory limit is left to the slots themselves."""
+        long = [one.batch.config.grading for one in self._in_hand if one.is_long]
+        if all(one.team != wanting.team for one in long):
+            return True
+        memory_mb = sum(one.limits.memory_mb for one in (*long, wanting))
+        limit_mb = self._worker.pool.capacity_mb
+        return len(long) < self._count and (limit_mb is None or memory_mb <= limit_mb / 3)
 
     def _serve(self) -> None:
         has_slot, turn = True, 0

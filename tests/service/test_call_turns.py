@@ -37,12 +37,14 @@ def counting(samples, cases, seconds):
     return {"samples": [{"code": code, **tests} for code in codes], "timeout": 30}
 
 
-@pytest.fixture(scope="module", params=["alone", "two processes"])
+@pytest.fixture(scope="module", params=["alone", "with little memory", "two processes"])
 def lab(request):
     """It has two call slots."""
     with Stack(sandbox="native", workers=2) as stack:
         stack.keys = {name: add_team(stack, name) for name in ("ada", "bo")}
-        if request.param == "alone":
+        if request.param == "with little memory":
+            stack.settings["memory_mb"] = 3000  # Two samples fit.
+        if request.param != "two processes":
             stack.grader = stack.serve()
         else:
             request.getfixturevalue("redis_installed")
