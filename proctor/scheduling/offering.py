@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from proctor.environments import added
 from proctor.environments.backends import images_at_hand, serve_added, serve_images
-from proctor.environments.builtin import needs_an_image
+from proctor.environments.builtin import ENVIRONMENTS, needs_an_image
 from proctor.errors import ProctorError, Unavailable
 from proctor.model import DEFAULT_TEAM, Limits
+from proctor.model.images import REPOSITORIES
 from proctor.sandbox.backend import Notify
 from proctor.sandbox.pool import Pool
 from proctor.scheduling.worker import Worker
@@ -52,7 +53,10 @@ class Offering:
 
     def refresh(self) -> None:
         stamps = {
-            name: one for name, one in added.stamps(self._settings).items() if self._wants(name)
+            name: stamp
+            for name, stamp in added.stamps(self._settings).items()
+            # An earlier release may have let one take what is now a built-in name.
+            if self._wants(name) and name not in (*ENVIRONMENTS, REPOSITORIES)
         }
         for name in [name for name, stamp in self._seen.items() if stamp != stamps.get(name)]:
             del self._seen[name]

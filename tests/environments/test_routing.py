@@ -1,5 +1,8 @@
 """Workers that have different packages under one name, and environments that come and go."""
 
+import secrets
+from contextlib import closing
+
 import httpx
 import pytest
 
@@ -10,9 +13,13 @@ from proctor.environments.recipes import Recipe
 from proctor.errors import Conflict
 from proctor.model import Runtime
 from proctor.runs.reporting import report_of
+from proctor.sandbox.docker import engine, images
+from proctor.scheduling import offering
 from proctor.service.local import Local
+from proctor.service.process import Service
 from proctor.settings import Settings
 from proctor.store import chunks, routing, stored_runs, workers
+from proctor.store.opening import open_store
 from proctor.store.workers import Build, WorkerInfo
 from tests.conftest import need_postgres
 from tests.environments.test_added import USES_IT, requirements
@@ -130,3 +137,22 @@ def test_work_goes_to_one_build_as_environments_come_and_go(
         add(first, 1)
         assert once_builds_are(2, 1)["differences"] == {}
         assert passes() == (20, 20)
+
+
+@pytest.mark.thorough
+def test_a_language_is_offered_while_the_engine_has_its_image(docker, monkeypatch):
+    monkeypatch.setattr(offering, "_IMAGE_NEWS_SECONDS", 0)
+    prefix, api = f"proctor-test-{secrets.token_hex(4)}-", engine.connect()
+    image, settings = images.name_of("lua", prefix), Settings.load(image_prefix=prefix, workers=1)
+
+    def offers(*names):
+        return [list(names)] == [one.environments for one in workers.alive(store)]
+
+    with closing(open_store(settings)) as store, Service(store, settings, print):
+        assert offers("python")
+        api.tag(images.name_of("python", None), *image.split(":"))  # Nothing is run in it.
+        try:
+            wait_until(lambda: offers("python", "lua"))
+        finally:
+            api.remove_image(image)
+        wait_until(lambda: offers("python"))
