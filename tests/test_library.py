@@ -34,6 +34,8 @@ def test_the_public_api_is_pinned():
         "wait": "run_id timeout on_progress",
         "grade": "samples problems options",
         "grade_async": "samples problems options",
+        "verify": "benchmark problems keep on_progress options",
+        "remove_benchmark": "name",
         "run_code": "code language fields",
         "report": "run_id",
         "runs": "series benchmark labels",

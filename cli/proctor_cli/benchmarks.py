@@ -4,15 +4,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option, Typer
 
 from proctor.errors import InputError
 from proctor_cli import flags
 from proctor_cli.clients import load_settings, local_store, server_or_local
 from proctor_cli.outcome import check_writable, write_rows
-from proctor_cli.progress import progress
-from proctor_cli.terminal import COULD_NOT_GRADE, GATE_FAILED, print_table, say
+from proctor_cli.terminal import print_table, say
+from proctor_cli.verify import verify
 
 app = Typer(help="The benchmarks that proctor knows, and their data.", no_args_is_help=True)
 
@@ -57,13 +56,8 @@ def pull(
 @app.command()
 def add(
     name: Name,
-    file: Annotated[Path, Argument(metavar="FILE")],
-    pairs: Annotated[
-        list[str] | None,
-        Option(
-            "--map", metavar="OURS=THEIRS", help="The file's name for a field. May be repeated."
-        ),
-    ] = None,
+    file: Annotated[str, Argument(metavar="FILE", help="Or hf://datasets/OWNER/NAME/PATH.")],
+    pairs: flags.Map = None,
     replace: Annotated[bool, Option("--replace", help="If the name is taken.")] = False,
     team: Annotated[
         str | None, Option(help="In the local store, for this team alone. Default: every team.")
@@ -88,7 +82,8 @@ def add(
         else:
             added = known.add_benchmark(name, file, mapping=mapping, replace=replace)
     size, notes = added["about"].partition(", ")[0], added["about"].partition(". ")[2]
-    say(f"Added {size}. Use them with --benchmark {added['name']}.")
+    origin = added["about"].partition(". ")[0].partition(", added by a user,")[2]
+    say(f"Added {size}{origin}. Use them with --benchmark {added['name']}.")
     if notes:
         say(f"Warning: {notes}.")
 
@@ -130,36 +125,7 @@ def prompts(
         write_rows((prompt_row(task, benchmark.name) for task in benchmark.tasks), out)
 
 
-@app.command()
-def verify(
-    name: Name,
-    gate: Annotated[bool, Option("--fail-on-problems", help="Exit 1 if a task is listed.")] = False,
-    sandbox: flags.Sandbox = None,
-    workers: flags.Workers = None,
-) -> None:
-    """Run the canonical solutions and an empty body; list tasks that nobody or anybody passes."""
-    from proctor.samples.from_tasks import verifying_rows
-
-    with local_store(sandbox=sandbox, workers=workers) as local:
-        tasks = local.whole_benchmark(name).tasks
-        rows = (row for task in tasks for row in verifying_rows(task))
-        with progress() as advance:
-            report = local.evaluate(rows, benchmark=name, extract="none", on_progress=advance)
-        odd = [row for row in local.results(report.id) if row["passed"] != row["canonical"]]
-        local.delete(report.id)
-    if report.error:
-        say(f"Error: {report.error}")
-        raise typer.Exit(COULD_NOT_GRADE)
-    if odd:
-        problems = {True: "its canonical solution fails", False: "an empty body passes"}
-        print_table(
-            ("TASK", "PART", "PROBLEM", "DETAIL"),
-            ((r["task_id"], r["part"], problems[r["canonical"]], r["detail"][:100]) for r in odd),
-        )
-    solved = sum(bool(task.solution) for task in tasks)
-    print(f"{len(tasks):,} tasks, {solved:,} with a canonical solution; {len(odd):,} problems.")
-    if gate and odd:
-        raise typer.Exit(GATE_FAILED)
+app.command()(verify)
 
 
 @app.command("hellaswag-key", hidden=True)

@@ -143,7 +143,7 @@ def _print_comparison(comparison: "Comparison") -> None:
 
 
 def _run_ids(
-    client: "AnyClient", sides: Sequence[str], problems: Path | None, options: dict[str, Any]
+    client: "AnyClient", sides: Sequence[str], problems: str | None, options: dict[str, Any]
 ) -> list[str]:
     """Runs are looked for first, so that a mistyped name is found before anything is graded."""
     given = {name: value for name, value in options.items() if value is not None}
@@ -201,7 +201,7 @@ def _options_to_match(run: "Report", *, has_problems: bool) -> dict[str, Any]:
 
 
 def _graded(
-    client: "AnyClient", file: str, problems: Path | None, options: dict[str, Any]
+    client: "AnyClient", file: str, problems: str | None, options: dict[str, Any]
 ) -> "Report":
     from proctor.model.options import MAX_TEXT
 

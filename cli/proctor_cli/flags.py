@@ -15,7 +15,11 @@ Files = Annotated[
     Argument(metavar="FILE", help="Samples; several are shards of one run, - is stdin."),
 ]
 Problems = Annotated[
-    Path | None, Option(metavar="FILE", help="Your own tasks, in place of --benchmark.")
+    str | None, Option(metavar="FILE", help="Your own tasks: a file, or hf://datasets/...")
+]
+Map = Annotated[
+    list[str] | None,
+    Option("--map", metavar="OURS=THEIRS", help="The file's name for a field. May be repeated."),
 ]
 Out = Annotated[
     Path | None, Option(metavar="FILE", help="Write each sample's result: JSON Lines, or .csv.")

@@ -28,7 +28,7 @@ def generate(
     out: Annotated[Path, Option(metavar="FILE", help="The samples, as JSON Lines.")],
     benchmark: Annotated[str | None, Argument(metavar="BENCHMARK")] = None,
     problems: Annotated[
-        Path | None, Option(metavar="FILE", help="Your own tasks, in place of BENCHMARK.")
+        str | None, Option(metavar="FILE", help="Your own tasks, in place of BENCHMARK.")
     ] = None,
     n: Annotated[int, Option("--n", "-n", min=1, metavar="N", help="Samples for each task.")] = 1,
     limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the first N tasks.")] = None,

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from proctor.service.local import AnyClient
 
 
-def check_writable(out: Path | None, inputs: Iterable[str | Path | None] = ()) -> None:
+def check_writable(
+    out: Path | None, inputs: Iterable[str | Path | None] = (), flag: str = "--out"
+) -> None:
     """Before the grading, not after it."""
     if out is None:
         return
@@ -25,10 +27,10 @@ def check_writable(out: Path | None, inputs: Iterable[str | Path | None] = ()) -
         needed.append(out.resolve().parent)
     if out.is_dir() or not all(os.access(one, os.W_OK) for one in needed):
         raise InputError(
-            f"--out {out} cannot be written. Is it a file, in a folder that you may write to?"
+            f"{flag} {out} cannot be written. Is it a file, in a folder that you may write to?"
         )
     if out.is_file() and any(one and os.path.exists(one) and out.samefile(one) for one in inputs):
-        raise InputError(f"--out {out} is one of the inputs. Name another file.")
+        raise InputError(f"{flag} {out} is one of the inputs. Name another file.")
 
 
 def write_rows(rows: Iterable[dict[str, Any]], out: Path | None, as_csv: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""Progress through a known number of steps: a bar on a terminal, elsewhere a line now and then."""
+"""Progress through some steps: a bar on a terminal, elsewhere a line now and then."""
 
 import sys
 import time
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from proctor.generation.journal import OnProgress, Tally
     from proctor.model.report import Report
 
-Advance = Callable[[int, int, str], None]  # Steps done, steps in all, and a remark.
+Advance = Callable[[int, int | None, str], None]  # Steps done, steps in all, and a remark.
 
 _SECONDS_BETWEEN_LINES = 10
 _MOST_CAUSES_TOLD = 5
@@ -32,18 +32,22 @@ def counting(what: str) -> Iterator[Advance]:
     ) as bar:
         task = bar.add_task("starting", total=None)
         yield lambda done, total, remark: bar.update(
-            task, completed=done, total=total, description=f"{done:,} of {total:,} {what}{remark}"
+            task, completed=done, total=total, description=f"{_so_far(done, total)} {what}{remark}"
         )
+
+
+def _so_far(done: int, total: int | None) -> str:
+    return f"{done:,}" if total is None else f"{done:,} of {total:,}"
 
 
 def _lines(what: str) -> Advance:
     last = time.monotonic()
 
-    def advance(done: int, total: int, remark: str) -> None:
+    def advance(done: int, total: int | None, remark: str) -> None:
         nonlocal last
         if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
             last = time.monotonic()
-            say(f"{done:,} of {total:,} {what}{remark}")
+            say(f"{_so_far(done, total)} {what}{remark}")
 
     return advance
 

@@ -3,11 +3,12 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from proctor.benchmarks.task_lists import ids_of
 from proctor.errors import InputError
 from proctor.model import Limits, Task
 from proctor.wording import counted, first_few
@@ -29,7 +30,7 @@ class Part:
     """The tasks of one file. Ids are unique only within it."""
 
     sha256: str
-    tasks: list[Task]
+    tasks: Sequence[Task]
     # What other tools put before a task's number, in place of this benchmark's own prefix.
     other_prefixes: tuple[str, ...] = ()
     # The numbers of the larger set that these tasks were chosen from, if there is one.
@@ -39,13 +40,13 @@ class Part:
 
     @cached_property
     def _exact(self) -> dict[str, int]:
-        return {task.task_id: position for position, task in enumerate(self.tasks)}
+        return {task_id: position for position, task_id in enumerate(ids_of(self.tasks))}
 
     @cached_property
     def _loose(self) -> dict[str, int | None]:
         positions: dict[str, int | None] = {}
-        for position, task in enumerate(self.tasks):
-            spelling = loose(task.task_id)
+        for position, task_id in enumerate(ids_of(self.tasks)):
+            spelling = loose(task_id)
             number = spelling.rpartition("/")[2]
             others = [prefix + number for prefix in ("", *self.other_prefixes)]
             for key in {spelling, *(others if number.isdecimal() else ())}:
@@ -111,7 +112,8 @@ class Benchmark:
         limits: Limits | None = None,
     ) -> None:
         self.name, self.limits = name, limits
-        self.tasks: list[Task] = []
+        self.tasks: Sequence[Task] = []
+        self.origin = ""  # Its address on the Hub, with the commit, if it came from there.
         self.is_users_own = False
         self.slow_tasks: tuple[str, ...] = ()  # By id.
         self._load, self._choose = load, choose
@@ -121,12 +123,12 @@ class Benchmark:
     def of(
         cls,
         name: str,
-        tasks: list[Task],
+        tasks: Sequence[Task],
         sha256: str | None = None,
         omitted: Mapping[str, str] | None = None,
     ) -> "Benchmark":
         """A user's own tasks. They are known by their content, however the file was saved."""
-        digest = sha256 or hashlib.sha256("".join(t.digest for t in tasks).encode()).hexdigest()
+        digest = sha256 or _digest_of(tasks)
         benchmark = cls(name, lambda _: Part(digest, tasks, omitted=omitted or {}))
         benchmark.is_users_own = True
         benchmark.part("")
@@ -141,7 +143,7 @@ class Benchmark:
         if name not in self._parts:
             part = self._load(name)
             self._parts[name] = (len(self.tasks), part)
-            self.tasks += part.tasks
+            self.tasks = [*self.tasks, *part.tasks] if self.tasks else part.tasks
         return self._parts[name]
 
     def part_for(self, task_id: str, fields: Mapping[str, Any], file: str) -> tuple[int, Part]:
@@ -156,6 +158,13 @@ class Benchmark:
             if len(digests) == 1
             else hashlib.sha256("".join(digests).encode()).hexdigest()
         )
+
+
+def _digest_of(tasks: Sequence[Task]) -> str:
+    digest = hashlib.sha256()
+    for task in tasks:
+        digest.update(task.digest.encode())
+    return digest.hexdigest()
 
 
 def within(benchmark: Benchmark, since: str | None, until: str | None) -> Benchmark:
@@ -181,5 +190,5 @@ def within(benchmark: Benchmark, since: str | None, until: str | None) -> Benchm
     ids = [task.task_id for task in kept]
     sha256 = hashlib.sha256(ascii((benchmark.sha256, ids)).encode()).hexdigest()
     narrowed = Benchmark.of(benchmark.name, kept, sha256, omitted)
-    narrowed.is_users_own = benchmark.is_users_own
+    narrowed.is_users_own, narrowed.origin = benchmark.is_users_own, benchmark.origin
     return narrowed

@@ -6,7 +6,7 @@ import json
 import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 import cachetools
@@ -18,22 +18,25 @@ from proctor.benchmarks.choice_sets import HELLASWAG, ChoiceSet
 from proctor.benchmarks.fetch import DataFile, fetch
 from proctor.benchmarks.selection import Selection, load, load_whole, select
 from proctor.benchmarks.task_files import TaskSet, read_task_file
+from proctor.benchmarks.task_lists import Index, TasksApart, collected
 from proctor.errors import Conflict, InputError, NotFound, Refused, TooLarge, shown
 from proctor.files.limits import MAX_DOCUMENT_BYTES, OF_TASKS
-from proctor.files.names import ID_KEYS
+from proctor.files.names import KEYS_OF_TASKS
 from proctor.files.records import read_records
 from proctor.files.source import Faults, Source
 from proctor.model import Task
 from proctor.settings import Settings
+from proctor.sizes import batches
 from proctor.store import registry
 from proctor.store.database import Database
-from proctor.store.packs import Upload
+from proctor.store.packs import PackCache, Upload
 from proctor.version import __version__
 
 CUSTOM = "custom"
 _ABOUT_SWAG = "20,006 validation rows (Zellers et al., 2018)"
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
 _MOST_LOADED_BYTES, _BYTES_PER_TASK = 256 << 20, 600
+_BYTES_STORED_AT_ONCE = 8 << 20
 # So that requests that come together download and read it once.
 _READING_A_LARGE_FILE = threading.Lock()
 _built_in_and_free: WeakKeyDictionary[Database, set[tuple[int, str]]] = WeakKeyDictionary()
@@ -46,10 +49,9 @@ class Listed(NamedTuple):
 
 
 def own_tasks(name: str, found: TaskSet, sha256: str | None = None) -> Benchmark:
-    tasks = found.tasks
-    if len({task.language for task in tasks}) > 1:
-        tasks = [dataclasses.replace(task, part=task.language) for task in tasks]
-    return Benchmark.of(name, tasks, sha256, found.omitted)
+    benchmark = Benchmark.of(name, found.tasks, sha256, found.omitted)
+    benchmark.origin = found.origin
+    return benchmark
 
 
 def listed(db: Database, team: int) -> list[Listed]:
@@ -127,17 +129,17 @@ class _Loaded(NamedTuple):
 
 @cachetools.cached(
     cachetools.LRUCache(_MOST_LOADED_BYTES, getsizeof=lambda loaded: loaded.size),
-    key=lambda db, entry: entry,  # It holds the content's sha256.
+    key=lambda db, entry: (db.name, entry),  # The entry holds the content's sha256.
     condition=threading.Condition(),  # Calls that come together load it once.
 )
 def _registered(db: Database, entry: registry.Registered) -> _Loaded:
     """Kept in memory, since a trainer names the same benchmark in every call."""
     content = registry.content_of(db, entry)
-    # One that is larger than the bound is kept too, alone.
-    size = min(len(content) + entry.size * _BYTES_PER_TASK, _MOST_LOADED_BYTES)
+    # One that is larger than the bound is kept too, and leaves room for others.
+    size = min(len(content) + entry.size * _BYTES_PER_TASK, _MOST_LOADED_BYTES // 2)
     if entry.kind == "choice":
         return _Loaded(ChoiceSet.from_json(entry.name, content), size)
-    return _Loaded(own_tasks(entry.name, _parse_stored(content), entry.sha256), size)
+    return _Loaded(own_tasks(entry.name, _parse_stored(db, content), entry.sha256), size)
 
 
 def add(
@@ -157,7 +159,7 @@ def add(
         raise InputError(f"A name is up to 64 letters, digits, dots and dashes, not {shown(name)}.")
     if name in (HELLASWAG, CUSTOM) or select(name):
         raise Conflict(f"{name} is the name of a built-in benchmark. Choose another.")
-    header = (*ID_KEYS, *choice_sets.header_keys(mapping))
+    header = (*KEYS_OF_TASKS, *choice_sets.header_keys(mapping))
     first = next(read_records(source, Faults(), id_keys=header), None)
     is_choice = "endings" in mapping or choice_sets.has_endings(first and first.value)
     fields = choice_sets.FIELDS if is_choice else task_files.FIELDS
@@ -175,11 +177,13 @@ def add(
     else:
         found = task_files.read_tasks(source, mapping, upload.store)
         if private:
-            found.tasks[:] = [dataclasses.replace(task, is_private=True) for task in found.tasks]
+            hidden = (dataclasses.replace(task, is_private=True) for task in found.tasks)
+            found = found._replace(tasks=collected(hidden))
         sha256 = own_tasks(name, found).sha256
         entry = registry.Registered(team, name, "code", len(found.tasks), sha256)
         is_stored = _save(db, entry, found, upload, replace=replace)
         note = "".join(f". {sentence.rstrip('.')}" for sentence in notes_on(found.omitted))
+        note = f", from {found.origin}{note}" if found.origin else note
     if not is_stored and registry.find(db, team, name) != entry:
         raise Conflict(f"There is a benchmark {name} already, with other content. Add --replace.")
     return Listed(name, entry.kind, f"{entry.size:,} tasks, added by a user{note}")
@@ -215,10 +219,18 @@ def _save(
     db: Database, entry: registry.Registered, found: TaskSet, upload: Upload, *, replace: bool
 ) -> bool:
     """False if the name is taken."""
-    tasks = [task.stored_fields() for task in found.tasks]
-    content = json.dumps({"tasks": tasks, "omitted": found.omitted} if found.omitted else tasks)
-    digests = [digest for task in found.tasks for digest in task.tests.pack_digests]
-    return _register(db, entry, content, upload, digests, replace=replace)
+    tasks = found.tasks
+    stored: dict[str, Any] = {"omitted": found.omitted, "origin": found.origin}
+    digests = [digest for task in tasks for digest in task.tests.pack_digests]
+    if isinstance(tasks, TasksApart):
+        index = tasks.index_of_groups
+        groups = ((digest, tasks.content_of(digest)) for digest in index.digests)
+        for some in batches(groups, lambda group: len(group[1]), _BYTES_STORED_AT_ONCE):
+            upload.store(dict(some))
+        stored["index"], digests = index._asdict(), digests + index.digests
+    else:
+        stored["tasks"] = [task.stored_fields() for task in tasks]
+    return _register(db, entry, json.dumps(stored), upload, digests, replace=replace)
 
 
 def _register(
@@ -235,11 +247,18 @@ def _register(
     return registry.register(db, entry, content, replace=replace, pack_digests=digests)
 
 
-def _parse_stored(content: str) -> TaskSet:
+def _parse_stored(db: Database, content: str) -> TaskSet:
     stored = json.loads(content)
     if isinstance(stored, list):
         stored = {"tasks": stored, "omitted": {}}
-    return TaskSet(list(map(Task.from_stored_fields, stored["tasks"])), stored["omitted"])
+    tasks: Sequence[Task]
+    if "index" in stored:
+        tasks = TasksApart(Index(**stored["index"]), PackCache(db, 0).content_of)
+    else:
+        tasks = list(map(Task.from_stored_fields, stored["tasks"]))
+        if len({task.language for task in tasks}) > 1:  # Older releases stored them without parts.
+            tasks = task_files.in_parts_by_language(tasks)
+    return TaskSet(tasks, stored["omitted"], stored.get("origin", ""))
 
 
 def _stored_large_file(

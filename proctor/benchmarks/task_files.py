@@ -1,6 +1,7 @@
 """Reads a file of tasks. In a user's own, each row's fields show which loader it needs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from proctor.benchmarks.catalogue import CATALOGUE
@@ -14,8 +15,10 @@ from proctor.benchmarks.loaders import (
 )
 from proctor.benchmarks.loaders.loader import Loader, TaskRow, Unusable
 from proctor.benchmarks.loaders.packing import Packer, Store
+from proctor.benchmarks.task_lists import collected, ids_of
 from proctor.errors import InputError, TooLarge, shown
-from proctor.files.names import ID_KEYS, simple
+from proctor.files import hub
+from proctor.files.names import KEYS_OF_TASKS, simple
 from proctor.files.records import read_records
 from proctor.files.source import Faults, Source
 from proctor.harnesses import harness_for
@@ -23,8 +26,6 @@ from proctor.languages.language import BadTests
 from proctor.model import DEFAULT_LANGUAGE, Task
 from proctor.model.task_fields import OF_ANY_TASK
 
-# Of a file's tasks, which stay in memory, without the cases that go to the store.
-_MOST_HELD_CHARS = 128 << 20
 # A family comes after those that it builds on, and its rows may fit them too. So the last is first.
 _OF_THE_CATALOGUE = (entry.loader for entry in CATALOGUE.values())
 _IN_ORDER = [
@@ -41,8 +42,9 @@ FIELDS = tuple(dict.fromkeys((*_OF_LOADERS, *OF_ANY_TASK)))
 
 
 class TaskSet(NamedTuple):
-    tasks: list[Task]
+    tasks: Sequence[Task]
     omitted: dict[str, str]  # The ids of the tasks that cannot be graded, and why not.
+    origin: str = ""  # Its address on the Hub, with the commit, if it came from there.
 
 
 def read_task_file(
@@ -56,40 +58,50 @@ def read_task_file(
 
     With no `store`, cases stay in memory.
     """
-    id_keys = (*ID_KEYS, simple(mapping.get("task_id", "task_id")))
-    tasks: dict[str, Task] = {}
+    id_keys = (*KEYS_OF_TASKS, simple(mapping.get("task_id", "task_id")))
+    hashes: dict[str, int] = {}  # Of the tasks so far, by id.
     omitted: dict[str, str] = {}
-    faults, packer, held = Faults(), Packer(store), 0
-    with faults.gathered():
+    faults, packer = Faults(), Packer(store)
+
+    def each_task() -> Iterator[Task]:
         for position, record in enumerate(read_records(source, faults, id_keys=id_keys)):
             try:
                 if not isinstance(record.value, dict):
                     raise ValueError("a task should be an object, with a task_id and its tests.")
                 row = TaskRow(record.value, mapping, language, packer, position)
                 task = task_from(row)
-                first = tasks.setdefault(task.task_id, task)
-                if first is not task and not (row.may_repeat and first == task):
+                if task.task_id not in hashes:
+                    hashes[task.task_id] = hash(task)
+                    yield task
+                elif not (row.may_repeat and hashes[task.task_id] == hash(task)):
                     raise ValueError(f"the task {shown(task.task_id)} is there twice.")
-                held += task.size_in_memory
-                if held > _MOST_HELD_CHARS:
-                    raise TooLarge("the tasks so far have more than 128 MiB beside their cases.")
             except Unusable as unusable:
                 omitted[unusable.task_id] = unusable.why
             except TooLarge as error:
                 raise TooLarge(f"{source.place(record)}: {error}") from None
             except ValueError as error:
                 faults.add(f"{source.place(record)}: {error}")
+
+    with faults.gathered():
+        tasks = collected(each_task())
     if not tasks:
         why = f" that can be graded: they are {min(omitted.values())}" if omitted else ""
         raise InputError(f"{source.name} holds no tasks{why}.")
     packer.flush()
-    return TaskSet(list(tasks.values()), omitted)
+    return TaskSet(tasks, omitted, source.name if hub.is_address(source.name) else "")
 
 
-def _task_and_loader(row: TaskRow) -> tuple[Task, Loader]:
+def task_in(row: TaskRow, *, id_if_it_has_none: str) -> Task:
+    """Raises ValueError."""
+    return _task_and_loader(row, id_if_it_has_none)[0]
+
+
+def _task_and_loader(row: TaskRow, id_if_it_has_none: str = "") -> tuple[Task, Loader]:
     of_its_set = [place.shape for place in shapes.places_in(row)]
     try:
         shapes.put_in_our_fields(row)
+        if id_if_it_has_none and not (row.has("task_id") or row.has("stop_tokens")):
+            row.put("task_id", id_if_it_has_none)
         # Where none fits, HumanEval's says what is missing.
         loader = next((one for one in _LOADERS if one.recognises(row)), humaneval.LOADER)
         task = shapes.completed(loader.task_from(row), row, of_its_set)
@@ -108,13 +120,23 @@ def read_tasks(
 ) -> TaskSet:
     """`mapping` gives the file's names for FIELDS. With no `store`, cases stay in memory."""
     used: set[Loader] = set()
+    languages: set[str] = set()
 
     def checked_task(row: TaskRow) -> Task:
         task, loader = _task_and_loader(row)
         used.add(loader)
+        languages.add(task.language)
         return task
 
     found = read_task_file(source, checked_task, mapping or {}, store=store)
+    tasks = found.tasks
     if all(loader.sorts_by_id for loader in used):
-        found.tasks.sort(key=lambda task: task.task_id)
-    return found
+        order = sorted(range(len(tasks)), key=ids_of(tasks).__getitem__)
+        tasks = collected(map(tasks.__getitem__, order))
+    if len(languages) > 1:
+        tasks = in_parts_by_language(tasks)
+    return found._replace(tasks=tasks)
+
+
+def in_parts_by_language(tasks: Sequence[Task]) -> Sequence[Task]:
+    return collected(replace(task, part=task.language) for task in tasks)

@@ -27,6 +27,10 @@ class Progress:
             first_cut = 1 if self._stops_early else parts_wanted
             self._pieces = [*harness.split(first_cut)]
 
+    @property
+    def is_over(self) -> bool:
+        return not any(isinstance(piece, Task) for piece in self._pieces)
+
     def next_items(self) -> list[Item]:
         parts = [piece for piece in self._pieces if isinstance(piece, Task)]
         if self._stops_early:

@@ -116,6 +116,13 @@ class CallScheduler:
         self._top_up()
         return call.future
 
+    def need_a_worker(self, environment: str) -> None:
+        """Raises Unavailable if none grades in it."""
+        if environment not in self._slots:
+            self._look_at_workers()
+        if environment not in self._slots:
+            raise _no_worker(environment)
+
     def _forget(self, future: Future[list[Any]]) -> None:
         with self._lock:
             call = self._calls.pop(future)

@@ -14,10 +14,12 @@ from urllib.parse import quote
 import httpx
 
 from proctor import errors
+from proctor.client import verifying
 from proctor.client.splitting import Calls, Rows
 from proctor.client.transport import Patience, Transport, json_of
 from proctor.files.inputs import Input, problems_of, sources_of
 from proctor.model.comparison import Comparison, Series
+from proctor.model.findings import Findings, VerifyOptions
 from proctor.model.options import RunOptions, listed
 from proctor.model.report import Report
 from proctor.model.run import ROWS_HEADER
@@ -262,6 +264,26 @@ class Client:
     def benchmarks(self) -> list[dict[str, str]]:
         """Those that the team may name, each with `name`, `kind` and `about`."""
         return list(self._server.ask("GET", "/v1/benchmarks")["benchmarks"])
+
+    def verify(
+        self,
+        benchmark: str | None = None,
+        *,
+        problems: Input | None = None,
+        keep: str | os.PathLike[str] | None = None,
+        on_progress: verifying.OnProgress | None = None,
+        **options: Any,
+    ) -> Iterator[dict[str, Any]]:
+        """A finding for each task, in order. Once all are read, `keep` has the sound rows.
+
+        `options` are repeat, judge, timeout, memory, environment and map.
+        """
+
+        def ask(body: bytes, asked: VerifyOptions) -> Findings:
+            query, path = asked.model_dump(exclude_defaults=True), "/v1/benchmarks/verify"
+            return Findings(**self._server.ask("POST", path, params=query, content=body))
+
+        return verifying.verify(ask, benchmark, problems, keep, on_progress, options)
 
     def add_benchmark(
         self,

@@ -17,15 +17,16 @@ _MOST_LISTED = 5
 _MULTIPL_E_FILE = re.compile(r"(?P<task>.+?)(?P<results>(?:\.json)?\.results)?\.json(?:\.gz)?")
 
 
+def naturally(path: Path | str) -> list[int | str]:
+    """A key by which part-2 comes before part-10."""
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path))]
+
+
 def evalplus_programs(folder: Path) -> list[Path]:
     """EvalPlus's layout: a folder for each task, and in it a whole program in each file."""
-
-    def natural(path: Path) -> list[int | str]:
-        return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path))]
-
     files = [path.relative_to(folder) for path in folder.glob("*/*.py")]
     shown = [path for path in files if not any(part.startswith(".") for part in path.parts)]
-    return sorted(shown, key=natural)
+    return sorted(shown, key=naturally)
 
 
 def apps_problems(folder: Path) -> list[Path]:

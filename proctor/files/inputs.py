@@ -1,8 +1,8 @@
-"""What the Python API takes as samples or problems: paths, open files, or rows."""
+"""What the Python API takes as samples or problems: paths, open files, rows, or Hub addresses."""
 
 import io
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
@@ -10,9 +10,11 @@ from typing import IO, Any
 
 from proctor import disks
 from proctor.errors import InputError, shown
-from proctor.files import source
+from proctor.files import hub, source
 from proctor.files.limits import OF_SAMPLES, OF_TASKS, FileLimits
-from proctor.files.source import Source
+from proctor.files.names import KEYS_OF_TASKS
+from proctor.files.records import read_records
+from proctor.files.source import Faults, Source
 
 File = str | os.PathLike[str] | IO[bytes]
 Input = File | Iterable[File] | Iterable[Mapping[str, Any]] | Mapping[str, Any]
@@ -33,12 +35,46 @@ def sources_of(
 def problems_of(given: Input | None, stack: ExitStack) -> Source | None:
     if given is None:
         return None
+    if hub.is_address(given):
+        return _joined(hub.files_at(str(given)), stack)
     # human-eval's read_problems gives them by id.
     rows = given.values() if isinstance(given, Mapping) else given
     found = sources_of(rows, "problems", stack, OF_TASKS)
     if len(found) > 1:
         raise InputError("Give the problems as one file.")
     return found[0]
+
+
+def shards_of(problems: Input, stack: ExitStack) -> Iterator[Source]:
+    """Like `problems_of`, but each file of a set on the Hub is fetched only when it is reached."""
+    if hub.is_address(problems):
+        return _shards(hub.files_at(str(problems)))
+    return filter(None, [problems_of(problems, stack)])
+
+
+def _shards(files: hub.HubFiles) -> Iterator[Source]:
+    for path in files.paths:
+        with files.download(path).open("rb") as file:
+            yield Source(files.address_of(path), file, OF_TASKS)
+
+
+def _joined(files: hub.HubFiles, stack: ExitStack) -> Source:
+    """Its name is the address, with the commit."""
+
+    def rows() -> Iterator[Any]:
+        with (faults := Faults()).gathered():
+            for shard in _shards(files):
+                yield from (
+                    record.value for record in read_records(shard, faults, id_keys=KEYS_OF_TASKS)
+                )
+
+    stack.enter_context(disks.spooling())
+    if len(files.paths) == 1:
+        joined = Source(files.address, files.download(files.paths[0]).open("rb"), OF_TASKS)
+    else:
+        joined = source.from_rows(files.address, rows(), OF_TASKS)
+    stack.enter_context(joined.file)
+    return joined
 
 
 def _sources(given: Any, what: str, limits: FileLimits) -> Iterable[Source]:

@@ -11,6 +11,7 @@ from proctor.files.limits import MAX_DEPTH, MAX_ROW_BYTES
 # A byte-order mark turns up in mid-file when shards are joined with `cat`.
 _BLANK = re.compile("[ \t\r\n\ufeff\x1e]*")
 _NEXT_ROW = re.compile(r"\n\ufeff?\{")
+_OPENING = re.compile(r'[\[{]{0,8}"?')
 _ARRAY_LENGTHS = (256, 4 << 10, 64 << 10, 512 << 10, MAX_ROW_BYTES)
 _CONTAINERS = {dict, list}
 _decode = json.JSONDecoder().raw_decode
@@ -123,6 +124,25 @@ class Cursor:
             return None
         self._position += end
         return list(value)
+
+    def _run_of_elements(self, most_chars: int) -> list[Any]:
+        """The next few of an array's, in one go. Empty if no cut is found between two of them.
+
+        A cut inside a text or a bracket does not parse.
+        """
+        self.peek()
+        piece = self._text[self._position : self._position + most_chars]
+        # The next element most likely opens as this one does.
+        opening = _OPENING.match(piece)[0]  # type: ignore[index]
+        end = max(piece.rfind(f",{opening}"), piece.rfind(f", {opening}"))
+        try:
+            values, used = self._decode(f"[{piece[: max(end, 0)]}]", 0)
+        except (ValueError, RecursionError):
+            return []
+        if not values or _is_too_deep(values):
+            return []
+        self._advance(self._position + used - 2)  # The array may have ended before the cut.
+        return list(values)
 
     def elements(self) -> Iterator[int]:
         """Steps through an array. The caller reads each element."""

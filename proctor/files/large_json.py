@@ -9,6 +9,8 @@ import pickle
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from proctor.files import long_integers
@@ -16,7 +18,7 @@ from proctor.files.json_cursor import BadJson, Cursor, PastTheWindow, cut_short
 from proctor.files.limits import OF_TASKS
 from proctor.sizes import batches
 
-_PIECE_CHARS = 1 << 20
+_PIECE_CHARS, _RUN_CHARS, _LONG_TEXT_CHARS = 1 << 20, 64 << 10, 1 << 10
 _ESCAPE_CHARS = len(r"\ud83d")
 # Of a row or an item: its long texts, and the rest, which takes many times its size once parsed.
 _MOST_TEXT_CHARS, _MOST_PARSED_CHARS = 96 << 20, 24 << 20
@@ -61,11 +63,21 @@ class SpooledText(_OnDisk):
 
 
 class SpooledList(_OnDisk):
+    """It is made from runs of its items."""
+
+    def __init__(self, runs: Iterable[list[Any]]) -> None:
+        self._length = 0
+        super().__init__(map(self._counted, runs))
+
+    def _counted(self, run: list[Any]) -> list[Any]:
+        self._length += len(run)
+        return run
+
     def __iter__(self) -> Iterator[Any]:
-        return self._items()
+        return chain.from_iterable(self._items())
 
     def __len__(self) -> int:
-        return self._count
+        return self._length
 
     def whole(self) -> list[Any]:
         return list(self)
@@ -97,6 +109,9 @@ class LargeCursor(Cursor):
 
     def _read(self, depth: int, *, may_spool: bool) -> Any:
         start = self._offset
+        # Inside a large item, to try the whole window at each level would read it many times over.
+        if not may_spool and depth < _MOST_LARGE_DEPTH and self._is_a_long_container():
+            return self._in_memory(depth + 1)
         try:
             value = self._small_value()
         except PastTheWindow:
@@ -107,24 +122,48 @@ class LargeCursor(Cursor):
             return value
         return self._spooled(depth + 1) if may_spool else self._in_memory(depth + 1)
 
+    def _is_a_long_container(self) -> bool:
+        """Or a faulty one."""
+        if self.peek() not in ("[", "{"):
+            return False
+        for chars in (_LONG_TEXT_CHARS, _RUN_CHARS):
+            with suppress(ValueError, RecursionError):
+                self._decode(self._text[self._position : self._position + chars], 0)
+                return False
+        return True
+
     def _spooled(self, depth: int) -> SpooledText | SpooledList | SpooledObject:
         if self.peek() == '"':
             return SpooledText(self._pieces_of_text(are_held=False))
         if self.peek() == "[":
-            return SpooledList(self._item(depth) for _ in self.elements())
+            return SpooledList(self._items(depth))
         return SpooledObject((key, self._read(depth, may_spool=True)) for key in self._names())
 
-    def _item(self, depth: int) -> Any:
+    def _items(self, depth: int) -> Iterator[list[Any]]:
+        """Of a spooled list, so each run of them is let go of."""
         held = self._text_held, self._parsed_held
-        item = self._read(depth, may_spool=False)
-        self._text_held, self._parsed_held = held
-        return item
+        for run in self._runs(depth):
+            self._text_held, self._parsed_held = held
+            yield run
+
+    def _runs(self, depth: int) -> Iterator[list[Any]]:
+        """An array's elements. To read a million small ones singly would take seconds."""
+        one_by_one_until = 0
+        for _ in self.elements():
+            start = self._offset
+            if start >= one_by_one_until and (run := self._run_of_elements(_RUN_CHARS)):
+                self._hold(self._offset - start, is_text=_are_long_texts(run))
+                yield run
+                continue
+            if start >= one_by_one_until:
+                one_by_one_until = start + _RUN_CHARS
+            yield [self._read(depth, may_spool=False)]
 
     def _in_memory(self, depth: int) -> Any:
         if self.peek() == '"':
             return "".join(self._pieces_of_text(are_held=True))
         if self.peek() == "[":
-            return [self._read(depth, may_spool=False) for _ in self.elements()]
+            return list(chain.from_iterable(self._runs(depth)))
         return {key: self._read(depth, may_spool=False) for key in self._names()}
 
     def _names(self) -> Iterator[str]:
@@ -133,7 +172,7 @@ class LargeCursor(Cursor):
             yield name
 
     def _hold(self, chars: int, *, is_text: bool) -> None:
-        if is_text and chars > _PIECE_CHARS // 1024:
+        if is_text and chars > _LONG_TEXT_CHARS:
             self._text_held += chars
         else:
             self._parsed_held += chars + 1
@@ -167,6 +206,10 @@ class LargeCursor(Cursor):
             yield piece
             if has_ended:
                 return
+
+
+def _are_long_texts(values: list[Any]) -> bool:
+    return all(isinstance(value, str) and len(value) > _LONG_TEXT_CHARS for value in values)
 
 
 def _is_first_half(character: str) -> bool:

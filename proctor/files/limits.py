@@ -34,7 +34,7 @@ def in_words(size: int) -> str:
 
 OF_SAMPLES = FileLimits(MAX_FILE_BYTES, MAX_ROW_BYTES, "Split it into runs.")
 # A task's row is larger than its tests, whose line ends JSON escapes, and may escape again.
-OF_TASKS = FileLimits(8 << 30, 640 << 20, "Split it into several benchmarks.")
+OF_TASKS = FileLimits(32 << 30, 640 << 20, "Split it into several benchmarks.")
 OF_A_CALL = FileLimits(128 << 20, 128 << 20, "Split it, or send it to /v1/runs.")
 
 

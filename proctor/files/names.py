@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from proctor.model.task_fields import OF_TESTS
+
 # What names a row, most specific first, in `simple` spelling.
 ID_KEYS = ("taskid", "customid", "problemid", "questionid", "task", "problem", "id", "instanceid")
 # The others may as well name a whole file, a run or a row.
@@ -24,6 +26,10 @@ _FILLER = re.compile(r"[\s_\-\ufeff]+")
 def simple(name: str) -> str:
     """`Task ID`, `taskId` and `task_id` are one name."""
     return _FILLER.sub("", name[:200]).lower()
+
+
+# The header of a table of tasks has one of these. The rows of some published sets have no ids.
+KEYS_OF_TASKS = (*ID_KEYS, *map(simple, OF_TESTS))
 
 
 def is_task_id(value: object) -> bool:

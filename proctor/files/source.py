@@ -63,6 +63,17 @@ class Faults:
             raise InputError(*self._faults)
 
 
+class EndlessFaults(Faults):
+    """However many there are, they do not end the reading. The reader's caller takes the `new`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.new: list[str] = []
+
+    def add(self, fault: str) -> None:
+        self.new.append(fault)
+
+
 @dataclass
 class Source:
     name: str

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -13,8 +13,8 @@ from proctor.benchmarks import library
 from proctor.benchmarks.benchmark import Benchmark, within
 from proctor.benchmarks.task_files import read_tasks
 from proctor.errors import Conflict, InputError, from_extra
-from proctor.files.limits import MAX_ROW_BYTES, OF_TASKS, in_words
-from proctor.files.source import open_path
+from proctor.files.inputs import problems_of
+from proctor.files.limits import MAX_ROW_BYTES, in_words
 from proctor.generation.journal import Journal, OnProgress, Row, Tally, first_settings
 from proctor.generation.prompts import NAMING_FIELDS, Prompt, answer_in, prompt_for
 from proctor.generation.request import Request, Sampling
@@ -37,14 +37,15 @@ class _Wanted(NamedTuple):
 
 
 def benchmark_to_prompt(
-    options: RunOptions, problems: Path | None, named: Callable[[str], Benchmark]
+    options: RunOptions, problems: str | Path | None, named: Callable[[str], Benchmark]
 ) -> Benchmark:
     """The tasks that a run with these options would have."""
     if options.benchmark and not problems:
         benchmark = named(options.benchmark)
     elif problems and not options.benchmark:
-        source = open_path(problems, OF_TASKS)
-        with closing(source.file):
+        with ExitStack() as stack:
+            source = problems_of(problems, stack)
+            assert source
             tasks = read_tasks(source, store=lambda packs: None)  # Prompts need no cases.
         benchmark = library.own_tasks(library.CUSTOM, tasks)
     else:

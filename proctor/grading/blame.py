@@ -59,6 +59,8 @@ class Blame:
         self._conditions = (config, frozenset(runtimes))
 
     def checked(self, verdict: Verdict, task: Task, source: str) -> Verdict:
+        if not self._config.runs_controls:
+            return verdict
         harness = harness_for(task)
         if self._config.judge is Judge.STRICT and not harness.is_always_strict:
             verdict = self._beside_the_standard_judge(verdict, task)

@@ -104,7 +104,7 @@ class Grader:
 
             self.runner = TrialRunner(pool, config.limits, cancellation)
         else:
-            spec = pool.spec_for(config.team, queue, config.limits)
+            spec = pool.spec_for(config.team, queue, config.limits, config.seed)
             self.runner = Runner(pool, spec, cancellation)
         self._pool, self._pack_content = pool, pack_content
         self._may_spread, self._may_stop_midway = may_spread, may_stop_midway

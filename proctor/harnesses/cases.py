@@ -1,7 +1,7 @@
 """Grades a program by what it prints or returns. What is expected never enters its process."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -11,6 +11,8 @@ from proctor.harnesses.comparing import difference
 from proctor.harnesses.harness import Harness
 from proctor.harnesses.stage import Stage, together
 from proctor.languages.language import Language, Script, Stub
+from proctor.languages.python import wrong_answers
+from proctor.languages.python.wrong_answers import WrongAnswer
 from proctor.languages.values import cause_of_wrong_type, near_first_difference
 from proctor.model import AnswerForm, GradingConfig, Limits, Status, Task, Verdict
 from proctor.model.cases import Case, CaseRules, grouped
@@ -104,6 +106,17 @@ class CasesHarness(Harness):
     @property
     def runs_tests_together(self) -> bool:
         return bool(self._tests.rules.function) and self._tests.count > 1
+
+    @property
+    def names_tested(self) -> set[str] | None:
+        function = self._tests.rules.function
+        return {"Solution", *function.split(".")} if function else None
+
+    def shortcuts(self, pack_content: Callable[[str], bytes]) -> list[WrongAnswer]:
+        if self._tests.rules.function:
+            return super().shortcuts(pack_content)
+        (first,) = next(self._parts(1)).unpacked(pack_content).cases
+        return wrong_answers.printing(first.expected[:_USUAL_OUTPUT_BYTES])
 
     def rest_after(self, verdict: Verdict) -> Task | None:
         tests, done = self._tests, verdict.tests_total

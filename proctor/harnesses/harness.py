@@ -1,7 +1,8 @@
 """What every harness provides."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,9 @@ from proctor.harnesses.in_sandbox import with_prover
 from proctor.harnesses.stage import Stage
 from proctor.languages import LANGUAGES
 from proctor.languages.language import Stub
-from proctor.model import GradingConfig, Limits, Task, Verdict
+from proctor.languages.python import wrong_answers
+from proctor.languages.python.wrong_answers import WrongAnswer
+from proctor.model import DEFAULT_LANGUAGE, GradingConfig, Limits, Task, Verdict
 from proctor.model.options import MOST_SECONDS, RunOptions
 from proctor.repositories.trials import Trial
 from proctor.sandbox.jobs import Job
@@ -87,6 +90,17 @@ class Harness(ABC):
         """A control run: see `grading/blame.py`. Empty where the language has no such stub."""
         source = self.language.stub(kind, self.task)
         return [] if source is None else self.stages(source, config, prepared)
+
+    @property
+    def names_tested(self) -> set[str] | None:
+        """Among them are those that the tests take from a program. None if they run all of it."""
+        words = set(re.findall(r"\w++", self.task.tests.source))
+        return {self.task.entry_point, *self.task.tests.names_needed, *words}
+
+    def shortcuts(self, pack_content: Callable[[str], bytes]) -> list[WrongAnswer]:
+        """Python programs that give a constant or their input, for a task that has a solution."""
+        is_python = self.task.language == DEFAULT_LANGUAGE
+        return wrong_answers.shortcuts(self.task, self.names_tested or set()) if is_python else []
 
     def split(self, wanted: int = 1) -> list[Task]:
         """Tasks of bounded size that together are this one, and can be graded side by side.

@@ -50,6 +50,7 @@ class Provenance(BaseModel):
     """What it takes to repeat the run."""
 
     benchmark_sha256: str
+    benchmark_origin: str | None = optional("Its address on the Hub, with the commit.")
     proctor_version: str
     runtime: str | None = None
     image: str | None = None

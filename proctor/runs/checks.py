@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from proctor.benchmarks.benchmark import Benchmark
+from proctor.benchmarks.task_lists import ids_of
 from proctor.errors import InputError, shown
 from proctor.extraction.signs import Sign
 from proctor.harnesses import harness_for
@@ -43,8 +44,8 @@ class Counts:
 
 def expect_samples(benchmark: Benchmark, counts: Counts, expected: int) -> None:
     wrong = [
-        f"{task.task_id} has {counts.by_task[position]}"
-        for position, task in enumerate(benchmark.tasks)
+        f"{task_id} has {counts.by_task[position]}"
+        for position, task_id in enumerate(ids_of(benchmark.tasks))
         if counts.by_task[position] != expected
     ]
     if wrong:
@@ -81,7 +82,7 @@ def warnings_on_input(
 ) -> list[str]:
     warnings = []
     sizes = counts.by_task
-    if missing := [task.task_id for n, task in enumerate(benchmark.tasks) if n not in sizes]:
+    if missing := [task_id for n, task_id in enumerate(ids_of(benchmark.tasks)) if n not in sizes]:
         warnings.append(
             f"Samples are missing for {len(missing):,} of {len(benchmark.tasks):,} tasks "
             f"({first_few(missing)}), so the score covers only the others. Is a shard missing?"

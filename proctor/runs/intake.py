@@ -18,6 +18,7 @@ from proctor.benchmarks.loaders.own_fields import check_environment
 from proctor.benchmarks.loaders.packing import Store
 from proctor.benchmarks.selection import Inferred, load
 from proctor.benchmarks.task_files import read_tasks
+from proctor.benchmarks.task_lists import collected, sizes_of_parts
 from proctor.choice.predictions import HEADER_KEYS, looks_like_prediction
 from proctor.choice.scores import Scored
 from proctor.errors import InputError
@@ -112,10 +113,12 @@ class Intake:
         warnings = checks.warnings_on_input(
             benchmark, counts, Counter(self._tasks), reader.failed_requests, ks
         )
-        attempted = [benchmark.tasks[task] for task in counts.by_task]
+        attempted = collected(task for _, task in self._attempted_tasks())
         if options.judge is Judge.STRICT:
             checks.expect_strict_judge_takes_some(benchmark, attempted)
-        slices = Counter(name for task in benchmark.tasks for name in slices_of(task.part))
+        slices = Counter[str]()
+        for part, size in sizes_of_parts(benchmark.tasks).items():
+            slices.update(dict.fromkeys(slices_of(part), size))
         if all(harness_for(task).has_base_score for task in attempted):
             slices[BASE_SLICE] = len(benchmark.tasks)
         unattempted = []
@@ -127,6 +130,7 @@ class Intake:
             unattempted=unattempted,
             benchmark=benchmark.name,
             benchmark_sha256=benchmark.sha256,
+            benchmark_origin=benchmark.origin,
             proctor_version=__version__,
             options=options,
             limits=_largest_limits(attempted, options, benchmark.limits),
@@ -185,8 +189,8 @@ class Intake:
                 raise
         return run
 
-    def _attempted_tasks(self) -> list[tuple[int, Task]]:
-        return [(task, self.benchmark.tasks[task]) for task in sorted(self._counts.by_task)]
+    def _attempted_tasks(self) -> Iterator[tuple[int, Task]]:
+        return ((task, self.benchmark.tasks[task]) for task in sorted(self._counts.by_task))
 
     def _write(self, db: Database, run: int, chunk_size: int) -> None:
         for batch in batches(self._attempted_tasks(), _stored_size, _BATCH_CHARS):

@@ -308,6 +308,7 @@ def _provenance(run: Run, plan: Plan) -> Provenance:
         limits=asdict(plan.limits),
         seconds_per=plan.seconds_per,
         seed=plan.seed,
+        benchmark_origin=plan.benchmark_origin or None,
         packages=_packages(run) or None,
         since=plan.options.since,
         until=plan.options.until,

@@ -1,9 +1,7 @@
-"""Rows that are made from a task: its prompt, and the samples that show whether it is sound."""
+"""A task's prompt, as a row from which a sample can be generated."""
 
-from collections.abc import Iterator
 from typing import Any
 
-from proctor.extraction.extract import empty_answer
 from proctor.languages import LANGUAGES
 from proctor.model import AnswerForm, Task
 
@@ -44,10 +42,3 @@ def prompt_row(task: Task, benchmark: str) -> dict[str, Any]:
     if task.task_id.isdecimal():  # Alone, it would be taken for a task of HumanEval.
         row["benchmark"] = benchmark
     return row
-
-
-def verifying_rows(task: Task) -> Iterator[dict[str, Any]]:
-    row = _naming(task) | {"part": task.part}
-    if task.solution:
-        yield row | {"completion": task.solution, "canonical": True}
-    yield row | {"completion": empty_answer(task), "canonical": False}

@@ -224,7 +224,7 @@ def _filter_dropped_code(row: Row, task: Task) -> bool:
     return bool(_RETURNS.search(raw)) and "return" not in kept
 
 
-def _task_by_prompt(row: Row, tasks: list[Task]) -> int:
+def _task_by_prompt(row: Row, tasks: Sequence[Task]) -> int:
     """The prompt that the text starts with outranks its position, which a shard has shifted."""
     position = int(row.task)
     text = (row.entries[0].text or "").lstrip()

@@ -20,8 +20,8 @@ def python_command() -> list[str]:
     return [sys.executable, *PYTHON_FLAGS, "-P", "-c", BOOT_SOURCE]
 
 
-def child_environment(scratch: str) -> dict[str, str]:
-    variables = sample_variables(scratch, SEED)
+def child_environment(scratch: str, hash_seed: int = SEED) -> dict[str, str]:
+    variables = sample_variables(scratch, hash_seed)
     # A cluster's modules find their libraries, such as numpy's BLAS, only through this.
     if folders := os.environ.get("LD_LIBRARY_PATH"):
         absolute = map(os.path.abspath, filter(None, folders.split(":")))
@@ -40,6 +40,7 @@ def runtime_config(hidden: Sequence[Path], environment: Environment) -> dict[str
     return {
         "packages": packages and packages.folder,
         "shown": {name: folder for name, folder in shown.items() if folder},
+        "hash_seed": environment.hash_seed,
         "hidden": [str(path) for path in hidden],
     }
 
@@ -64,7 +65,7 @@ class ChildLink(Link):
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
                 stderr=subprocess.DEVNULL,
-                env=child_environment(config["scratch"]),
+                env=child_environment(config["scratch"], config["hash_seed"]),
                 cwd=cwd,
                 start_new_session=True,  # Ctrl-C is for the host, which then ends us in order.
             )

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from proctor.model import Limits
+from proctor.model import SEED, Limits
 from proctor.sandbox.jobs import CommandJob
 
 # pytest, and what its versions import.
@@ -40,6 +40,7 @@ class Environment:
     memory_mb: int = Limits.memory_mb
     scratch_mb: int = Limits.scratch_mb
     is_reused: bool = True
+    hash_seed: int = SEED  # Python fixes the order of its sets as it starts.
     preloaded: tuple[str, ...] = ()
     allows_processes: bool = False
 

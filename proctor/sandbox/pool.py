@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from proctor.errors import Unavailable
-from proctor.model import Limits
+from proctor.model import SEED, Limits
 from proctor.sandbox.backend import Backend
 from proctor.sandbox.environment import Environment
 from proctor.sandbox.memory import Claim, Ledger, NeedsMoreMemory, memory_limit
@@ -70,7 +70,7 @@ class Pool:
         """By the queues that it serves."""
         return {queue: backend for queue, (_, backend) in self._served.items()}
 
-    def spec_for(self, team: int, queue: str, limits: Limits) -> Spec:
+    def spec_for(self, team: int, queue: str, limits: Limits, seed: int = SEED) -> Spec:
         if (served := self._served.get(queue)) is None:
             raise Unavailable(f"The environment {queue} has just been removed or replaced.")
         usual, backend = served
@@ -79,6 +79,7 @@ class Pool:
             memory_mb=limits.memory_mb,
             scratch_mb=limits.scratch_mb,
             is_reused=self._reuses,
+            hash_seed=seed,
         )
         return Spec(team, backend, environment)
 

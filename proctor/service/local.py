@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -162,6 +162,22 @@ class Local(Workspace):
             slots.stop()
             if not run.state.ended:
                 lifecycle.cancel(db, run.id)
+
+    def verify(
+        self,
+        benchmark: str | None = None,
+        *,
+        problems: Input | None = None,
+        keep: str | os.PathLike[str] | None = None,
+        on_progress: Callable[[int, int | None], None] | None = None,
+        **options: Any,
+    ) -> Iterator[dict[str, Any]]:
+        # Imported late, since `proctor eval` starts sooner without them.
+        from proctor.client.verifying import verify
+        from proctor.service.local_verifier import LocalVerifier
+
+        with closing(LocalVerifier(self, self._notify)) as here:
+            yield from verify(here.findings, benchmark, problems, keep, on_progress, options)
 
     def add_benchmark(
         self,

@@ -7,10 +7,13 @@ from proctor.calls.grade import GradeCall
 from proctor.calls.messages import CallQueues, LocalCallQueues
 from proctor.calls.scheduler import CallScheduler
 from proctor.calls.slots import CallSlots
+from proctor.calls.verify import VerifyCall
 from proctor.environments.backends import environments_at_hand, open_pool
 from proctor.environments.builtin import ENVIRONMENTS
+from proctor.errors import InputError
 from proctor.files.source import Source
 from proctor.history.webhooks import announce_and_deliver
+from proctor.model.findings import VerifyOptions
 from proctor.model.images import REPOSITORIES
 from proctor.model.options import RunOptions
 from proctor.sandbox.backend import Notify
@@ -97,6 +100,13 @@ class Service:
     def queue_for(self, environment: str) -> str:
         """For a new call."""
         return environment if environment in ENVIRONMENTS else self._routes.queue_for(environment)
+
+    def check_verification(self, team: int, rows: Source, options: VerifyOptions) -> VerifyCall:
+        name = options.benchmark
+        if name and rows.size:
+            raise InputError("Give either a benchmark's name or a body of tasks, not both.")
+        tasks = self.workspace(team).whole_benchmark(name) if name else rows
+        return VerifyCall(self.db, team, tasks, options, self.calls.need_a_worker)
 
     def take_requests(self) -> None:
         """For the API, before it starts. Workers need no way out to other hosts."""

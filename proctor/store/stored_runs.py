@@ -34,6 +34,7 @@ class Plan(BaseModel):
     kind: Literal["code", "choice"] = "code"
     benchmark: str
     benchmark_sha256: str
+    benchmark_origin: str = ""
     proctor_version: str
     options: RunOptions
     tasks_attempted: int

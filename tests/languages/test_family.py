@@ -1,7 +1,6 @@
 """HumanEval's descendants, on their published data."""
 
 import csv
-import json
 
 import pytest
 
@@ -9,7 +8,7 @@ import proctor
 from devtools.reference import read_rows
 from proctor.benchmarks.selection import load_whole, select
 from proctor.settings import Settings
-from tests.support import ADD, RIGHT, lines, samples
+from tests.support import ADD, RIGHT, samples
 
 PLUS = ADD | {
     "canonical_solution": RIGHT,
@@ -62,25 +61,3 @@ def test_real_xl_samples_need_their_language_named(reference_data, with_humaneva
     assert proctor.evaluate(rows, benchmark="humaneval-xl:python:Chinese").samples.passed == 16
     with pytest.raises(proctor.InputError, match="natural_language"):
         proctor.evaluate(rows, benchmark="humaneval-xl")
-
-
-def test_verify_lists_what_nobody_or_anybody_can_pass(stack, tmp_path):
-    tasks = [
-        ADD | {"canonical_solution": RIGHT},
-        ADD | {"task_id": "Own/hard", "canonical_solution": "    return 0\n"},
-        ADD | {"task_id": "Own/easy", "test": "def check(candidate): pass"},
-    ]
-    (tmp_path / "tasks.jsonl").write_text(lines(tasks))
-    stack.proctor("benchmarks", "add", "own", tmp_path / "tasks.jsonl", check=True)
-    listed = stack.proctor("benchmarks", "verify", "own", check=True).stdout.splitlines()[1:-1]
-    assert [line.split()[:3] for line in listed] == [
-        ["Own/hard", "its", "canonical"],
-        ["Own/easy", "an", "empty"],
-    ]
-    assert json.loads(stack.proctor("runs", "list", "--json").stdout) == []
-
-    gate = ("benchmarks", "verify", "own", "--fail-on-problems")
-    assert stack.proctor(*gate).returncode == 1
-    (tmp_path / "tasks.jsonl").write_text(lines(tasks[:1]))
-    stack.proctor("benchmarks", "add", "own", tmp_path / "tasks.jsonl", "--replace", check=True)
-    assert stack.proctor(*gate).returncode == 0

@@ -10,7 +10,7 @@ from docker.errors import DockerException
 from docker.types import LogConfig, Ulimit
 
 from proctor.errors import Unavailable
-from proctor.model import DEFAULT_LANGUAGE, SEED
+from proctor.model import DEFAULT_LANGUAGE
 from proctor.sandbox.backend import BOOT_SOURCE, PYTHON_FLAGS, Backend, Notify, sample_variables
 from proctor.sandbox.docker import images, orphans
 from proctor.sandbox.docker.engine import connect, engine_errors
@@ -70,7 +70,8 @@ class DockerBackend(Backend):
     def start(self, environment: Environment) -> "DockerLink":
         self._traits.refuse_if_unsafe(self._settings.container_runtime)
         image, image_id = self._image_for(environment)
-        variables = [f"{key}={value}" for key, value in sample_variables(_SCRATCH, SEED).items()]
+        by_name = sample_variables(_SCRATCH, environment.hash_seed)
+        variables = [f"{key}={value}" for key, value in by_name.items()]
         with engine_errors("create a sandbox"):
             created = self._api.create_container(
                 image_id,
