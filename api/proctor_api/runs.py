@@ -172,6 +172,20 @@ def swe_bench_summary(workspace: TheWorkspace, run_id: RunName) -> Response:
     return reply(workspace.swe_bench_summary(run_id))
 
 
+@router.get(
+    "/{run_id}/tasks",
+    dependencies=[KnownQueryOnly],
+    response_class=StreamingResponse,
+    responses={200: {"content": {"application/x-ndjson": {}}}, **problems(404, 409)},
+)
+def results_by_task(workspace: TheWorkspace, run_id: RunName) -> StreamingResponse:
+    """One row for each task, as JSON Lines: its pass rate, and one sample that passed."""
+    report = workspace.report(run_id)
+    lines = _in_blocks(exports.row_lines(workspace.results_by_task(report.id), as_csv=False))
+    headers = {ROWS_HEADER: str(report.tasks.attempted)}
+    return Download(lines, headers=headers, media_type="application/x-ndjson")
+
+
 def _in_blocks(lines: Iterator[str]) -> Iterator[str]:
     return map("".join, batches(lines, len, _BLOCK_CHARS))
 

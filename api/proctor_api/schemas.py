@@ -54,6 +54,12 @@ class Failure(BaseModel):
     line: int | None = Field(None, description="In the program, which begins with any prompt.")
 
 
+class TestResult(BaseModel):
+    name: str
+    passed: bool
+    message: str
+
+
 class ResultRow(SampleRow):
     passed: bool | None = Field(description="Null while the sample is ungraded.")
     result: str = Field(description="In human-eval's words.", examples=["passed", "timed out"])
@@ -61,7 +67,7 @@ class ResultRow(SampleRow):
     detail: str = Field(examples=["assert candidate('x') == 1"])
     seconds: float
     graded_code: str | None = Field(None, description="The program that ran, if it was extracted.")
-    tests_passed: int | None = Field(None, description="For `cases`, and for suites.")
+    tests_passed: int | None = Field(None, description="For `cases`, suites and lists of asserts.")
     tests_total: int | None = None
     failure: Failure | None = Field(None, description="Why it failed, if it did.")
     failing_tests: list[str] | None = Field(None, description="Of a patch: the first 100.")
@@ -69,6 +75,9 @@ class ResultRow(SampleRow):
     dropped_files: list[str] | None = Field(None, description="Tests that a patch may not change.")
     changed_tests: list[str] | None = Field(None, description="For SWE-bench: those it changed.")
     passed_without_test_changes: bool | None = None
+    tests: list[TestResult] | None = Field(None, description="With `feedback`.")
+    traceback: str | None = Field(None, description="With `feedback`. Or the compiler's errors.")
+    output: str | None = Field(None, description="With `feedback`: what the sample printed.")
 
 
 class StdinCase(BaseModel):
@@ -85,9 +94,13 @@ class OwnTestsRow(BaseModel):
     """With either `test` or `cases`. Other fields come back in the result row."""
 
     model_config = ConfigDict(extra="allow")
-    code: str | None
+    code: str | list[str] | None = Field(description="Each of a list gets a result row.")
     language: str = DEFAULT_LANGUAGE
-    test: str | None = Field(None, description="Runs after the code, and fails by raising.")
+    test: str | list[str] | None = Field(
+        None, description="Runs after the code, and fails by raising. Each of a list is one test."
+    )
+    module: str | None = Field(None, description="By which the test imports the code.")
+    files: dict[str, str] | None = Field(None, description="Text by path, in the working folder.")
     runner: Literal["pytest", "unittest"] | None = Field(None, description="Default: inferred.")
     environment: str | None = Field(None, description="One that an admin has added.")
     entry_point: str | None = Field(None, description="A function, or `Solution.method`.")

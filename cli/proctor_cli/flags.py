@@ -73,6 +73,10 @@ _GRADING_FLAGS: dict[str, Any] = {
     ],
 }
 _RUN_FLAGS: dict[str, Any] = _GRADING_FLAGS | {
+    "feedback": Annotated[
+        bool | None,
+        Option("--feedback", help="Add each test's result, the traceback and the output to rows."),
+    ],
     "name": Annotated[str | None, Option(metavar="TEXT", help="A name to know the run by.")],
     "series": Annotated[str | None, Option(metavar="NAME", help="The history it belongs to.")],
     "labels": Annotated[

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
+from proctor.errors import InputError
 from proctor.model import Status
 from proctor_cli import flags
 from proctor_cli.clients import server_or_local
@@ -110,14 +111,24 @@ def results(
     ] = None,
     task: Annotated[str | None, Option("--task", "--task-id", metavar="ID")] = None,
     cause: Annotated[str | None, Option(help="Only failures with this cause.")] = None,
+    by_task: Annotated[
+        bool, Option("--by-task", help="Each task's pass rate, and one sample that passed.")
+    ] = False,
     out: flags.Out = None,
     style: Format = None,
     local: flags.UseLocal = False,
 ) -> None:
     """Each sample's result, as JSON Lines or CSV."""
     check_writable(out)
+    if by_task and (status or task or cause):
+        raise InputError(
+            "--by-task counts all samples, so it takes no --status, --task or --cause."
+        )
     with server_or_local(local) as runs:
-        rows = runs.results(run, status=status and status.value, task_id=task, cause=cause)
+        if by_task:
+            rows = runs.results_by_task(run)
+        else:
+            rows = runs.results(run, status=status and status.value, task_id=task, cause=cause)
         write_rows(rows, out, style == "csv")
 
 

@@ -21,7 +21,7 @@ from proctor.files.records import first_record, read_records
 from proctor.files.source import Faults, Source
 from proctor.grading import blame
 from proctor.harnesses import harness_for
-from proctor.model import GradingConfig, Judge, Task, Work
+from proctor.model import GradingConfig, Judge, Task, Verdict, Work, feedback
 from proctor.model.config import MIXED_JUDGES
 from proctor.model.images import refuse_unless_allowed
 from proctor.model.options import MAX_CALL_SAMPLES, RunOptions
@@ -123,6 +123,7 @@ class GradeCall:
             cache="cache" in asked and options.cache,
             own_tasks=benchmark is None or benchmark.is_users_own,
             stop_early=bool(options.stop_early),
+            feedback=bool(options.feedback),
         )
         queue = self._queue_for(task.environment(options.environment))
         return BatchConfig(queue, grading, may_change_judge="judge" not in asked)
@@ -152,7 +153,7 @@ class GradeCall:
 
     def _row(self, sample: CallSample | Refused, results: dict[Work, Judged]) -> dict[str, Any]:
         if isinstance(sample, Refused):
-            return sample.fields | sample.verdict.row_fields() | {"judge": None}
+            return sample.fields | self._fields_of(sample.verdict) | {"judge": None}
         task, program, fields = sample
         verdict, judge = results[Work(task, program)]
         more: dict[str, Any] = {"judge": judge}
@@ -162,7 +163,10 @@ class GradeCall:
             more["graded_code"] = (
                 program.fallback if verdict.used_fallback else program.source(task)
             )
-        return fields | verdict.row_fields() | more
+        return fields | self._fields_of(verdict) | more
+
+    def _fields_of(self, verdict: Verdict) -> dict[str, Any]:
+        return feedback.row_fields(verdict, is_wanted=bool(self._options.feedback))
 
 
 def _bring_tests(source: Source) -> bool:

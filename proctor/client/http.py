@@ -229,10 +229,16 @@ class Client:
         cause: str | None = None,
     ) -> Iterator[dict[str, Any]]:
         """The result rows, in input order."""
-        query = _given(status=status, task_id=task_id, cause=cause)
+        return self._rows(run_id, "/results", _given(status=status, task_id=task_id, cause=cause))
+
+    def results_by_task(self, run_id: str) -> Iterator[dict[str, Any]]:
+        """Each task's pass rate, and the `completion` and `code` of one sample that passed."""
+        return self._rows(run_id, "/tasks", {})
+
+    def _rows(self, run_id: str, path: str, query: dict[str, Any]) -> Iterator[dict[str, Any]]:
         received = 0
         try:
-            with self._server.stream(_path(run_id, "/results"), params=query) as response:
+            with self._server.stream(_path(run_id, path), params=query) as response:
                 for line in response.iter_lines():
                     yield json.loads(line)
                     received += 1

@@ -2,7 +2,7 @@
 
 import re
 
-from proctor.model import Status, Task, Verdict
+from proctor.model import Status, Task, Verdict, feedback
 from proctor.model.verdict import CANONICAL_FAILS, PRIVATE
 
 _MOST_CHARS = 80
@@ -46,7 +46,7 @@ _WITH_TELLING_MESSAGES = {
 def explained(verdict: Verdict, task: Task) -> Verdict:
     """With its cause, if it is a failure, and with nothing that a private task must not show."""
     if task.is_private:
-        return verdict.without_secrets(PRIVATE)
+        return feedback.with_numbered_tests_of(verdict.without_secrets(PRIVATE), verdict)
     if failure := verdict.unexcused:
         return explained(failure, task).excused(verdict.detail)._replace(error=verdict.error)
     if verdict.status in (Status.PASSED, Status.UNGRADED):

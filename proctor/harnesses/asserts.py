@@ -12,7 +12,7 @@ from proctor.harnesses.in_sandbox import with_prover
 from proctor.harnesses.stage import Stage, together
 from proctor.languages.language import Stub
 from proctor.languages.python.language import job_for_plain_tests
-from proctor.model import GradingConfig, Status, Task, Verdict
+from proctor.model import GradingConfig, Status, Task, Verdict, feedback
 from proctor.model.tests import Asserts
 from proctor.sandbox.jobs import Ending, Job, Outcome
 
@@ -81,7 +81,7 @@ class _Count:
         return Stage(with_prover(job), partial(self._after, job, places), so_far=so_far)
 
     def _after(self, job: Job, places: list[int], outcome: Outcome) -> Verdict | Stage:
-        verdict = self._harness.language.verdict(job, outcome, self._config.limits)
+        verdict = self._harness.verdict_on(job, self._config, outcome)
         ran = [place for place in places if place in self._left]
         failing = self._place_of_line(places, outcome.test_line)
         if verdict.status is Status.PASSED:
@@ -103,6 +103,11 @@ class _Count:
 
     def _settle(self, count: int, verdict: Verdict) -> None:
         """It stands for the next `count` tests."""
+        if self._config.feedback:
+            names = (self._tests.pieces[place] for place in self._left[:count])
+            verdict = feedback.with_tests(
+                verdict, (feedback.result_of(one, verdict) for one in names)
+            )
         self._verdicts.append(verdict)
         del self._left[:count]
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import cast
 
 from proctor.harnesses import checker
-from proctor.harnesses.case_runs import CaseRun, runs_in
+from proctor.harnesses.case_runs import CaseRun, runs_in, with_texts_of
 from proctor.harnesses.comparing import difference
 from proctor.harnesses.harness import Harness
 from proctor.harnesses.stage import Stage, together
@@ -14,7 +14,7 @@ from proctor.languages.language import Language, Script, Stub
 from proctor.languages.python import wrong_answers
 from proctor.languages.python.wrong_answers import WrongAnswer
 from proctor.languages.values import cause_of_wrong_type, near_first_difference
-from proctor.model import AnswerForm, GradingConfig, Limits, Status, Task, Verdict
+from proctor.model import AnswerForm, GradingConfig, Limits, Status, Task, Verdict, feedback
 from proctor.model.cases import Case, CaseRules, grouped
 from proctor.model.tests import Cases
 from proctor.model.verdict import MOST_VALUE_CHARS
@@ -139,6 +139,7 @@ class _Progress:
     ) -> None:
         self._language, self._tests, self._source, self._config = language, tests, source, config
         self._verdicts: list[Verdict] = []  # One for each case so far.
+        self._has_failed = False
 
     @property
     def _cases_left(self) -> Sequence[Case]:
@@ -150,10 +151,10 @@ class _Progress:
         expected = sum(sizes) if rules.function else max(sizes)
         room = _USUAL_OUTPUT_BYTES if expected < _USUAL_OUTPUT_BYTES // 16 else _MOST_OUTPUT_BYTES
         script = Script(self._source, [case.given for case in cases], room)
-        job = language.job_for_cases(script, rules, self._config)
+        self._job = job = language.job_for_cases(script, rules, self._config)
 
         def after_running(outcome: Outcome) -> Verdict | Stage:
-            runs = runs_in(language, job, outcome, self._config.limits, rules, len(cases))
+            runs = runs_in(language, job, outcome, self._config, rules, len(cases))
             return runs if isinstance(runs, Verdict) else self._judge(runs)
 
         done = len(self._verdicts)
@@ -177,17 +178,42 @@ class _Progress:
             if verdict is None:
                 break
             if verdict.status is Status.PASSED:
-                self._verdicts.append(Verdict(Status.PASSED, "", run.seconds, tests_passed=1))
+                self._add(Verdict(Status.PASSED, "", run.seconds, tests_passed=1), run)
                 continue
-            self._verdicts.append(self._on_failed_case(verdict, run))
+            self._add(self._on_failed_case(verdict, run), run)
             if self._config.stop_early or verdict.status is Status.UNGRADED:
                 return together(self._verdicts)
         return self.next_stage() if self._cases_left else together(self._verdicts)
 
+    @property
+    def _number(self) -> int:
+        """Of the next case."""
+        return self._tests.first_number + len(self._verdicts)
+
+    @property
+    def _is_private(self) -> bool:
+        return self._number >= (self._tests.rules.first_private or math.inf)
+
+    def _add(self, verdict: Verdict, run: CaseRun) -> None:
+        if self._config.feedback:
+            verdict = feedback.with_tests(
+                verdict, [feedback.result_of(f"Case {self._number}", verdict)]
+            )
+            # Only the first failure's texts are shown, or else the first case's.
+            is_first_failure = verdict.status is not Status.PASSED and not self._has_failed
+            self._has_failed |= is_first_failure
+            may_be_shown = is_first_failure or not self._verdicts
+            if run.step and may_be_shown and not self._is_private:
+                verdict = with_texts_of(run.step, verdict, self._job, self._tests.rules)
+        self._verdicts.append(verdict)
+
     def _on_failed_case(self, verdict: Verdict, run: CaseRun) -> Verdict:
-        rules, case = self._tests.rules, self._tests.cases[len(self._verdicts)]
-        number = self._tests.first_number + len(self._verdicts)
-        if rules.first_private is not None and number >= rules.first_private:
+        rules, case, number = (
+            self._tests.rules,
+            self._tests.cases[len(self._verdicts)],
+            self._number,
+        )
+        if self._is_private:
             # A timeout's detail comes from the supervisor alone.
             if verdict.status is not Status.TIMEOUT:
                 verdict = verdict.without_secrets("The case is private.")

@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from proctor.errors import InputError
@@ -16,7 +17,7 @@ from proctor.languages.python.wrong_answers import WrongAnswer
 from proctor.model import DEFAULT_LANGUAGE, GradingConfig, Limits, Task, Verdict
 from proctor.model.options import MOST_SECONDS, RunOptions
 from proctor.repositories.trials import Trial
-from proctor.sandbox.jobs import Job
+from proctor.sandbox.jobs import Job, Outcome
 
 
 class Harness(ABC):
@@ -124,7 +125,8 @@ class Harness(ABC):
 
     def _stage_for(self, job: Job, config: GradingConfig) -> Stage:
         """For a job whose outcome the language can read by itself."""
-        return Stage(
-            with_prover(job),
-            lambda outcome: self.language.verdict(job, outcome, config.limits),
-        )
+        return Stage(with_prover(job), partial(self.verdict_on, job, config))
+
+    def verdict_on(self, job: Job, config: GradingConfig, outcome: Outcome) -> Verdict:
+        verdict = self.language.verdict(job, outcome, config.limits)
+        return self.language.with_feedback(verdict, job, outcome) if config.feedback else verdict

@@ -60,14 +60,14 @@ class InputsHarness(Harness):
             job = job_for(source, tests, self.task, config)._replace(
                 seconds=min(config.limits.seconds, allowed), shows_tests=False
             )
-            stages.append(Stage(job, partial(self._verdict, job, config.limits)))
+            stages.append(Stage(job, partial(self._verdict, job, config)))
         return stages
 
-    def _verdict(self, job: Job, limits: Limits, outcome: Outcome) -> Verdict:
+    def _verdict(self, job: Job, config: GradingConfig, outcome: Outcome) -> Verdict:
         if outcome[:2] == (Ending.SIGNALLED, _SIGPROF) or outcome.finding is Finding.OVER_ITS_SHARE:
             detail = "It used up its time for one input."
             return Verdict(Status.TIMEOUT, detail, round(outcome.seconds, 4))
-        return self.language.verdict(job, outcome, limits)
+        return self.verdict_on(job, config, outcome)
 
     def combined(self, verdicts: Sequence[Verdict]) -> Verdict:
         if len(verdicts) == 1:

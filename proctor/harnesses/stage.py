@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from proctor.model import Status, Verdict
+from proctor.model import Status, Verdict, feedback
 from proctor.repositories.trials import Trial
 from proctor.sandbox.jobs import Job
 
@@ -24,7 +24,8 @@ def together(verdicts: Sequence[Verdict]) -> Verdict:
     """The first failure stands for the whole, unless a fault leaves it in doubt."""
     faults = [one for one in verdicts if one.status is Status.UNGRADED]
     failures = [one for one in verdicts if one.status is not Status.PASSED]
-    return (faults or failures or verdicts)[0]._replace(
+    whole = (faults or failures or verdicts)[0]._replace(
         seconds=round(sum(one.seconds for one in verdicts), 4),
         tests_passed=sum(one.tests_passed or 0 for one in verdicts),
     )
+    return feedback.with_tests_of(whole, verdicts)

@@ -4,15 +4,15 @@ import json
 import re
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from proctor.harnesses.harness import Harness
 from proctor.harnesses.in_sandbox import source_of
 from proctor.harnesses.stage import Stage
-from proctor.languages.python import preludes
+from proctor.languages.python import preludes, tracebacks
 from proctor.languages.python.language import job_for
 from proctor.languages.python.suites import count_tests, with_names_of_solution
-from proctor.model import GradingConfig, Judge, Limits, Status, Verdict
+from proctor.model import GradingConfig, Judge, Limits, Status, Verdict, feedback
 from proctor.model.tests import Suite
 from proctor.sandbox.jobs import DriverJob, Finding, Job, Outcome, StrictJob
 
@@ -54,16 +54,16 @@ class SuiteHarness(Harness):
         return super().why_not_strictly
 
     def stages(self, source: str, config: GradingConfig, prepared: str) -> list[Stage]:
-        job: Job = self._job(source, config.limits.seconds, config.seed)
+        job: Job = self._job(source, config)
         if config.judge is Judge.STRICT:
             apart = cast(StrictJob, job_for(source, self._suite.code, self.task, config))
             job = apart._replace(
                 driver=source_of("runners"),
-                options={"runner": self._suite.runner},
+                options=self._options(config),
                 shows_tests=False,
                 may_share_tester=False,
             )
-        return [Stage(job, partial(self._verdict, job, config.limits))]
+        return [Stage(job, partial(self._verdict, job, config))]
 
     def combined(self, verdicts: Sequence[Verdict]) -> Verdict:
         verdict = verdicts[-1]
@@ -71,24 +71,38 @@ class SuiteHarness(Harness):
             return verdict._replace(tests_passed=0, tests_total=count_tests(self._suite.code))
         return verdict
 
-    def _job(self, source: str, seconds: float, seed: int) -> DriverJob:
+    def _options(self, config: GradingConfig) -> dict[str, Any]:
+        return {"runner": self._suite.runner, "lists_tests": config.feedback}
+
+    def _job(self, source: str, config: GradingConfig) -> DriverJob:
         suite, habits = self._suite, self._suite.habits
         return DriverJob(
-            seconds,
-            seed,
+            config.limits.seconds,
+            config.seed,
             source_of("runners"),
             suite.preamble + source,
             suite.code if habits.shared_module else with_names_of_solution(suite),
             habits.set_up + preludes.code_for(self.task, source),
-            {"runner": suite.runner, "shared_module": habits.shared_module},
+            self._options(config) | {"shared_module": habits.shared_module},
+            keeps_notes=config.feedback,
         )
 
-    def _verdict(self, job: Job, limits: Limits, outcome: Outcome) -> Verdict:
-        if outcome.finding is Finding.PRODUCED:
-            return self._on_tally(outcome.body)._replace(seconds=round(outcome.seconds, 4))
+    def _verdict(self, job: Job, config: GradingConfig, outcome: Outcome) -> Verdict:
         if outcome.finding is Finding.PASSED:  # Only a sample would say so.
             return _GARBLED
-        return self.language.verdict(job, outcome, limits)
+        if outcome.finding is not Finding.PRODUCED:
+            return self.verdict_on(job, config, outcome)
+        tally, _, listed = outcome.body.partition(b"\n")
+        verdict = self._on_tally(tally)._replace(seconds=round(outcome.seconds, 4))
+        if not config.feedback:
+            return verdict
+        verdict = feedback.with_tests(verdict, _results_in(listed))
+        # The verdict's line is the sample's own, and the notes' count from the preamble.
+        shift, notes = self._suite.preamble.count("\n"), outcome.notes
+        if notes:
+            notes = notes._replace(paths=[[line - shift for line in path] for path in notes.paths])
+        program = cast(DriverJob, job).program.removeprefix(self._suite.preamble)
+        return tracebacks.with_notes(verdict, program, notes)
 
     def _on_tally(self, body: bytes) -> Verdict:
         try:
@@ -128,6 +142,16 @@ class SuiteHarness(Harness):
             message=failure.message,
             line=line if 0 < line < 1 << 31 else None,
         )
+
+
+def _results_in(listed: bytes) -> list[feedback.TestResult]:
+    try:
+        return [
+            {"name": str(name), "passed": not message, "message": str(message)}
+            for name, message in json.loads(listed)
+        ]
+    except (ValueError, TypeError, RecursionError):
+        return []
 
 
 _GARBLED = Verdict(Status.RUNTIME_ERROR, "It garbled the report on its tests.")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from proctor.model import GradingConfig, Limits, Status, Task, Verdict
+from proctor.model import GradingConfig, Limits, Status, Task, Verdict, feedback
 from proctor.model.cases import CaseRules
 from proctor.model.tests import RunToEnd
 from proctor.sandbox.jobs import Job, Outcome
@@ -86,6 +86,10 @@ class Language(ABC):
     @abstractmethod
     def verdict(self, job: Job, outcome: Outcome, limits: Limits) -> Verdict:
         """On either of those two jobs."""
+
+    def with_feedback(self, verdict: Verdict, job: Job, outcome: Outcome) -> Verdict:
+        """That verdict, with the traceback or the compiler's errors, and any output."""
+        return feedback.with_texts(verdict, outcome.body.decode("utf-8", "replace"), "")
 
     @abstractmethod
     def stub(self, kind: Stub, task: Task) -> str | None:

@@ -50,4 +50,5 @@ class GradingConfig:
     seed: int = SEED
     own_tasks: bool = False  # They are a user's, so their assertions must be switched on.
     stop_early: bool = True  # A sample ends at its first failing case.
+    feedback: bool = False  # See `feedback.py`.
     runs_controls: bool = True  # Where a verdict may be its task's doing: see `grading/blame.py`.

@@ -71,7 +71,10 @@ class RunOptions(BaseModel):
         pattern=f"^{ENVIRONMENT_NAME}$",
     )
     stop_early: bool | None = optional(
-        "End a sample at its first failing case. Default: in a run, but not in a call."
+        "End a sample at its first failing case. Default: in a run without `feedback`."
+    )
+    feedback: bool | None = optional(
+        "Add each test's result, the traceback and the output to each result row."
     )
     since: Day | None = optional("Keep the tasks of this day (YYYY-MM-DD) and later.")
     until: Day | None = optional("Keep the tasks of this day and earlier.")

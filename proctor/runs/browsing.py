@@ -1,6 +1,7 @@
 """A run's samples, as result rows and as a person reads them. No task's tests are shown."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -9,7 +10,7 @@ from proctor.benchmarks.benchmark import loose
 from proctor.choice import scores
 from proctor.errors import BadRow, InputError, NotFound, shown
 from proctor.files.source import Record
-from proctor.model import AnswerForm, State, Status, Task, Verdict
+from proctor.model import AnswerForm, State, Status, Task, Verdict, feedback
 from proctor.model.report import Report
 from proctor.runs.reporting import TaskCount, report_of, task_counts
 from proctor.samples.fields import Named
@@ -119,7 +120,6 @@ class RunBrowser:
             raise NotFound(f"The run's samples are numbered from 1 to {self.run.total:,}.")
         (stored,) = results.samples_numbered(self._db, self.run.id, [position - 1])
         verdict = stored.verdict or Verdict(Status.UNGRADED, f"The run is {self.run.state}.")
-        code = stored.program.source(self._content_of(stored.task))
         fields = json.loads(stored.fields)
         return SampleView(
             position=position,
@@ -127,7 +127,7 @@ class RunBrowser:
             program=stored.program_number,
             copies=stored.copies,
             reply=_reply_in(fields, self.run.plan.options.field),
-            code=(stored.program.fallback or "") if verdict.used_fallback else code,
+            code=_code_of(stored, self._content_of(stored.task)),
             result=verdict.row_fields(),
             fields=fields,
         )
@@ -174,7 +174,8 @@ def result_rows(
 
     def row(result: results.StoredSample) -> dict[str, Any]:
         verdict = result.verdict or ungraded
-        fields: dict[str, Any] = json.loads(result.fields) | verdict.row_fields()
+        told = feedback.row_fields(verdict, is_wanted=bool(run.plan.options.feedback))
+        fields: dict[str, Any] = json.loads(result.fields) | told
         if BASE_SLICE in run.plan.slices:
             fields["passed_base"] = verdict.passed_base if result.verdict else None
         if verdict.used_fallback:
@@ -186,6 +187,42 @@ def result_rows(
 
     found = results.in_order(db, run.id, status, wanted)
     return (row(one) for one in found if cause in (None, one.verdict and one.verdict.cause))
+
+
+def task_rows(db: Database, run: Run) -> Iterator[dict[str, Any]]:
+    """For each task that has samples: its pass rate, and the first sample that passed."""
+    if run.plan.kind != "code":
+        raise InputError("A multiple-choice run has one result for each question already.")
+    return _task_rows(db, run)
+
+
+def _task_rows(db: Database, run: Run) -> Iterator[dict[str, Any]]:
+    tasks, contents = results.tasks_of(db, run.id), TaskCache(db)
+    samples, graded, passed = Counter[int](), Counter[int](), Counter[int]()
+    first_passing: dict[int, int] = {}
+    for number, one in enumerate(results.in_order(db, run.id)):
+        status = one.verdict.status if one.verdict else Status.UNGRADED
+        samples[one.task] += 1
+        graded[one.task] += status is not Status.UNGRADED
+        if status is Status.PASSED:
+            passed[one.task] += 1
+            first_passing.setdefault(one.task, number)
+    for task, (task_id, part, digest) in tasks.items():
+        row: dict[str, Any] = {"task_id": task_id, **({"part": part} if part else {})}
+        row |= {"samples": samples[task], "graded": graded[task], "passed": passed[task]}
+        row["pass_rate"] = passed[task] / graded[task] if graded[task] else None
+        row |= {"completion": None, "code": None}
+        if task in first_passing:
+            (one,) = results.samples_numbered(db, run.id, [first_passing[task]])
+            row["completion"] = _reply_in(json.loads(one.fields), run.plan.options.field)
+            row["code"] = _code_of(one, contents.get([digest])[digest])
+        yield row
+
+
+def _code_of(sample: results.StoredSample, task: Task) -> str:
+    """The program that ran."""
+    used_fallback = sample.verdict and sample.verdict.used_fallback
+    return (sample.program.fallback or "") if used_fallback else sample.program.source(task)
 
 
 def tasks_named(run: Run, tasks: Mapping[int, RunTask], name: str) -> list[int]:

@@ -6,6 +6,7 @@ Nothing that comes out is trusted: a sample may have written any of it.
 import itertools
 import json
 import math
+import re
 import struct
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
@@ -96,6 +97,29 @@ class StepKind(IntEnum):
     FETCHED = wire.FETCHED
 
 
+class Notes(NamedTuple):
+    """What a sample printed, and the program's lines in each of its tracebacks."""
+
+    output: str
+    paths: list[list[int]]
+
+    @classmethod
+    def of(cls, output: bytes, paths: Sequence[bytes]) -> "Notes":
+        lines = [re.findall(rb"\d{1,9}", path)[-wire.MAX_NOTED_LINES :] for path in paths]
+        return cls(output.decode("utf-8", "replace"), [list(map(int, one)) for one in lines if one])
+
+    @classmethod
+    def in_page(cls, page: bytes) -> "Notes":
+        output, paths = page[: wire.NOTES_HALF_BYTES], page[wire.NOTES_HALF_BYTES :]
+        return cls.of(output.rstrip(b"\0"), paths.split(b"\n"))
+
+    @classmethod
+    def in_stderr(cls, errors: bytes) -> "Notes":
+        """Of a process that answers calls."""
+        pieces = re.split(rb"%b([\d ]*+)\n" % wire.NOTED_LINES, errors)
+        return cls.of(b"".join(pieces[::2]), pieces[1::2])
+
+
 class Outcome(NamedTuple):
     ending: Ending
     status: int
@@ -106,6 +130,7 @@ class Outcome(NamedTuple):
     name: bytes = b""
     body: bytes = b""
     seen: bytes = b""
+    notes: "Notes | None" = None
 
     @property
     def values(self) -> dict[str, str]:
@@ -177,13 +202,16 @@ def decode_outcomes(frame: bytes, jobs: int) -> list[Outcome]:
         except struct.error:
             raise SandboxDied("its answer was cut short") from None
         start = position + wire.OUTCOME.size
-        position = start + size
+        position, notes = start + size, None
+        if ending & wire.WITH_NOTES and size >= 2 * wire.NOTES_HALF_BYTES:
+            ending, start = ending ^ wire.WITH_NOTES, start + 2 * wire.NOTES_HALF_BYTES
+            notes = Notes.in_page(frame[position - size : start])
         sane = ending <= wire.JAIL_FAILED and 0 <= seconds < math.inf
         if not sane or position > len(frame) or len(outcomes) == jobs:
             raise SandboxDied("its answer made no sense")
         report = frame[start:position]
-        if ending != wire.REPORTED or size < wire.REPORT.size:
-            outcomes.append(Outcome(Ending(ending), status, seconds, body=report))
+        if ending != wire.REPORTED or len(report) < wire.REPORT.size:
+            outcomes.append(Outcome(Ending(ending), status, seconds, body=report, notes=notes))
             continue
         finding, test_line, program_line, name_size, body_size, _ = wire.REPORT.unpack_from(report)
         lines = (test_line, program_line)
@@ -191,9 +219,8 @@ def decode_outcomes(frame: bytes, jobs: int) -> list[Outcome]:
         body_end = name_end + body_size
         name, body = report[wire.REPORT.size : name_end][:200], report[name_end:body_end]
         seen = report[body_end : body_end + _MOST_SEEN_BYTES]
-        outcomes.append(
-            Outcome(Ending.REPORTED, status, seconds, Finding(finding), *lines, name, body, seen)
-        )
+        told = (Finding(finding), *lines, name, body, seen, notes)
+        outcomes.append(Outcome(Ending.REPORTED, status, seconds, *told))
     return outcomes
 
 

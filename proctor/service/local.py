@@ -259,7 +259,8 @@ def evaluate(
 
     `samples` is a path, several paths, or rows such as {"task_id": ..., "completion": ...}.
     `options` are those of a run: benchmark, k, timeout, memory, judge, cache, extract, field,
-    id_field, environment, stop_early, since, until, expect_samples, name, series and labels.
+    id_field, environment, stop_early, feedback, since, until, expect_samples, name, series and
+    labels.
     `out` gets the result rows, as JSON Lines.
 
     Raises InputError for bad input, and Unavailable where nothing can be graded.

@@ -23,7 +23,7 @@ from proctor.model.options import RunOptions, listed
 from proctor.model.report import Report
 from proctor.model.score_table import ScoreTable
 from proctor.runs import reporting
-from proctor.runs.browsing import RunBrowser, result_rows
+from proctor.runs.browsing import RunBrowser, result_rows, task_rows
 from proctor.runs.intake import Intake, check_run
 from proctor.runs.repository_reports import swe_bench_summary
 from proctor.scheduling.upkeep import free_space
@@ -187,6 +187,9 @@ class Workspace:
     def swe_bench_summary(self, run_id: str) -> dict[str, Any]:
         """The file that SWE-bench's harness writes at the end of a run."""
         return swe_bench_summary(self.db, self._find(run_id))
+
+    def results_by_task(self, run_id: str) -> Iterator[dict[str, Any]]:
+        return task_rows(self.db, self._find(run_id))
 
     def browse(self, run_id: str) -> RunBrowser:
         return RunBrowser(self.db, self._find(run_id))

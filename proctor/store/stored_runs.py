@@ -69,9 +69,15 @@ class Plan(BaseModel):
 
     def grading_config(self, team: int, limits: Limits) -> GradingConfig:
         options = self.options
-        stop_early = options.stop_early is not False
         return GradingConfig(
-            team, options.judge, limits, options.cache, self.seed, self.own_tasks, stop_early
+            team,
+            options.judge,
+            limits,
+            options.cache,
+            self.seed,
+            self.own_tasks,
+            stop_early=not options.feedback if options.stop_early is None else options.stop_early,
+            feedback=bool(options.feedback),
         )
 
 

@@ -16,11 +16,14 @@ import sys
 import traceback
 import unittest
 from collections.abc import Callable, Iterator
+from functools import partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 _PROGRAM_FILE, _TESTS_FILE = "solution.py", "test_solution.py"
 _MOST_MESSAGE_CHARS = 2000
+_MOST_LISTED, _MOST_LISTED_CHARS = 1000, 300
+_MOST_PRODUCED_CHARS = 512 << 10
 _OF_THE_SET_UP = ("ModuleNotFoundError", "ImportError", "FixtureLookupError", "UsageError")
 _SIGNS = {
     "Eq": "==",
@@ -48,8 +51,21 @@ class Tally:
         self.program_file, self.program_lines = _PROGRAM_FILE, sys.maxsize
         self.line_in_program: Callable[[BaseException], int] = self._line_in_traceback
         self.is_the_programs: Callable[[BaseException], object] = self._line_in_traceback
+        # For feedback: each test's name and its failure's message, and where notes go.
+        self.listed: list[list[str]] | None = None
+        self.output: Any = sys.stdout
+
+    def note(self, test: str, error: BaseException | None = None) -> None:
+        """A test that has passed may yet fail, as it is torn down."""
+        if self.listed is None or not test or len(self.listed) > _MOST_LISTED:
+            return
+        message = f"{_name_of_error(error)}: {_message_of(error)}" if error else ""
+        if error and self.listed[-1:] == [[test[:_MOST_LISTED_CHARS], ""]]:
+            self.listed.pop()
+        self.listed.append([test[:_MOST_LISTED_CHARS], message[:_MOST_LISTED_CHARS]])
 
     def fail(self, test: str, error: BaseException, *, compiling: bool = False) -> None:
+        self.note(test, error)
         # A control run looks past its stub, for what no earlier test could have supplied.
         is_of_a_stub = self.failure and self.failure["error"] == "StubWasUsed"
         if self.failure is None or (is_of_a_stub and _name_of_error(error) in _OF_THE_SET_UP):
@@ -69,6 +85,8 @@ class Tally:
             if os.path.basename(frame.f_code.co_filename) == self.program_file
             and (line or 0) <= self.program_lines
         ]
+        if lines and hasattr(self.output, "note_lines"):
+            self.output.note_lines(lines)
         return lines[-1] or 0 if lines else 0
 
     def skip(self, test: str, error: BaseException | None) -> None:
@@ -163,9 +181,10 @@ class _UnittestResult(unittest.TestResult):
 
     def addSuccess(self, test: Any) -> None:
         self._tally.passed += 1
+        self._tally.note(_name_of(test))
 
     def addExpectedFailure(self, test: Any, err: Any) -> None:
-        self._tally.passed += 1
+        self.addSuccess(test)
 
     def addUnexpectedSuccess(self, test: Any) -> None:
         self._tally.fail(_name_of(test), AssertionError("It was expected to fail."))
@@ -283,6 +302,9 @@ class _PytestPlugin:
             self._tally.skip(name, None if is_expected else self._error)
         elif report.when == "call" and name != self._has_failed:
             self._has_passed.add(name)
+            self._tally.note(name)
+        if report.when == "teardown" and self._tally.listed is not None:
+            self._tally.output.write(report.capstdout + report.capstderr)
         self._tally.passed = len(self._has_passed)
 
 
@@ -363,15 +385,18 @@ def _shown(sign: str, left: object, right: object) -> str:
     return f"assert {saferepr(left)} {sign} {saferepr(right)}"
 
 
-def main(program: str, tests: str, prelude: str, runner: str, shared_module: str) -> str:
-    run = with_pytest if runner == "pytest" else with_unittest
+def main(
+    program: str, tests: str, prelude: str, runner: str, shared_module: str, lists_tests: bool
+) -> str:
+    run: Any = with_pytest if runner == "pytest" else with_unittest
     if shared_module:
-        return _tallied(lambda tally: in_one_module(shared_module, prelude, program, tests, tally))
-    _ready_for_suites()
-    return _tallied(lambda tally: run(prelude, program, tests, tally))
+        run = partial(in_one_module, shared_module)
+    else:
+        _ready_for_suites()
+    return _tallied(partial(run, prelude, program, tests), lists_tests)
 
 
-def main_apart(sample: Any, tests: str, runner: str) -> str:
+def main_apart(sample: Any, tests: str, runner: str, lists_tests: bool) -> str:
     """`sample` is the strict judge's."""
 
     def run(tally: Tally) -> None:
@@ -386,7 +411,7 @@ def main_apart(sample: Any, tests: str, runner: str) -> str:
             sample.give_up_if_in_doubt()
 
     _ready_for_suites()
-    return _tallied(run)
+    return _tallied(run, lists_tests)
 
 
 def _ready_for_suites() -> None:
@@ -396,11 +421,13 @@ def _ready_for_suites() -> None:
         setattr(shutil, name, _ignoring_refusals()(getattr(shutil, name)))
 
 
-def _tallied(run: Callable[[Tally], None]) -> str:
+def _tallied(run: Callable[[Tally], None], lists_tests: bool) -> str:
+    """A line for the tally, and one for the list of tests."""
     # An empty folder of its own, apart from where temporary files go.
     os.mkdir("work")
     os.chdir("work")
     tally = Tally()
+    tally.listed = [] if lists_tests else None
     encode = json.JSONEncoder().encode  # Tests may patch `json`, and leave it so.
     with contextlib.suppress(_Failed):
         run(tally)
@@ -408,4 +435,7 @@ def _tallied(run: Callable[[Tally], None]) -> str:
         # A subtest or a fixture may fail or skip apart from its test.
         tally.total = max(tally.total, tally.passed, int(bool(tally.failure)))
         tally.passed = min(tally.passed, tally.total - bool(tally.failure))
-    return encode([tally.passed, tally.total, tally.failure])
+    counts, listed = encode([tally.passed, tally.total, tally.failure]), tally.listed or []
+    while len(lines := f"{counts}\n{encode(listed)}") > _MOST_PRODUCED_CHARS:
+        del listed[len(listed) // 2 :]
+    return lines

@@ -7,7 +7,7 @@ from proctor.errors import shown
 from proctor.languages import scripts
 from proctor.languages.endings import verdict_on_ending
 from proctor.languages.language import BadTests, Blocks, Language, Script, Stub
-from proctor.languages.python import own_tests, preludes, strictness, stubs
+from proctor.languages.python import own_tests, preludes, strictness, stubs, tracebacks
 from proctor.languages.python.reports import verdict_on_report
 from proctor.languages.python.stateless import keeps_no_state
 from proctor.model import GradingConfig, Judge, Limits, Status, Task, Verdict
@@ -15,6 +15,7 @@ from proctor.model.cases import CaseRules
 from proctor.model.tests import RunToEnd
 from proctor.sandbox.jobs import (
     TOO_LARGE_TO_CROSS,
+    DriverJob,
     Ending,
     Job,
     Outcome,
@@ -67,6 +68,10 @@ class Python(Language):
             return Verdict(Status.RESOURCE_LIMIT, detail, round(outcome.seconds, 4))
         return verdict_on_ending(job, outcome, limits)
 
+    def with_feedback(self, verdict: Verdict, job: Job, outcome: Outcome) -> Verdict:
+        program = job.program if isinstance(job, TestsJob | DriverJob | PythonScriptJob) else ""
+        return tracebacks.with_notes(verdict, program, outcome.notes)
+
     def stub(self, kind: Stub, task: Task) -> str:
         return stubs.source_of(kind, task)
 
@@ -113,6 +118,7 @@ class Python(Language):
             exact_values=habits.exact_values,
             refuses_future_imports=habits.refuses_future_imports,
             wraps_program=habits.wraps_program and not function,
+            keeps_notes=config.feedback,
         )
 
     def file_of(self, code: str) -> str:
@@ -143,7 +149,7 @@ def job_for(source: str, tests: str, task: Task, config: GradingConfig) -> Tests
         prelude += "\n__file__ = __import__('os').path.abspath('solution.py')"
     common = (config.limits.seconds, config.seed, source, tests, task.entry_point)
     if config.judge is Judge.STANDARD:
-        return StandardJob(*common, prelude)
+        return StandardJob(*common, prelude, keeps_notes=config.feedback)
     plan = strictness.plan_for(task)
     return StrictJob(
         *common,
@@ -151,6 +157,7 @@ def job_for(source: str, tests: str, task: Task, config: GradingConfig) -> Tests
         asked_for=plan.asked_for,
         prelude=plan.for_the_sample + prelude,
         files=dict(task.files),
+        keeps_notes=config.feedback,
         may_share_tester=not task.files and keeps_no_state(tests, plan.helpers),
     )
 

@@ -24,6 +24,7 @@ class StandardJob(NamedTuple):
     prelude: str = ""  # It runs before the program, and takes none of its lines.
     prover: str = ""  # Code that looks for an endless loop, if the job is slow to end.
     shows_tests: bool = True  # Whether a line of `tests` means anything to a user.
+    keeps_notes: bool = False  # For feedback: see notes.py.
     bytecode: bytes = b""
     tests_bytecode: bytes = b""
 
@@ -55,6 +56,7 @@ class StrictJob(NamedTuple):
     prelude: str = ""
     prover: str = ""
     shows_tests: bool = True
+    keeps_notes: bool = False
     may_share_tester: bool = False  # Its tests keep no state from one sample to the next.
     sharers: int = 1  # How many jobs in a row do share it, counting from this one.
     bytecode: bytes = b""
@@ -71,6 +73,7 @@ class DriverJob(NamedTuple):
     tests: str
     prelude: str = ""
     options: Mapping[str, Any] = {}
+    keeps_notes: bool = False
 
 
 class CompileJob(NamedTuple):
@@ -147,6 +150,7 @@ class PythonScriptJob(NamedTuple):
     refuses_future_imports: bool = False
     # It is the body of a function, not `__main__`, and only text on `sys.stdout` is its output.
     wraps_program: bool = False
+    keeps_notes: bool = False  # A function's output and tracebacks then go to its stderr.
 
 
 Job = StandardJob | StrictJob | DriverJob | CompileJob | CommandJob | ScriptJob | PythonScriptJob

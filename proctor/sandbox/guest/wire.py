@@ -26,6 +26,8 @@ COMPILED, RAN, FETCHED = range(3)
 
 # How each line starts that a function's process writes: see functions.py.
 RETURNED, FAILED = b"=", b"!"
+# On its stderr, where notes are kept: how a line starts that has an exception's lines.
+NOTED_LINES = b"\0"
 
 MAX_REPORT_BYTES = 1 << 20
 # At the end of the strict judge's report page: the sample's process id, from the supervisor, and
@@ -54,6 +56,9 @@ MAX_PYTHON_THREADS, MAX_COMMAND_THREADS = 64, 200
     DISK_FULL,
     JAIL_FAILED,
 ) = range(11)
+
+# Added to an ending whose report comes after the sample's notes: see notes.py.
+WITH_NOTES, NOTES_HALF_BYTES, MAX_NOTED_LINES = 0x80, 4 << 10, 30
 
 # Added to a finding by a tester that lives on, for the next job.
 TESTER_STAYS = 0x80

@@ -2,6 +2,7 @@
 
 import errno
 import mmap
+from collections.abc import Callable
 from os import _exit
 from typing import NoReturn
 
@@ -14,6 +15,8 @@ _LIMIT_ERRORS = (errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EM
 # Finding, line in the tests, line in the program, the exception's name, its message.
 Finding = tuple[int, int, int, str, str]
 PASSED: Finding = (wire.PASSED, 0, 0, "", "")
+# Where notes are kept, it is given the program's lines in each traceback.
+note_lines: Callable[[list[int]], object] | None = None
 
 
 def _packed(kind: int, lines: tuple[int, int], name: bytes, body: bytes, values: bytes) -> bytes:
@@ -66,7 +69,7 @@ def not_compiled(error: BaseException) -> Finding:
 def of_exception(error: BaseException, program_lines: int = 0) -> Finding:
     """`program_lines` is given where the tests follow the program in one source."""
     test_line = program_line = 0
-    raised_by_tests = False
+    raised_by_tests, lines = False, []
     trace = error.__traceback__
     while trace is not None:
         file, line = trace.tb_frame.f_code.co_filename, max(trace.tb_lineno or 0, 0)
@@ -76,9 +79,12 @@ def of_exception(error: BaseException, program_lines: int = 0) -> Finding:
             test_line, raised_by_tests = line - program_lines, True
         elif file == PROGRAM_FILE:
             program_line, raised_by_tests = line, False
+            lines.append(line)
         trace = trace.tb_next
     # Frees what the sample's frames hold, which matters when it has used up its memory.
     error.__traceback__ = None
+    if note_lines and lines:
+        note_lines(lines)
 
     message = message_of(error)
     if isinstance(error, AssertionError) and raised_by_tests:

@@ -30,8 +30,11 @@ def answer_calls(program: Program) -> NoReturn:
     calls, answers = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
     null = os.open(os.devnull, os.O_RDWR)
     os.dup2(null, 0)
-    os.dup2(null, 1)
-    open_streams()
+    os.dup2(2 if job.keeps_notes else null, 1)
+    _, stdout, _ = open_streams()
+    if job.keeps_notes:
+        stdout.reconfigure(line_buffering=True)
+        findings.note_lines = _note_lines
     function = _load(program, answers)
     _write(answers, wire.RETURNED, "null")
     for line in calls:
@@ -50,6 +53,11 @@ def answer_calls(program: Program) -> NoReturn:
         if job.runs.stop_early:
             break
     os._exit(0)
+
+
+def _note_lines(lines: list[int]) -> None:
+    numbers = " ".join(map(str, lines[-wire.MAX_NOTED_LINES :]))
+    os.write(2, wire.NOTED_LINES + numbers.encode() + b"\n")
 
 
 def _load(program: Program, answers: IO[bytes]) -> Callable[..., object]:

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 from ..jail.lockdown import Jail
 from ..jobs import Batch, CompileJob, DriverJob, StandardJob, StrictJob
 from ..python import bytecode, standard
+from ..python.notes import Notes
 from ..python.strict import candidate, tester
 from . import proofs
 
@@ -27,6 +28,7 @@ class Roles:
         self._jail, self._provers_jail = jail, provers_jail
         self._allows_processes = allows_processes
         self._supervisor = os.getpid()
+        self.notes: Notes | None = None  # Of the present job, if it keeps any.
         self._jail_errors, self._jail_errors_in = os.pipe2(os.O_NONBLOCK)
 
     def jail_error(self) -> bytes:
@@ -49,12 +51,17 @@ class Roles:
             raise
         return contents
 
+    def _enter_jail_as_sample(self, fields: tuple[Any, ...], kept_fds: list[int]) -> list[Any]:
+        if self.notes:
+            self.notes.begin()
+        return self._enter_jail(fields, kept_fds)
+
     def be_judge(self, job: StandardJob, fds: list[int]) -> NoReturn:
         fields = (job.program, job.bytecode, job.prelude, job.tests, job.tests_bytecode)
-        standard.judge(self._page, *self._enter_jail(fields, fds))
+        standard.judge(self._page, *self._enter_jail_as_sample(fields, fds))
 
     def be_driver(self, job: DriverJob, fds: list[int]) -> NoReturn:
-        standard.drive(self._page, DriverJob(*self._enter_jail(job, fds)))
+        standard.drive(self._page, DriverJob(*self._enter_jail_as_sample(job, fds)))
 
     def be_compiler(self, job: CompileJob, fds: list[int]) -> NoReturn:
         bytecode.compile_batch(self._page, CompileJob(*self._enter_jail(job, fds)))
@@ -66,7 +73,7 @@ class Roles:
     def be_candidate(self, job: StrictJob, fds: list[int]) -> NoReturn:
         self._page.close()
         fields = (job.program, job.bytecode, job.prelude)
-        candidate.serve(fds[0], *self._enter_jail(fields, fds))
+        candidate.serve(fds[0], *self._enter_jail_as_sample(fields, fds))
 
     def be_prover(self, job: StandardJob | StrictJob, fd: int) -> NoReturn:
         self._page.close()

@@ -26,6 +26,7 @@ from ..jobs import (
     StandardJob,
     StrictJob,
 )
+from ..python.notes import Notes
 from ..python.runtime import Runtime
 from . import proofs, scripts
 from .channel import Channel, HostGone
@@ -173,6 +174,7 @@ class Supervisor:
         if isinstance(job, PythonScriptJob):
             return self._run_python_script(job)
         clock = Clock()
+        notes = self._roles.notes = Notes() if getattr(job, "keeps_notes", False) else None
         if isinstance(job, StrictJob):
             self._start_strictly(job, clock)
         else:
@@ -199,9 +201,13 @@ class Supervisor:
             report = memoryview(self._page)[:size]
         elif report := self._roles.jail_error():
             ending = wire.JAIL_FAILED
-        outcome = wire.OUTCOME.pack(ending, status, self._charged(clock, job), len(report))
-        written = os.writev(self._outcomes, [outcome, report])
-        del report
+        parts: list[Any] = [notes.page, report] if notes else [report]
+        ending |= wire.WITH_NOTES if notes else 0
+        outcome = wire.OUTCOME.pack(ending, status, self._charged(clock, job), sum(map(len, parts)))
+        written = os.writev(self._outcomes, [outcome, *parts])
+        del report, parts
+        if notes:
+            notes.page.close()
         self._page.madvise(mmap.MADV_REMOVE)
         return written
 
