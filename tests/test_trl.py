@@ -1,8 +1,15 @@
-"""One real step of GRPO. `make test-trl` installs what it needs."""
+"""Real steps of GRPO. `make test-trl` installs what it needs."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
-from proctor.rewards import Reward
+from devtools.reference import write_rows
+from proctor.rewards import AsyncReward
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -10,7 +17,7 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 @pytest.mark.slow
 @pytest.mark.torch
 @pytest.mark.timeout(1800)
-def test_a_step_of_grpo_gets_its_rewards_from_the_server(stack, tmp_path):
+def test_a_step_of_grpo_awaits_its_rewards_from_the_server(stack, tmp_path):
     import datasets
     import trl
 
@@ -35,7 +42,7 @@ def test_a_step_of_grpo_gets_its_rewards_from_the_server(stack, tmp_path):
     )
     trainer = trl.GRPOTrainer(
         MODEL,
-        reward_funcs=Reward(stack.url),
+        reward_funcs=AsyncReward(stack.url),
         args=settings,
         train_dataset=datasets.Dataset.from_list(rows),
     )
@@ -50,3 +57,23 @@ def test_a_step_of_grpo_gets_its_rewards_from_the_server(stack, tmp_path):
     assert trainer.state.global_step == 1
     assert logged["rewards/proctor/mean"] > 0
     assert logged["grad_norm"] > 0
+
+
+@pytest.mark.slow
+@pytest.mark.torch
+@pytest.mark.timeout(3600)
+def test_the_guide_goes_from_rows_of_kodcode_to_a_step(stack, reference_data, tmp_path):
+    stack.serve()
+    rows = json.loads((reference_data / "tasks/training/kodcode-algorithm.json").read_text())
+    # So small a model earns a share only on the easiest.
+    easiest = min(rows, key=lambda row: len(row["question"] + row["solution"]))
+    given = write_rows(tmp_path / "given.jsonl", [easiest, easiest | {"solution": ""}])
+    kept = tmp_path / "kept.jsonl"
+    stack.proctor("benchmarks", "verify", "--problems", given, "--judge", "strict", "--keep", kept)
+    assert kept.read_text() == json.dumps(easiest) + "\n"
+    command = [sys.executable, Path(__file__).parents[1] / "examples" / "grpo.py", MODEL, kept]
+    printed = subprocess.check_output(command, env=stack.environment, cwd=tmp_path, text=True)
+    print(easiest["question_id"], printed)
+    reward, gradient = re.search(r"Mean reward: (\S+) Gradient: (\S+)", printed).groups()
+    assert float(reward) > 0
+    assert float(gradient) > 0
