@@ -85,6 +85,10 @@ class VerifyCall:
                 entry.steps = Examination(task, config, options.repeat, packs.content_of).steps()
                 self._advance(entry, None)
 
+    @property
+    def images(self) -> set[str]:
+        return {entry.task.tests.image for entry in self._entries if entry.task} - {""}
+
     def _advance(self, entry: _Entry, verdicts: Any) -> None:
         """To its next probes, or its finding."""
         assert entry.steps

@@ -14,7 +14,7 @@ from proctor.errors import InputError
 from proctor.files.source import Source
 from proctor.history.webhooks import announce_and_deliver
 from proctor.model.findings import VerifyOptions
-from proctor.model.images import REPOSITORIES
+from proctor.model.images import REPOSITORIES, refuse_unless_allowed
 from proctor.model.options import RunOptions
 from proctor.sandbox.backend import Notify
 from proctor.scheduling.dispatch import Dispatcher, Publisher, Slots
@@ -106,7 +106,9 @@ class Service:
         if name and rows.size:
             raise InputError("Give either a benchmark's name or a body of tasks, not both.")
         tasks = self.workspace(team).whole_benchmark(name) if name else rows
-        return VerifyCall(self.db, team, tasks, options, self.calls.need_a_worker)
+        call = VerifyCall(self.db, team, tasks, options, self.calls.need_a_worker)
+        refuse_unless_allowed(call.images, self.settings.allowed_images)
+        return call
 
     def take_requests(self) -> None:
         """For the API, before it starts. Workers need no way out to other hosts."""
