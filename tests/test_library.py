@@ -35,7 +35,6 @@ def test_the_public_api_is_pinned():
         "grade": "samples problems options",
         "grade_async": "samples problems options",
         "verify": "benchmark problems keep on_progress options",
-        "remove_benchmark": "name",
         "results_by_task": "run_id",
         "run_code": "code language fields",
         "report": "run_id",

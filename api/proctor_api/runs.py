@@ -182,8 +182,7 @@ def results_by_task(workspace: TheWorkspace, run_id: RunName) -> StreamingRespon
     """One row for each task, as JSON Lines: its pass rate, and one sample that passed."""
     report = workspace.report(run_id)
     lines = _in_blocks(exports.row_lines(workspace.results_by_task(report.id), as_csv=False))
-    headers = {ROWS_HEADER: str(report.tasks.attempted)}
-    return Download(lines, headers=headers, media_type="application/x-ndjson")
+    return Download(lines, media_type="application/x-ndjson")
 
 
 def _in_blocks(lines: Iterator[str]) -> Iterator[str]:

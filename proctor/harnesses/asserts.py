@@ -81,7 +81,7 @@ class _Count:
         return Stage(with_prover(job), partial(self._after, job, places), so_far=so_far)
 
     def _after(self, job: Job, places: list[int], outcome: Outcome) -> Verdict | Stage:
-        verdict = self._harness.verdict_on(job, self._config, outcome)
+        verdict = self._harness.verdict_on_job(job, self._config, outcome)
         ran = [place for place in places if place in self._left]
         failing = self._place_of_line(places, outcome.test_line)
         if verdict.status is Status.PASSED:

@@ -125,8 +125,8 @@ class Harness(ABC):
 
     def _stage_for(self, job: Job, config: GradingConfig) -> Stage:
         """For a job whose outcome the language can read by itself."""
-        return Stage(with_prover(job), partial(self.verdict_on, job, config))
+        return Stage(with_prover(job), partial(self.verdict_on_job, job, config))
 
-    def verdict_on(self, job: Job, config: GradingConfig, outcome: Outcome) -> Verdict:
+    def verdict_on_job(self, job: Job, config: GradingConfig, outcome: Outcome) -> Verdict:
         verdict = self.language.verdict(job, outcome, config.limits)
         return self.language.with_feedback(verdict, job, outcome) if config.feedback else verdict

@@ -67,7 +67,7 @@ class InputsHarness(Harness):
         if outcome[:2] == (Ending.SIGNALLED, _SIGPROF) or outcome.finding is Finding.OVER_ITS_SHARE:
             detail = "It used up its time for one input."
             return Verdict(Status.TIMEOUT, detail, round(outcome.seconds, 4))
-        return self.verdict_on(job, config, outcome)
+        return self.verdict_on_job(job, config, outcome)
 
     def combined(self, verdicts: Sequence[Verdict]) -> Verdict:
         if len(verdicts) == 1:

@@ -91,7 +91,7 @@ class SuiteHarness(Harness):
         if outcome.finding is Finding.PASSED:  # Only a sample would say so.
             return _GARBLED
         if outcome.finding is not Finding.PRODUCED:
-            return self.verdict_on(job, config, outcome)
+            return self.verdict_on_job(job, config, outcome)
         tally, _, listed = outcome.body.partition(b"\n")
         verdict = self._on_tally(tally)._replace(seconds=round(outcome.seconds, 4))
         if not config.feedback:

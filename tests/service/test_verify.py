@@ -43,7 +43,7 @@ ROWS = [
     (graded("def test_it():\n    assert f(2) == 4\n    assert f(3) == 9", "f = lambda n: n * n"), "sound"),
     (graded("assert grade(90) ==="), "bad_tests"),
     (graded("import absent\nassert grade(90) == 'A'"), "bad_tests"),
-    (graded("assert grade"), "bad_tests"),
+    (graded("grade(90)\nassert True"), "bad_tests"),
     (graded(WELL, environment="unknown"), "bad_tests"),
     ({"question": "It has no tests."}, "bad_tests"),
     (ADD | {"test": "def check(candidate): pass"}, "bad_tests"),

@@ -1,7 +1,7 @@
 """For feedback: what a sample printed, and the lines that its exceptions passed through.
 
 They go in a page that it shares with the supervisor, so they outlast a sample that is stopped. The
-page is made for one job, and the sample may write anything there.
+sample may write anything there, and no other job's process has the page.
 """
 
 import io
@@ -18,6 +18,17 @@ class Notes(io.RawIOBase):
         self.page = mmap.mmap(-1, 2 * wire.NOTES_HALF_BYTES)
         self._ends = [0, wire.NOTES_HALF_BYTES]  # Of what each half holds.
         self._noted: set[tuple[int, ...]] = set()
+        self.withdraw()
+
+    def offer(self) -> None:
+        """To the next forks."""
+        self.page.madvise(mmap.MADV_DOFORK)
+        self.is_offered = True
+
+    def withdraw(self) -> None:
+        self.page.madvise(mmap.MADV_REMOVE)
+        self.page.madvise(mmap.MADV_DONTFORK)
+        self.is_offered = False
 
     def begin(self) -> None:
         """In the sample's process."""

@@ -28,7 +28,7 @@ class Roles:
         self._jail, self._provers_jail = jail, provers_jail
         self._allows_processes = allows_processes
         self._supervisor = os.getpid()
-        self.notes: Notes | None = None  # Of the present job, if it keeps any.
+        self.notes = Notes()
         self._jail_errors, self._jail_errors_in = os.pipe2(os.O_NONBLOCK)
 
     def jail_error(self) -> bytes:
@@ -52,7 +52,7 @@ class Roles:
         return contents
 
     def _enter_jail_as_sample(self, fields: tuple[Any, ...], kept_fds: list[int]) -> list[Any]:
-        if self.notes:
+        if self.notes.is_offered:
             self.notes.begin()
         return self._enter_jail(fields, kept_fds)
 

@@ -26,7 +26,6 @@ from ..jobs import (
     StandardJob,
     StrictJob,
 )
-from ..python.notes import Notes
 from ..python.runtime import Runtime
 from . import proofs, scripts
 from .channel import Channel, HostGone
@@ -174,7 +173,8 @@ class Supervisor:
         if isinstance(job, PythonScriptJob):
             return self._run_python_script(job)
         clock = Clock()
-        notes = self._roles.notes = Notes() if getattr(job, "keeps_notes", False) else None
+        if notes := self._roles.notes if getattr(job, "keeps_notes", False) else None:
+            notes.offer()
         if isinstance(job, StrictJob):
             self._start_strictly(job, clock)
         else:
@@ -207,7 +207,7 @@ class Supervisor:
         written = os.writev(self._outcomes, [outcome, *parts])
         del report, parts
         if notes:
-            notes.page.close()
+            notes.withdraw()
         self._page.madvise(mmap.MADV_REMOVE)
         return written
 
