@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -42,7 +43,7 @@ class _Entry:
 class VerifyCall:
     """Send its `next_items` and `record` their results, until it has none.
 
-    `need` is given an environment's name, and raises Unavailable if nothing can grade in it.
+    `queue_for` is given an environment's name, and raises Unavailable if nothing can grade in it.
     """
 
     def __init__(
@@ -51,9 +52,9 @@ class VerifyCall:
         team: int,
         tasks: Benchmark | Source,
         options: VerifyOptions,
-        need: Callable[[str], None],
+        queue_for: Callable[[str], str],
     ) -> None:
-        self._options, self._of_a_run = options, options.of_a_run
+        self._options, self._queue_for = options, cache(queue_for)
         self._benchmark = benchmark = tasks if isinstance(tasks, Benchmark) else None
         check_environment(options.environment)
         entries = _named(tasks, options) if isinstance(tasks, Benchmark) else _given(tasks, options)
@@ -61,29 +62,31 @@ class VerifyCall:
         self._entries = next(first_few, [])
         self._sent: list[Progress] = []
         packs = PackCache(db, _MOST_CHARS)
-
-        def why_not(task: Task) -> str:
-            """A row that names an unknown environment is at fault. Any other lack is ours."""
-            try:
-                need(task.environment(options.environment))
-            except (Unavailable, InputError) as error:
-                if not task.own_environment:
-                    raise
-                need(DEFAULT_LANGUAGE)  # Or all workers may be down.
-                return str(error)
-            return ""
-
         for entry in self._entries:
-            if (task := entry.task) and (lack := why_not(task)):
+            if (task := entry.task) and (lack := self._lack_of(task)):
                 entry.found = Soundness.BAD_TESTS, lack
             elif task:
                 limits = harness_for(task).limits(
-                    self._of_a_run, benchmark.limits if benchmark else None
+                    options.of_a_run, benchmark.limits if benchmark else None
                 )
                 is_own = benchmark is None or benchmark.is_users_own
                 config = GradingConfig(team, options.judge, limits, cache=False, own_tasks=is_own)
                 entry.steps = Examination(task, config, options.repeat, packs.content_of).steps()
                 self._advance(entry, None)
+
+    def _lack_of(self, task: Task) -> str:
+        """A row that names an unknown environment is at fault. Any other lack is ours."""
+        try:
+            self._queue_of(task)
+        except (Unavailable, InputError) as error:
+            if not task.own_environment:
+                raise
+            self._queue_for(DEFAULT_LANGUAGE)  # Or all workers may be down.
+            return str(error)
+        return ""
+
+    def _queue_of(self, task: Task) -> str:
+        return self._queue_for(task.environment(self._options.environment))
 
     @property
     def images(self) -> set[str]:
@@ -97,11 +100,10 @@ class VerifyCall:
         except StopIteration as end:
             entry.found, entry.under_way = end.value, []
             return
-        asked = self._options.environment
         entry.under_way = [
             (
                 one.seed,
-                Progress(BatchConfig(work.task.environment(asked), one), work, _CASES_CUT_INTO),
+                Progress(BatchConfig(self._queue_of(work.task), one), work, _CASES_CUT_INTO),
             )
             for one, work in probes
         ]

@@ -50,7 +50,8 @@ class LocalVerifier:
             call.record(self._results(items))
         return call.findings()
 
-    def _serve(self, environment: str) -> None:
+    def _serve(self, environment: str) -> str:
+        """Gives its queue."""
         if environment not in self._pool.backends:
             settings, team = self._workspace.settings, self._workspace.team
             open_pool(
@@ -61,6 +62,7 @@ class LocalVerifier:
                 prefer_docker=False,
                 begun=self._pool,
             )
+        return environment
 
     def _results(self, items: Sequence[Item]) -> list[Judged]:
         by_config: defaultdict[BatchConfig, list[int]] = defaultdict(list)

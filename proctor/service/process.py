@@ -106,9 +106,13 @@ class Service:
         if name and rows.size:
             raise InputError("Give either a benchmark's name or a body of tasks, not both.")
         tasks = self.workspace(team).whole_benchmark(name) if name else rows
-        call = VerifyCall(self.db, team, tasks, options, self.calls.need_a_worker)
+        call = VerifyCall(self.db, team, tasks, options, self._served_queue_for)
         refuse_unless_allowed(call.images, self.settings.allowed_images)
         return call
+
+    def _served_queue_for(self, environment: str) -> str:
+        self.calls.need_a_worker(queue := self.queue_for(environment))
+        return queue
 
     def take_requests(self) -> None:
         """For the API, before it starts. Workers need no way out to other hosts."""
