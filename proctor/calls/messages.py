@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 from proctor.languages.language import Script
 from proctor.model import GradingConfig, Judge, Limits, Program, Status, Task, Verdict, Work
+from proctor.model.images import REPOSITORIES
 
 # How long either end blocks before it looks whether its process is stopping.
 WAIT_SECONDS = 1
@@ -159,12 +160,13 @@ class LocalCallQueues:
     def __init__(self) -> None:
         self._batches: dict[str, str] = {}
         self._withdrawn: deque[str] = deque(maxlen=4096)
-        self._names: queue.SimpleQueue[str] = queue.SimpleQueue()
+        # By whether they are of repository tasks, which have slots of their own.
+        self._names = {is_so: queue.SimpleQueue[str]() for is_so in (False, True)}
         self._answers: queue.SimpleQueue[str] = queue.SimpleQueue()
 
     def send(self, environment: str, name: str, batch: str, share: Share) -> None:
         self._batches[name] = batch
-        self._names.put(name)
+        self._names[environment == REPOSITORIES].put(name)
 
     def withdraw(self, name: str) -> bool:
         self._withdrawn.append(name)
@@ -174,7 +176,7 @@ class LocalCallQueues:
         return list(set(names).intersection(self._withdrawn.copy()))
 
     def take(self, environments: Sequence[str]) -> str | None:
-        return self._batches.pop(_next(self._names) or "", None)
+        return self._batches.pop(_next(self._names[REPOSITORIES in environments]) or "", None)
 
     def answer(self, scheduler: str, answer: str) -> None:
         self._answers.put(answer)

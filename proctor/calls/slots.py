@@ -14,6 +14,7 @@ from proctor.grading.caching import grade_with_cache
 from proctor.grading.cancelling import Cancellation, Cancelled
 from proctor.grading.grader import Grader
 from proctor.model import GradingConfig, Judge, Work
+from proctor.model.images import REPOSITORIES
 from proctor.sandbox.memory import NeedsMoreMemory
 from proctor.scheduling.upkeep import attempt
 from proctor.scheduling.worker import REST_SECONDS, Worker, fault_in
@@ -53,11 +54,14 @@ class CallSlots:
         self._draining = threading.Event()
 
     def start(self) -> None:
+        """Repository tasks take minutes, so they have as many slots again."""
         for _ in range(self._count):
             self._start_a_slot()
+            if REPOSITORIES in self._worker.pool.backends:
+                self._start_a_slot(for_repositories=True)
 
-    def _start_a_slot(self) -> None:
-        threading.Thread(target=self._serve, daemon=True).start()
+    def _start_a_slot(self, *, for_repositories: bool = False) -> None:
+        threading.Thread(target=self._serve, args=(for_repositories,), daemon=True).start()
 
     def drain(self) -> None:
         self._draining.set()
@@ -107,7 +111,7 @@ class CallSlots:
         limit_mb = self._worker.pool.capacity_mb
         return len(long) < self._count and (limit_mb is None or memory_mb <= limit_mb / 3)
 
-    def _serve(self) -> None:
+    def _serve(self, for_repositories: bool) -> None:
         has_slot, turn = True, 0
 
         def serve_one() -> None:
@@ -120,7 +124,8 @@ class CallSlots:
                     has_slot = not one.is_long
 
         while has_slot and not self._draining.is_set():
-            queues = self._worker.info.queues
+            served = self._worker.info.queues
+            queues = [queue for queue in served if (queue == REPOSITORIES) == for_repositories]
             turn = (turn + 1) % (len(queues) or 1)  # The first that has work is served.
             if not (queues and self._worker.has_store and attempt(serve_one)):
                 self._draining.wait(REST_SECONDS)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from proctor.errors import Unavailable
+from proctor.model.images import REPOSITORIES
 from proctor.settings import Settings
 from proctor.store import chunks, routing, workers
 from proctor.store.database import Database
@@ -88,6 +89,7 @@ class Dispatcher:
             depth = queue_depth(slots)
             depths.update(dict.fromkeys(environments, depth))
             most += depth
+        del depths[REPOSITORIES]  # Its slots take their chunks by themselves.
         patience = self._settings.lease_seconds / 2
         for chunk, environment in chunks.send(self._db, depths, patience, most):
             try:

@@ -12,9 +12,11 @@ from pathlib import Path
 
 from proctor.errors import Unavailable
 from proctor.grading.caching import grade_with_cache
+from proctor.grading.cancelling import Cancellation, Cancelled
 from proctor.grading.grader import Grader
 from proctor.harnesses import harness_for
 from proctor.model import GradingConfig, Runtime, Verdict, Work
+from proctor.model.images import REPOSITORIES
 from proctor.runs.reporting import complete_graded_runs
 from proctor.sandbox.memory import NeedsMoreMemory
 from proctor.sandbox.pool import Pool
@@ -77,10 +79,12 @@ class Worker:
             if not self._stopping.is_set():
                 self._dispatcher.top_up(is_after_a_chunk=True)
 
-    def work_on(self, lease: Lease) -> None:
+    def work_on(self, lease: Lease, cancellation: Cancellation | None = None) -> None:
         self._leases[id(lease)] = lease
         try:
-            graded = self._grade(lease)
+            graded = self._grade(lease, cancellation)
+            if lease.environment == REPOSITORIES:  # Other slots' turns are not shared out by it.
+                graded = graded._replace(seconds=min(graded.seconds, _CHUNK_SECONDS))
             if self._stopping.is_set():  # We ended its sandbox ourselves.
                 graded = graded._replace(fault=None)
             over = chunks.finish(self._db, lease, graded, self._settings.patience_seconds)
@@ -104,7 +108,7 @@ class Worker:
             return _CHUNK_SECONDS
         return min(max(slots / _TURNS_A_SECOND, _CHUNK_SECONDS), _MOST_CHUNK_SECONDS)
 
-    def _grade(self, lease: Lease) -> Graded:
+    def _grade(self, lease: Lease, cancellation: Cancellation | None) -> Graded:
         if lease.epoch > _MOST_CLAIMS:
             fault = f"Workers took some of its samples {_MOST_CLAIMS} times, and never came back."
             return Graded([], [], 0.0, fault, hopeless=True)
@@ -120,12 +124,15 @@ class Worker:
                     self.pool,
                     config,
                     lease.environment,
+                    cancellation,
                     pack_content=self.packs.content_of,
                     may_spread=True,
                 )
                 verdicts = grade_with_cache(self._db, grader, work, max(seconds_left, 0))
                 graded += [(assigned[n], verdict) for n, verdict in verdicts.items()]
                 runtimes |= grader.runner.runtimes
+        except Cancelled:
+            return Graded([], [], time.monotonic() - started)
         except NeedsMoreMemory as error:
             refusal = self.refusal(lease.environment, error.needed_mb)
             return Graded([], [], 0.0, refusal, hopeless=bool(refusal))

@@ -18,6 +18,7 @@ from proctor.model.images import REPOSITORIES, refuse_unless_allowed
 from proctor.model.options import RunOptions
 from proctor.sandbox.backend import Notify
 from proctor.scheduling.dispatch import Dispatcher, Publisher, Slots
+from proctor.scheduling.long_slots import LongSlots
 from proctor.scheduling.offering import Offering
 from proctor.scheduling.upkeep import Upkeep, attempt
 from proctor.scheduling.worker import Worker
@@ -59,6 +60,7 @@ class Service:
         self.calls = CallScheduler(db, queues, settings.processes or 1)
         self._routes = CallRoutes(db)
         self._call_slots: CallSlots | None = None
+        self._long_slots: LongSlots | None = None
         if environments is not None or self._grades_alone:
             wanted = environments or environments_at_hand(settings)
             if settings.allowed_images and not environments:
@@ -75,7 +77,11 @@ class Service:
             )
             self._offering.refresh()
             self._call_slots = CallSlots(db, self.worker, queues)
+            if REPOSITORIES in pool.backends:
+                self._long_slots = LongSlots(db, settings, self.worker)
         self._upkeep = Upkeep(db, settings, self.dispatcher, self.worker, tends_store=tends_store)
+        if self._long_slots:
+            self._upkeep.add_duty(self._long_slots.stop_unwanted, 1.0)
         if self._call_slots:
             self._upkeep.add_duty(self._follow_environments, 1.0)
             self._upkeep.add_duty(self._call_slots.beat, 1.0)
@@ -125,6 +131,8 @@ class Service:
         self._upkeep.start()
         if self._call_slots:
             self._call_slots.start()
+        if self._long_slots:
+            self._long_slots.start()
         if self._grades_alone:
             self._slots.start(self.settings.workers, self.work)
         return self
@@ -157,10 +165,14 @@ class Service:
         if self.worker and self._call_slots:
             self.worker.drain()
             self._call_slots.drain()
+        if self._long_slots:
+            self._long_slots.drain()
 
     def __exit__(self, *_: object) -> None:
         self.drain()
         self.calls.stop()
         if self.worker:
             self._slots.stop(self.worker.stop)
+        if self._long_slots:
+            self._long_slots.join()
         self._upkeep.stop()

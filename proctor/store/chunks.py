@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from proctor.model import Program, Runtime, State, Verdict
+from proctor.model.images import REPOSITORIES
 from proctor.store import lifecycle, tables
 from proctor.store.database import NOW, Database, as_bytes
 from proctor.store.results import by_number
@@ -89,7 +90,7 @@ _ANY_WAITING = sa.select(sa.exists().where(chunks.c.state == WAITING))
 _IN_FLIGHT = (
     sa.select(chunks.c.environment, sa.func.count())
     .join(runs, runs.c.id == chunks.c.run_id)
-    .where(_IS_OUT, ~runs.c.embedded)
+    .where(_IS_OUT, ~runs.c.embedded, chunks.c.environment != REPOSITORIES)
     .group_by(chunks.c.environment)
 )
 _CHARGE_RUN = runs.update().where(_THE_RUN).values(served=runs.c.served + _SECONDS)
@@ -235,13 +236,24 @@ def claim(db: Database, chunk: int, lease_seconds: float) -> Lease | None:
 
 
 def take(db: Database, run: int, environments: Sequence[str], lease_seconds: float) -> Lease | None:
-    """An embedded run's next chunk, which needs no message. None if there is none just now."""
+    """A run's next chunk, with no message. None if there is none just now."""
     with db.write(may_be_lost=True) as connection:
         moved = {"run": run, "seconds": lease_seconds}
         if (taken := connection.execute(_move_next(LEASED, *environments), moved).first()) is None:
             return None
         of_run = connection.execute(_CLAIMED_RUN, {"run": run}).one()
     return _begin(db, taken, of_run)
+
+
+def take_turn(db: Database, environment: str, lease_seconds: float) -> Lease | None:
+    """The service's next chunk of a queue that has no messages, charged as if it had been sent."""
+    if (turn := db.first(_next_turn(environment))) is None:
+        return None
+    if lease := take(db, turn.run, [environment], lease_seconds):
+        with db.within_run(turn.run) as connection:
+            connection.execute(_CHARGE_RUN, {"run": turn.run, "seconds": _TURN_SECONDS})
+            _charge_team(connection, turn.team, _TURN_SECONDS)
+    return lease
 
 
 def _begin(db: Database, chunk: sa.Row[Any], run: sa.Row[Any]) -> Lease:
@@ -256,6 +268,11 @@ def _begin(db: Database, chunk: sa.Row[Any], run: sa.Row[Any]) -> Lease:
 # Ending or deleting a run takes its chunks out of this state in the same transaction.
 _IS_HELD = sa.and_(_THE_CHUNK, chunks.c.epoch == sa.bindparam("held"), chunks.c.state == LEASED)
 _RENEW = _where_free(_IS_HELD).values(due_at=NOW + _SECONDS)
+
+
+def is_held(db: Database, lease: Lease) -> bool:
+    held = sa.select(sa.exists().where(_IS_HELD)).params(chunk=lease.chunk, held=lease.epoch)
+    return bool(db.scalar(held))
 
 
 def renew(db: Database, leases: Collection[Lease], lease_seconds: float) -> None:

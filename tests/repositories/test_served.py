@@ -1,12 +1,17 @@
 """Repository tasks on a server."""
 
+import json
+from contextlib import closing
+from http.client import HTTPConnection
+
 import httpx
 import pytest
 
-from devtools.stack import Stack
+from devtools.stack import Stack, wait_until
 from proctor.client import Client
 from proctor.errors import InputError
 from proctor.rewards import Reward
+from tests.repositories.conftest import containers_of
 from tests.repositories.small_repository import (
     BREAKS_ANOTHER,
     FIX,
@@ -15,6 +20,7 @@ from tests.repositories.small_repository import (
     predictions,
     swe_bench_task,
 )
+from tests.support import ADD, RIGHT, samples
 
 pytestmark = pytest.mark.thorough
 
@@ -24,7 +30,7 @@ def server(api, redis_installed):
     with Stack(offline=True, allowed_images="proctor-tests/", workers=1) as stack:
         stack.redis()
         stack.serve()
-        stack.worker("--environments", "python,repositories")
+        stack.grading = stack.worker("--environments", "python,repositories")
         yield stack
 
 
@@ -63,3 +69,19 @@ def test_runs_are_compared_and_the_dashboard_shows_a_diff(client, server):
     assert '<span class="inserted">+    return 3 * a</span>' in page
     assert "<dt>Failing tests<dd><code>tests/test_double.py::test_double" in page
     assert "assert 6 == 4" in page
+
+
+def test_long_tasks_hold_up_no_short_work_and_end_when_they_are_unwanted(api, client, server):
+    def running():
+        return len(containers_of(api, server.grading.process.pid))
+
+    endless = own_task(command="sleep 6000", timeout=6000)
+    run = client.submit(patches(FIX, BREAKS_ANOTHER), problems=[endless])
+    call = json.dumps({"samples": [endless | {"patch": one} for one in (FIX, BREAKS_ANOTHER)]})
+    with closing(HTTPConnection(server.url.removeprefix("http://"))) as caller:
+        caller.request("POST", "/v1/grade", call, {"Content-Type": "application/json"})
+        wait_until(lambda: running() == 3, 240)  # Every slot: one for runs, and two for calls.
+        assert client.evaluate(samples(RIGHT), problems=[ADD]).samples.passed == 1
+        assert client.grade(samples(RIGHT), problems=[ADD])[0]["passed"]
+        client.cancel(run.id)
+    wait_until(lambda: not running(), 240)
