@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@(.*)", re.DOTALL)
 _NAMING = re.compile(r"--- |\+\+\+ |\*\*\* |(?:rename|copy) (?:from|to|old|new) ")
-_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"')
+_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"?')
 _DATE = re.compile(r" \d{2,4}-\d\d-\d\d(?: [\d:.]++)?(?: [+-][\d:]++)?$")
 _GITS_HEADER = "diff --git "
 # Of a unified diff, and of a context diff, which only `patch` applies.

@@ -13,9 +13,16 @@ PASSES = (PASSED, XFAIL)
 
 Results = Iterator[tuple[str, str]]  # A later result of a test replaces an earlier one.
 
+_LINE = re.compile(".++")
+_LINE_AND_OK = re.compile(r"(.++)(?=(\nok$)?)", re.MULTILINE)
 _COUNT = re.compile(r"\[\d++\]")
 _COLOUR = re.compile(r"\[\d++m")
 _CONTROL = re.compile("[\x01-\x1f]")
+
+
+def _lines(log: str) -> Iterator[str]:
+    """One at a time, since a list of very many short ones is far larger than their text."""
+    return (found[0] for found in _LINE.finditer(log))
 
 
 def _is_a_count_of_skips(words: list[str]) -> bool:
@@ -25,7 +32,7 @@ def _is_a_count_of_skips(words: list[str]) -> bool:
 
 def _pytest(log: str, rename: Callable[[str], str] = str) -> Results:
     """The summary of -rA, with each name cut at its first space."""
-    for line in log.split("\n"):
+    for line in _lines(log):
         if line.startswith(_RESULTS):
             words = (line.replace(" - ", " ") if line.startswith(FAILED) else line).split()
             if len(words) > 1 and not _is_a_count_of_skips(words):
@@ -49,7 +56,7 @@ def _with_buttons_as_numbers(name: str) -> str:
 
 def _pytest_with_whole_names(log: str) -> Results:
     """It may have colours, and an old pytest puts the result after the name."""
-    for coloured in log.split("\n"):
+    for coloured in _lines(log):
         line = _CONTROL.sub("", _COLOUR.sub("", coloured))
         if line.startswith(_RESULTS):
             words = (line.partition(" - ")[0] if line.startswith(FAILED) else line).split()
@@ -60,7 +67,7 @@ def _pytest_with_whole_names(log: str) -> Results:
 
 
 def _seaborn(log: str) -> Results:
-    for line in log.split("\n"):
+    for line in _lines(log):
         if len(words := line.split()) < 2:
             continue
         if line.startswith(FAILED):
@@ -76,12 +83,11 @@ _SYMPYS_ENDINGS = {" ok": PASSED, " F": FAILED, " E": ERROR}
 
 
 def _sympy(log: str) -> Results:
-    lines = log.split("\n")
-    for line in lines:  # The heading of a traceback: `____ sympy/x.py:test_y ____`.
+    for line in _lines(log):  # The heading of a traceback: `____ sympy/x.py:test_y ____`.
         between = line.partition(" ")[2].rpartition(" ")[0]
         if ".py:" in between:
             yield between, FAILED
-    for line in map(str.strip, lines):
+    for line in map(str.strip, _lines(log)):
         for ending, result in _SYMPYS_ENDINGS.items():
             if line.startswith("test_") and line.endswith(ending):
                 yield line.split()[0], result
@@ -99,9 +105,8 @@ _BEFORE_A_CHECK = re.compile(r"\s\.\.\.\s(?=System check identified no issues \(
 
 def _django(log: str) -> Results:
     """unittest's verbose lines, where a test's own output may come before its `ok`."""
-    lines = log.split("\n")
     begun = None
-    for line in map(str.strip, lines):
+    for line in map(str.strip, _lines(log)):
         if _VERSION_TEST in line:
             yield _VERSION_TEST, PASSED
         if _DOTS in line:
@@ -119,21 +124,21 @@ def _django(log: str) -> Results:
                 yield words[1], result
         if line.startswith("ok") and begun is not None:
             yield begun, PASSED
-    yield from ((name, PASSED) for name in _interrupted_passes(lines))
+    yield from ((name, PASSED) for name in _interrupted_passes(log))
 
 
-def _interrupted_passes(lines: list[str]) -> Iterator[str]:
+def _interrupted_passes(log: str) -> Iterator[str]:
     """Tests that Django's own notices have parted from their `ok`."""
     awaited = None
-    for line, following in zip(lines, lines[1:], strict=False):  # noqa: RUF007
+    for line, is_before_ok in (found.groups() for found in _LINE_AND_OK.finditer(log)):
         if awaited is None and (found := _BEFORE_A_NOTICE.search(line)):
             awaited = line[: found.start()]
-        if following != "ok":
+        if is_before_ok is None:
             continue
         if awaited is not None and line.endswith(" silenced)."):
             yield awaited
             awaited = None
-        if found := (line.endswith("/") and _BEFORE_AN_ERROR.search(line)) or None:
+        if line.endswith("/") and (found := _BEFORE_AN_ERROR.search(line)):
             yield line[: found.start()]
         if found := _BEFORE_A_CHECK.search(line):
             yield line[: found.start()]

@@ -5,7 +5,7 @@ import shlex
 
 from proctor.errors import Unavailable
 from proctor.model import Status
-from proctor.repositories.container import MOST_OUTPUT_BYTES, Container
+from proctor.repositories.container import Container
 from proctor.repositories.trials import (
     APPLIED_LOOSELY,
     FOLDER,
@@ -20,6 +20,7 @@ from proctor.repositories.trials import (
 )
 
 _NO_WORKDIR, _NO_GIT = 92, 93
+_MOST_REPORT_BYTES = 32 << 20
 _DISK_WAS_FULL = b"No space left on device"
 
 
@@ -65,7 +66,7 @@ def _carry_out(trial: Trial, container: Container, is_last_try: bool) -> Tried:
         is_applied=is_applied,
         is_applied_exactly=applied.status == 0,
         status=ran.status,
-        report=container.read(_report_of(trial), MOST_OUTPUT_BYTES) if has_report else None,
+        report=container.read(_report_of(trial), _MOST_REPORT_BYTES) if has_report else None,
         ran_out_of_memory=reading.killed_for_memory,
     )
 
