@@ -83,8 +83,12 @@ class Worker:
         self._leases[id(lease)] = lease
         try:
             graded = self._grade(lease, cancellation)
-            if lease.environment == REPOSITORIES:  # Other slots' turns are not shared out by it.
-                graded = graded._replace(seconds=min(graded.seconds, _CHUNK_SECONDS))
+            if lease.environment == REPOSITORIES:
+                graded = graded._replace(
+                    # Its slots are apart, so its minutes do not put off its team's short runs.
+                    seconds=min(graded.seconds, _CHUNK_SECONDS),
+                    others_may_take=_plan_in(lease.plan).limits.seconds,
+                )
             if self._stopping.is_set():  # We ended its sandbox ourselves.
                 graded = graded._replace(fault=None)
             over = chunks.finish(self._db, lease, graded, self._settings.patience_seconds)

@@ -58,6 +58,8 @@ class Graded(NamedTuple):
     seconds: float
     fault: str | None = None
     hopeless: bool = False  # Trying again cannot mend the fault.
+    # For this many seconds, the run's other slots may be at work and yet give no verdict.
+    others_may_take: float = 0
 
 
 def add(db: Database, run: int, environment: str, groups: Sequence[Sequence[int]]) -> None:
@@ -363,11 +365,18 @@ def finish(db: Database, lease: Lease, graded: Graded, patience: float) -> bool 
         _charge_team(
             connection, lease.team, graded.seconds, counts.total(), int(bool(graded.fault))
         )
+    if graded.fault and graded.others_may_take and _has_any_leased(db, lease.run):
+        patience += graded.others_may_take
     out_of_patience = graded.fault and stuck_since and run.now - stuck_since >= patience
     if graded.fault and (graded.hopeless or out_of_patience):
         lifecycle.fail(db, lease.run, graded.fault)
         return True
     return bool(changes["graded"] == run.total)
+
+
+def _has_any_leased(db: Database, run: int) -> bool:
+    leased = sa.exists().where(chunks.c.run_id == run, chunks.c.state == LEASED)
+    return bool(db.scalar(sa.select(leased)))
 
 
 def verdict_values(verdict: Verdict) -> tuple[Any, ...]:

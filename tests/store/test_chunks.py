@@ -188,6 +188,15 @@ def test_faults_fail_a_run_only_when_nothing_else_moves(db):
     assert (report(db, run).state, report(db, run).error) == ("failed", "The engine is down.")
 
 
+def test_one_slots_faults_do_not_fail_a_run_while_another_has_a_long_task(db):
+    store_run(db)
+    fault = Graded([], [], 0, "The disk is full.", others_may_take=1800)
+    long_task = lease(db)
+    for _ in range(2):
+        assert chunks.finish(db, lease(db, depth=2), fault, patience=1e-4) is False
+    assert chunks.finish(db, long_task, fault, patience=1e-4) is True
+
+
 def test_an_embedded_run_is_nobody_elses(db):
     run = store_run(db, embedded=True)
     other = store_run(db, embedded=True)
