@@ -25,6 +25,8 @@ MOST_OUTPUT_BYTES = 64 << 20
 MOST_TASKS = 2048
 LEAST_FREE_BYTES, _LEAST_FREE_FILES = 1 << 30, 20_000
 _TICK_SECONDS, _DISK_TICK_SECONDS = 0.25, 2.0
+# Of the sample's own time. To ask takes a process in the container, which costs it a little.
+_FREE_DISK_TICK_SECONDS = 5.0
 # For the first process to answer. It shares one CPU with all that the sample has started.
 _PATIENCE_SECONDS = 120
 # A sample that has not had its time after a minute and this many times its limit is given up on.
@@ -56,6 +58,7 @@ class Container:
         self._id = self._user = ""
         self._meter: AttachedStream | None = None
         self._is_interrupted = False
+        self._free_disk_seen_at = 0.0
         self.output = bytearray()  # Of the latest command, even if that was stopped.
 
     def start(self, image: str, user: str, traits: Traits, runtime: str | None) -> None:
@@ -143,16 +146,13 @@ class Container:
         """With /bin/sh. Raises PastALimit or InDoubt."""
         self.output = bytearray()
         execution, stream = self._begin(script, self._user)
-        next_tick = time.monotonic() + _TICK_SECONDS
         with contextlib.closing(stream):
             while self._take_output(stream):
-                if time.monotonic() >= next_tick:
-                    self._check_limits()
-                    next_tick = time.monotonic() + _TICK_SECONDS
+                self._watch()
         while (status := self._status_of(execution)) is None:  # It has only closed its output.
-            self._check_limits()
+            self._watch()
             time.sleep(_TICK_SECONDS / 5)
-        self._check_limits()
+        self._check_meter()
         return Ran(status, bytes(self.output))
 
     def _begin(self, script: str, user: str) -> tuple[str, AttachedStream]:
@@ -186,7 +186,19 @@ class Container:
                 raise InDoubt("its container ended") from None
         return None if state["Running"] else state["ExitCode"]
 
-    def _check_limits(self) -> None:
+    def _watch(self) -> None:
+        if self._is_interrupted or time.monotonic() >= self.clock.next_look_at:
+            self._check_meter()
+        if time.monotonic() - self._disk_seen_at > _DISK_TICK_SECONDS:
+            self.check_own_files()
+            self._disk_seen_at = time.monotonic()
+        # The engine's measure misses empty files, volumes, and those that are open but deleted.
+        if self.clock.seconds - self._free_disk_seen_at > _FREE_DISK_TICK_SECONDS:
+            if self.is_short_of_disk():
+                raise InDoubt("the disk was nearly full")
+            self._free_disk_seen_at = self.clock.seconds
+
+    def _check_meter(self) -> None:
         self.reading, now, limits = self._read_meter(), time.monotonic(), self._limits
         self.clock.advance(self.reading, now)
         if self.reading.was_refused_a_process:
@@ -196,12 +208,6 @@ class Container:
             raise PastALimit(Status.TIMEOUT, "timeout", f"It took more than {limits.seconds:g} s.")
         if now - self._started_at > 60 + _MOST_STRETCH * limits.seconds:
             raise Unavailable("The machine is too busy to give a repository's tests their time.")
-        if now - self._disk_seen_at > _DISK_TICK_SECONDS:
-            self.check_own_files()
-            # The engine's measure misses empty files, volumes, and those open but deleted.
-            if self.is_short_of_disk():
-                raise InDoubt("the disk was nearly full")
-            self._disk_seen_at = time.monotonic()
 
     def _read_meter(self) -> Reading:
         assert self._meter

@@ -23,16 +23,18 @@ while read -r _; do
       memory/memory.oom_control memory/memory.max_usage_in_bytes; do
     while read -r line; do echo "${file##*/} $line"; done < "$file"
   done
+  read -r line _ < /proc/1/schedstat && echo "own $line"
   echo end
 done 2> /dev/null
 """
+_LEAST_PAUSE, _MOST_PAUSE = 0.5, 8.0  # Between readings, in seconds.
 END_OF_A_READING = b"end\n"
 _COUNTER = re.compile(rb"^(.{1,60}) (\d{1,20})$", re.MULTILINE)
 
 
 class Reading(NamedTuple):
     is_awake: bool  # Some thread is running, or waits for a CPU or the disk.
-    cpu_seconds: float | None  # None where the runtime does not show it.
+    cpu_seconds: float | None  # But for the first process's. None where that is not shown.
     killed_for_memory: bool  # By its own limit, or by the machine's.
     filled_its_memory: bool
     was_refused_a_process: bool
@@ -44,7 +46,7 @@ class Reading(NamedTuple):
         cpu_seconds = None
         for name, unit in (("cpu.stat usage_usec", 1e-6), ("cpuacct.usage", 1e-9)):
             if name in counters:
-                cpu_seconds = counters[name] * unit
+                cpu_seconds = counters[name] * unit - counters.get("own", 0) * 1e-9
         kills = counters.get("memory.events oom_kill") or counters.get(
             "memory.oom_control oom_kill"
         )
@@ -67,9 +69,11 @@ class Clock:
     def __init__(self, first: Reading, now: float) -> None:
         self.seconds = 0.0
         self._last, self._last_at = first, now
+        self._pause = _LEAST_PAUSE
+        self.next_look_at = now + self._pause
 
     def advance(self, reading: Reading, now: float) -> None:
-        passed = now - self._last_at
+        passed, before = now - self._last_at, self.seconds
         if reading.cpu_seconds is None or self._last.cpu_seconds is None:
             self.seconds += passed
         else:
@@ -77,3 +81,7 @@ class Clock:
             is_asleep = not (reading.is_awake or self._last.is_awake)
             self.seconds += max(used, passed) if is_asleep else used
         self._last, self._last_at = reading, now
+        # On a busy machine, looking often would take the little CPU that the container gets.
+        is_starved = reading.is_awake and self.seconds - before < _LEAST_PAUSE / 2
+        self._pause = min(2 * self._pause, _MOST_PAUSE) if is_starved else _LEAST_PAUSE
+        self.next_look_at = now + self._pause
