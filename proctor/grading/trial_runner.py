@@ -46,9 +46,8 @@ class TrialRunner:
 
     def _try(self, trial: Trial, *, is_last_try: bool) -> Tried:
         host, check = self._host, self._cancellation.check
-        check()
         with (
-            self._pool.room_for(host, self._limits.memory_mb),
+            self._pool.room_for(host, self._limits.memory_mb, check),
             host.container(trial.image, trial.user, self._limits, check) as (container, runtime),
             self._cancellation.covering(container),
         ):

@@ -1,5 +1,6 @@
 """A bounded set of warm sandboxes, shared by a process's slots."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -20,6 +21,7 @@ _IDLE_SECONDS = 600
 _IDLE_SECONDS_WHEN_SHORT = 0.25
 # Another process cannot wake us when it frees some.
 _LOOK_AGAIN_SECONDS = 0.01
+_SECONDS_IN_LINE, _SECONDS_ASIDE = 1.0, 4.0
 
 
 class Spec(NamedTuple):
@@ -159,11 +161,20 @@ class Pool:
             self._take_back(sandbox, spec, reusable, claim)
 
     @contextmanager
-    def room_for(self, backend: Backend, mb: int) -> Iterator[None]:
-        """As `borrow` waits for memory, for a container that is not one of the pool's."""
-        with self._lock:
-            ledger = self._ledger_for(backend)
-            claim = self._wait_for_memory(ledger, mb, None) if ledger else None
+    def room_for(self, backend: Backend, mb: int, check: Callable[[], None]) -> Iterator[None]:
+        """As `borrow` waits for memory, for a container that is not one of the pool's.
+
+        It may wait for minutes, so it mostly stands aside for short samples. `check` may raise.
+        """
+        claim = None
+        while claim is None:
+            check()
+            with self._lock:
+                if not (ledger := self._ledger_for(backend)):
+                    break
+                claim = self._wait_for_memory(ledger, mb, None, _SECONDS_IN_LINE)
+                if claim is None:
+                    self._lock.wait_for(lambda: self._closed, _SECONDS_ASIDE)
         try:
             yield
         finally:
@@ -185,9 +196,11 @@ class Pool:
             threading.Thread(target=self._make_room, daemon=True).start()
         return self._ledger
 
-    def _wait_for_memory(self, ledger: Ledger, mb: int, reused: Spec | None) -> Claim:
+    def _wait_for_memory(
+        self, ledger: Ledger, mb: int, reused: Spec | None, most_seconds: float = math.inf
+    ) -> Claim | None:
         """With the lock held. An idle sandbox that would be `reused` counts only once."""
-        claim = ledger.claim(mb)
+        claim, deadline = ledger.claim(mb), time.monotonic() + most_seconds
         self._waiting.append(claim)
         try:
             while True:
@@ -195,6 +208,9 @@ class Pool:
                 is_next = claim == self._waiting[0]
                 if is_next and self._may_start(ledger, claim, reused):
                     return claim
+                if time.monotonic() > deadline:
+                    self._note_memory(claim)
+                    return None
                 self._lock.wait(_LOOK_AGAIN_SECONDS if is_next else None)
         except BaseException:
             self._note_memory(claim)

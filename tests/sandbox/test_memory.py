@@ -200,3 +200,21 @@ def test_a_worker_in_a_container_never_meets_its_memory_limit(stack, redis_insta
     counts = subprocess.run(["docker", "exec", name, "sh", "-c", events], capture_output=True)
     assert b"\noom_kill 0\n" in counts.stdout
     assert [passed, sum(row["passed"] for row in answered.json()["results"])] == [4, 4]
+
+
+def test_a_long_task_that_waits_for_memory_lets_short_samples_by(pools, monkeypatch):
+    monkeypatch.setattr("proctor.sandbox.pool._SECONDS_IN_LINE", 0.05)
+    monkeypatch.setattr("proctor.sandbox.pool._SECONDS_ASIDE", 0.05)
+    (pool,) = pools(1, 3 * USUAL_MB + 500)
+    spec, tries = pool.spec_for(1, "python", Limits()), []
+
+    def second_long_task():
+        with pool.room_for(spec.backend, 2 * USUAL_MB, lambda: tries.append(1)):
+            pass
+
+    with ThreadPoolExecutor() as threads, pool.room_for(spec.backend, 2 * USUAL_MB, lambda: None):
+        waiting = threads.submit(second_long_task)
+        wait_until(lambda: len(tries) > 1)
+        with pool.borrow(spec, processes=1):
+            assert not waiting.done()
+    waiting.result()
