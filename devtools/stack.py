@@ -175,7 +175,9 @@ class Stack:
         """`settings` are for this one alone."""
         own = {f"PROCTOR_{name.upper()}": str(value) for name, value in settings.items()}
         command = (*before, *PROCTOR, "worker", *flags)
-        return self._start(command, "is ready", env=self.environment | own)
+        # Tests count workers and look at their processes, on hosts of any size.
+        environment = {"PROCTOR_PROCESSES": "1"} | self.environment | own
+        return self._start(command, "is ready", env=environment)
 
     def proctor(self, *words: object, **run: Any) -> "subprocess.CompletedProcess[str]":
         command = [*PROCTOR, *map(str, words)]

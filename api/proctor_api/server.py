@@ -74,25 +74,23 @@ def listen(admin: Admin, host: str, port: int) -> socket.socket:
 
 
 class _Http(HttpToolsProtocol):
-    """uvicorn's quick parser, which by itself would keep headers of any size in memory."""
+    """uvicorn's quick parser, which by itself would keep headers and trailers of any size."""
 
-    _header_bytes: int | None = None  # So far, while they are arriving.
-
-    def on_message_begin(self) -> None:
-        super().on_message_begin()
-        self._header_bytes = 0
+    _header_bytes = 0  # Received since the last headers ended, or the last piece of a body came.
 
     def on_headers_complete(self) -> None:
-        self._header_bytes = None
+        self._header_bytes = 0
         super().on_headers_complete()
 
+    def on_body(self, body: bytes) -> None:
+        self._header_bytes = 0
+        super().on_body(body)
+
     def data_received(self, data: bytes) -> None:
-        had_begun = self._header_bytes is not None
+        self._header_bytes += len(data)
         super().data_received(data)
-        if had_begun and self._header_bytes is not None:
-            self._header_bytes += len(data)
-            if self._header_bytes > _MOST_HEADER_BYTES:
-                self.send_400_response("The request's headers are too large.")
+        if self._header_bytes > _MOST_HEADER_BYTES and not self.transport.is_closing():
+            self.send_400_response("The request's headers are too large.")
 
 
 class _Server(uvicorn.Server):

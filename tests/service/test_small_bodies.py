@@ -28,8 +28,10 @@ def test_a_body_that_is_read_whole_is_bounded(http, method, path, most, declares
     assert status_for(most + 1) == 413
 
 
-def test_headers_that_never_end_are_refused(server):
+@pytest.mark.parametrize("before", [b"", b"Transfer-Encoding: chunked\r\n\r\n0\r\n"])
+def test_headers_or_trailers_that_never_end_are_refused(server, before):
+    start = b"POST /v1/grade HTTP/1.1\r\nHost: localhost\r\n" + before + b"Padding: "
     url = httpx.URL(server.url)
     connection = socket.create_connection((url.host, url.port), timeout=30)
     with connection, pytest.raises(ConnectionError):
-        connection.sendall(b"GET /healthz HTTP/1.1\r\nPadding: " + b"x" * (64 << 20))
+        connection.sendall(start + b"x" * (64 << 20))
