@@ -126,7 +126,8 @@ def test_results_by_task_have_the_pass_rate_and_one_passing_sample(server, clien
     run = client.evaluate(rows + samples(RIGHT, task_id="c"), problems=tasks)
     a, b, c = client.results_by_task(run.id)
     assert (a["task_id"], a["samples"], a["pass_rate"], a["completion"]) == ("a", 4, 0.5, chat)
-    assert a["code"].endswith(f"def add(a, b):\n{RIGHT}")
+    assert f"def add(a, b):\n{RIGHT}" in a["code"]
+    assert "```" not in a["code"]
     assert (b["pass_rate"], b["completion"], c["pass_rate"], c["graded"]) == (0, None, None, 0)
     printed = server.proctor("runs", "results", run.id, "--by-task", check=True).stdout
     assert printed == lines([a, b, c])

@@ -52,7 +52,8 @@ class TaskRow:
         self._parsed.pop(name, None)
 
     def get(self, name: str) -> Any:
-        value = self.get_large(name)
+        if (value := self.get_large(name)) is None:
+            return None
         if isinstance(value, Spooled):
             raise TooLarge(f"its {name} has more than 4 MiB. Only a task's cases may.")
         if name == "task_id" and type(value) in (int, float):
@@ -70,7 +71,10 @@ class TaskRow:
 
     def has(self, name: str) -> bool:
         """A table has an empty cell or NaN where a row lacks a field."""
-        return isinstance(self.get_large(name), Spooled) or self.get(name) not in (None, "")
+        value = self.get_large(name)
+        return value is not None and (
+            isinstance(value, Spooled) or self.get(name) not in (None, "")
+        )
 
     def has_text(self, *names: str) -> bool:
         return all(isinstance(self.get(name), str) for name in names)

@@ -7,6 +7,7 @@ from proctor.model import Status, Verdict, feedback
 from proctor.sandbox.jobs import Notes
 
 _DEFINITION = re.compile(r"\s*+(?:async )?(?:def|class) (\w++)")
+_PLACE = re.compile(r"\(solution\.py, line (\d{1,9})\)$")
 _LINE_CHARS = 200
 
 
@@ -14,10 +15,11 @@ def with_notes(verdict: Verdict, program: str, notes: Notes | None) -> Verdict:
     """It shows no line of the tests."""
     said = ": ".join(filter(None, (verdict.error, verdict.message))) or verdict.detail
     traceback = ""
-    if verdict.line:
+    in_a_suite = verdict.status is Status.COMPILE_ERROR and _PLACE.search(said)
+    if line := verdict.line or (in_a_suite and int(in_a_suite[1])):
         # The tests may have expected some of its exceptions.
-        paths = (path for path in notes.paths if path[-1] == verdict.line) if notes else ()
-        frames = _frames(re.split(r"\r\n?|\n", program), next(iter(paths), [verdict.line]))
+        paths = (path for path in notes.paths if path[-1] == line) if notes else ()
+        frames = _frames(re.split(r"\r\n?|\n", program), next(iter(paths), [line]))
         is_compiled = verdict.status is not Status.COMPILE_ERROR
         traceback = "Traceback (most recent call last):\n" * is_compiled + frames + said
     elif verdict.status is Status.COMPILE_ERROR:
