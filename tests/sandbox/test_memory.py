@@ -181,14 +181,14 @@ def test_a_worker_in_a_container_never_meets_its_memory_limit(stack, redis_insta
     # This very Python and checkout, in any image.
     shown = {"/usr", "/etc", sys.prefix, sys.base_prefix, str(Path(proctor.__file__).parents[1])}
     container = [
-        *("docker", "run", "--rm", "--name", name, "--memory=1g", "--memory-swap=1g"),
+        *("docker", "run", "--rm", "--name", name, "-m1400m", "--memory-swap=1400m"),
         *("--network=host", "--security-opt=seccomp=unconfined", "--user=0", "--entrypoint="),
         *(f"--volume={folder}:{folder}:ro" for folder in shown),
         f"--volume={stack.folder}:{stack.folder}",
         *(f"--env={variable}" for variable in stack.environment if "PROCTOR_" in variable),
         images.name_of("python", None),
     ]
-    stack.worker("--sandbox", "native", "--workers", 3, before=container)
+    stack.worker("--sandbox", "native", "--workers", 4, "--processes", 2, before=container)
     hungry = "held = b'x' * (330 << 20)\n__import__('time').sleep(0.3)\n"
     rows = samples(*distinct(RIGHT + hungry, 4))
     with proctor.Client(stack.url) as client:

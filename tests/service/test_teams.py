@@ -56,7 +56,7 @@ def test_no_route_shows_or_touches_another_teams_work(lab):
     # A route with a new kind of parameter fails here until it is given one of Ada's things.
     adas = {"run_id": run.id, "base": run.id, "new": run.id, "series_name": "adas-series"}
     with proctor.Client(lab.stack.url, lab.ada) as client:
-        client.add_benchmark("adas-own", [ADD])
+        adas["name"] = client.add_benchmark("adas-own", [ADD])["name"]
         adas["webhook_id"] = client.add_webhook("http://127.0.0.1:1/adas-own")["id"]
 
     def benchmarks_offered_to(key):
