@@ -22,11 +22,13 @@ from proctor.grading.examination import Examination, Found, Steps
 from proctor.harnesses import harness_for
 from proctor.model import DEFAULT_LANGUAGE, GradingConfig, Task, Verdict
 from proctor.model.findings import TASKS_AT_ONCE, Findings, Soundness, TaskFinding, VerifyOptions
+from proctor.runs.repository_reports import note_flaky
 from proctor.sizes import batches
 from proctor.store.database import Database
 from proctor.store.packs import PackCache
 
 _MOST_CHARS = 8 << 20  # Of the tasks of one call, each of which goes out many times.
+_MOST_IMAGES = 24  # So that those of one call can all be kept from one round to the next.
 _CASES_CUT_INTO = 4
 _ITEMS_AT_ONCE = 400  # Which leaves room in the team's queue for its other calls.
 
@@ -54,6 +56,7 @@ class VerifyCall:
         options: VerifyOptions,
         queue_for: Callable[[str], str],
     ) -> None:
+        self._db, self._team = db, team
         self._options, self._queue_for = options, cache(queue_for)
         self._benchmark = benchmark = tasks if isinstance(tasks, Benchmark) else None
         check_environment(options.environment)
@@ -132,6 +135,10 @@ class VerifyCall:
             progress.record(judged)
 
     def findings(self) -> Findings:
+        for entry in self._entries:
+            finding, detail = entry.found or (None, "")
+            if finding is Soundness.FLAKY and entry.task and entry.task.tests.image:
+                note_flaky(self._db, self._team, entry.task.digest, detail)
         findings = [
             TaskFinding(
                 row=row,
@@ -148,6 +155,8 @@ class VerifyCall:
 
 
 def _size_of(entry: _Entry) -> int:
+    if entry.task and entry.task.tests.image:
+        return max(entry.task.size_in_memory, _MOST_CHARS // _MOST_IMAGES)
     return entry.task.size_in_memory if entry.task else 0
 
 

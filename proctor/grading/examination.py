@@ -29,6 +29,7 @@ from proctor.model.findings import Soundness
 
 # A test that fails half of the time then goes unseen once in 128 tasks.
 _USUAL_REPEATS = 8
+_REPEATS_IN_A_REPOSITORY = 3  # There each may take minutes.
 # Most tasks' tests fail nearly all of the first few, and then the rest are needless.
 _FIRST_MUTANTS, _MOST_MUTANTS, _FEWEST_MUTANTS = 6, 25, 3
 # A change often makes a loop endless. It gets this many times what the solution needed.
@@ -55,7 +56,9 @@ class Examination:
         pack_content: Callable[[str], bytes],
     ) -> None:
         self._task, self._config, self._pack_content = task, config, pack_content
-        self._repeats = repeats or _USUAL_REPEATS
+        self._repeats = repeats or (
+            _REPEATS_IN_A_REPOSITORY if task.tests.image else _USUAL_REPEATS
+        )
         self._bare = replace(config, judge=Judge.STANDARD, runs_controls=False)
 
     def steps(self) -> Steps:
@@ -112,7 +115,7 @@ class Examination:
             (empty,) = yield [Probe(self._bare, Work(task, self._program_of(empty_answer(task))))]
             if _has_passed(empty):
                 return Soundness.WEAK, "An answer that does nothing passes."
-        if task.language != DEFAULT_LANGUAGE:
+        if task.language != DEFAULT_LANGUAGE or task.tests.image:
             return Soundness.SOUND, ""
 
         mutants = wrong_answers.mutants(task, harness.names_tested, _MOST_MUTANTS)

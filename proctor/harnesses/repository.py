@@ -1,13 +1,14 @@
 """A team's own repository tasks: a command writes a JUnit file, and certain tests must pass."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple, cast
 
 from proctor.harnesses.harness import Harness
 from proctor.harnesses.stage import Stage
 from proctor.languages.language import Stub
+from proctor.languages.python.wrong_answers import WrongAnswer
 from proctor.model import GradingConfig, Limits, Status, Verdict
 from proctor.model.options import MOST_REPOSITORY_SECONDS
 from proctor.model.tests import InRepository, JUnit
@@ -39,6 +40,9 @@ class RepositoryHarness(Harness):
 
     def stub_stages(self, kind: Stub, config: GradingConfig, prepared: str) -> list[Stage]:
         return self.stages(diffs.DOES_NOTHING, config, prepared)
+
+    def shortcuts(self, pack_content: Callable[[str], bytes]) -> list[WrongAnswer]:
+        return []
 
     def _limits_of(self, seconds: float, memory_mb: int) -> Limits:
         disk_mb = cast(InRepository, self.task.tests).disk_mb

@@ -37,7 +37,7 @@ SHAPES = {
     "CodeContests": Shape("public_tests", further=("private_tests", "generated_tests")),
     "LiveCodeBench": Shape("public_test_cases", further=("private_test_cases",)),
 }
-IDS = ("task_id", "problem_id", "question_id", "id", "hash_id")
+IDS = ("task_id", "problem_id", "question_id", "id", "hash_id", "instance_id")
 PROMPTS = ("prompt", "question", "description", "content", "problem", "problem_statement")
 SOLUTIONS = ("canonical_solution", "solution", "gold_standard_solution")
 # Those that hold tests, or a part of them.

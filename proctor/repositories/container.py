@@ -74,7 +74,8 @@ class Container:
                 hostname="localhost",  # The only name that has an address.
                 stdin_open=True,
                 environment=_VARIABLES,
-                healthcheck={"test": ["NONE"]},
+                # Podman would take this for a check to run, and set a timer for it.
+                healthcheck=None if traits.is_podman else {"test": ["NONE"]},
                 labels={orphans.OWNER_LABEL: orphans.owner()},
                 use_config_proxy=False,
                 host_config=self._host_config(traits, runtime),

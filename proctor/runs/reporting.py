@@ -26,7 +26,7 @@ from proctor.model.report import (
 )
 from proctor.model.verdict import CANONICAL_FAILS
 from proctor.runs import checks
-from proctor.runs.repository_reports import official_scores
+from proctor.runs.repository_reports import flaky_tasks, official_scores
 from proctor.scoring.estimates import mean_with_interval, pass_at_k
 from proctor.store import chunks, lifecycle, results, routing, stored_runs, workers
 from proctor.store.database import Database
@@ -213,6 +213,11 @@ def _summary(
             f"({first_few(list(unsolved))}). They count in the score, but do not blame the model "
             "for them. `broken_tasks` in the report's JSON has each cause."
         )
+    if flaky := flaky_tasks(db, run, tasks):
+        warnings.append(
+            f"`benchmarks verify` found {counted(len(flaky), 'task')} flaky "
+            f"({first_few(list(flaky))}). A failure there counts, but may not be the model's."
+        )
     extracted = sum(tally.samples for tally in tallies if tally.extracted)
     if extracted and plan.options.extract is Extraction.AUTO:
         rescued = sum(t.samples for t in tallies if t.extracted and t.status is Status.PASSED)
@@ -225,7 +230,7 @@ def _summary(
         "metrics": {name: metric.model_dump() for name, metric in metrics.items()},
         "slices": {name: one.model_dump() for name, one in slices.items()},
         "warnings": warnings,
-        "broken_tasks": broken | unsolved or None,
+        "broken_tasks": flaky | broken | unsolved or None,
         "extracted": extracted,
         "cut_off": sum(tally.samples for tally in tallies if tally.signs & Sign.CUT_OFF),
         "cached": sum(tally.samples for tally in tallies if tally.cached),

@@ -1,18 +1,23 @@
 """What a run of patches adds to its report, and the summary file of SWE-bench's harness."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from proctor.errors import Conflict, InputError
 from proctor.extraction.signs import Sign
-from proctor.model import State, Status
+from proctor.model import State, Status, Verdict
+from proctor.model.images import REPOSITORIES
 from proctor.model.report import WITHOUT_TEST_CHANGES, Metric, Slice
-from proctor.store import results
+from proctor.sizes import batches
+from proctor.store import cache, results
 from proctor.store.database import Database
 from proctor.store.results import RunTask, Tally
 from proctor.store.stored_runs import Plan, Run
 from proctor.wording import counted, first_few
+
+_KEYS_AT_A_TIME = 500
 
 
 def official_scores(
@@ -51,6 +56,23 @@ def official_scores(
         )
     fields = {"official": official, "official_without_test_changes": without}
     return fields | {"changed_tests": changing}, warnings
+
+
+def note_flaky(db: Database, team: int, task_digest: str, why: str) -> None:
+    """No control run can show that, so what `verify` found is kept with the cached verdicts."""
+    cache.remember(db, {_flaky_key(team, task_digest): Verdict(Status.UNGRADED, why)})
+
+
+def flaky_tasks(db: Database, run: Run, tasks: Mapping[int, RunTask]) -> dict[str, str]:
+    if REPOSITORIES not in run.plan.environments:
+        return {}
+    names = {_flaky_key(run.team_id, task.digest): task.name for task in tasks.values()}
+    found = (cache.look_up(db, keys) for keys in batches(names, lambda _: 1, _KEYS_AT_A_TIME))
+    return dict(sorted((names[key], one.detail) for some in found for key, one in some.items()))
+
+
+def _flaky_key(team: int, task_digest: str) -> bytes:
+    return hashlib.sha256(f"flaky {team} {task_digest}".encode()).digest()[:20]
 
 
 def swe_bench_summary(db: Database, run: Run) -> dict[str, Any]:

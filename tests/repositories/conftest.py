@@ -35,5 +35,7 @@ def api(tmp_path_factory):
 
 
 def containers_of(api, pid):
-    owned = api.containers(all=True, filters={"label": orphans.OWNER_LABEL, "ancestor": IMAGE})
-    return [one for one in owned if one["Labels"][orphans.OWNER_LABEL].endswith(f" {pid}")]
+    owned = api.containers(all=True, filters={"label": orphans.OWNER_LABEL})
+    image = api.inspect_image(IMAGE)["Id"]
+    of_tasks = (one for one in owned if one["ImageID"] in image)
+    return [one for one in of_tasks if one["Labels"][orphans.OWNER_LABEL].endswith(f" {pid}")]

@@ -113,7 +113,9 @@ def test_a_process_left_behind_holds_up_nothing_and_ends_with_it(host):
     assert (tried.log, tried.stopped) == ("done\n", None)
 
 
-@pytest.mark.parametrize("make", [f"ln -s {__file__}", "mkfifo", "mkdir", "ln -s report"], ids=range(4))
+@pytest.mark.parametrize(
+    "make", [f"ln -s {__file__}", "mkfifo", "mkdir", "ln -s report"], ids=range(4)
+)
 def test_only_a_plain_file_of_its_own_is_read_as_a_report(host, make):
     assert run(host, f"{make} report", report="report").report is None
 

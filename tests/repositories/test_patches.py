@@ -5,7 +5,10 @@ import os
 
 import pytest
 
+from devtools.reference import read_rows, write_rows
 from proctor.errors import InputError
+from proctor.harnesses.swe_bench import SweBenchHarness
+from proctor.model import Status, Verdict
 from proctor.service.local import Local
 from proctor.settings import Settings
 from tests import commands
@@ -39,6 +42,11 @@ def local(api):
 def graded(local, samples, *tasks):
     report = local.evaluate(samples, problems=list(tasks))
     return report, list(local.results(report.id))
+
+
+def needing_a_network(task):
+    online = "python3 -c 'import socket; socket.gethostbyname(\"no.invalid\")' && python3"
+    return task | {"eval_script": task["eval_script"].replace("python3", online)}
 
 
 def statuses(rows):
@@ -97,8 +105,7 @@ def test_swe_bench_gives_the_official_score_and_that_without_changes_to_tests(lo
     given = [fuzzy, CHEAT, adds_the_same_file, BREAKS_ANOTHER, DOES_NOT_APPLY, None, FIX, FIX]
     samples = [row for n, patch in enumerate(given) for row in predictions(patch, number=n)]
     tasks = [swe_bench_task(n) for n in range(10)]
-    online = "python3 -c 'import socket; socket.gethostbyname(\"no.invalid\")' && python3"
-    tasks[6]["eval_script"] = tasks[6]["eval_script"].replace("python3", online)
+    tasks[6] = needing_a_network(tasks[6])
     tasks[7] |= {"image": "proctor-tests/missing:1"}
     report, rows = graded(local, samples, *tasks)
 
@@ -123,6 +130,37 @@ def test_swe_bench_gives_the_official_score_and_that_without_changes_to_tests(lo
     assert (summary["total_instances"], numbers["incomplete_ids"]) == (10, [8, 9])
     assert (numbers["resolved_ids"], numbers["unresolved_ids"]) == ([0, 1], [2, 3, 6])
     assert (numbers["error_ids"], numbers["empty_patch_ids"]) == ([4, 7], [5])
+
+
+def test_verify_finds_tasks_that_need_a_network_or_cannot_fail(local, tmp_path):
+    tasks = [
+        swe_bench_task(0),
+        needing_a_network(swe_bench_task(1)),
+        swe_bench_task(2, FAIL_TO_PASS=["tests/test_double.py::test_double"]),
+        own_task(canonical_solution=NO_FIX, must_pass=["test_add"]),
+    ]
+    given, out = write_rows(tmp_path / "tasks.jsonl", tasks), tmp_path / "findings.jsonl"
+    commands.run("benchmarks", "verify", "--problems", given, "--repeat", 1, "--out", out)
+    rows = read_rows(out)
+    assert [row["finding"] for row in rows] == ["sound", "solution_fails", "weak", "solution_fails"]
+    assert "network" in rows[1]["detail"]
+
+
+def test_a_report_names_a_task_that_verify_found_flaky(local, monkeypatch):
+    results = iter(
+        [True, False]
+    )  # No test could be flaky on cue, in containers that share nothing.
+
+    def on_cue(*_):
+        return Verdict(Status.PASSED if next(results) else Status.WRONG_ANSWER)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(SweBenchHarness, "_on_log", on_cue)
+        tasks = write_rows(local.settings.home / "tasks.jsonl", [swe_bench_task()])
+        commands.run("benchmarks", "verify", "--problems", tasks, "--repeat", 2)
+    report = local.evaluate(predictions(""), problems=[swe_bench_task()])
+    assert "1 of 2" in report.broken_tasks["lab__calc-1"]
+    assert report.official == {"pass@1": 0}
 
 
 def test_several_patches_for_a_task_give_pass_at_k_and_no_summary(local):
