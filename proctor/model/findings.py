@@ -44,7 +44,9 @@ class VerifyOptions(BaseModel):
 
     benchmark: str | None = Field(None, description="Without one, the body is a file of tasks.")
     start: int = Field(0, ge=0, description="The place of the first task that is to be verified.")
-    repeat: int | None = Field(None, ge=1, le=100, description="Runs of a solution. Default: 8.")
+    repeat: int | None = Field(
+        None, ge=1, le=100, description="Runs of a solution. Default: 8, or 3 for a patch."
+    )
     judge: Judge = Field(Judge.STANDARD, description="Tests that it cannot take are `bad_tests`.")
     timeout: float | None = None
     memory: int | None = None

@@ -5,12 +5,15 @@ import socket
 import subprocess
 import threading
 import time
+from contextlib import suppress
 
 import pytest
+from docker.errors import APIError
 
 from devtools.reference import write_rows
 from devtools.stack import PROCTOR, clean_environment
 from proctor.errors import Unavailable
+from proctor.grading import trial_runner
 from proctor.grading.cancelling import Cancellation, Cancelled
 from proctor.grading.trial_runner import TrialRunner
 from proctor.model import Limits
@@ -126,11 +129,15 @@ def test_a_full_disk_is_our_fault(host, monkeypatch):
         run(host, "true")
 
 
+SLEEP = "touch /asleep; sleep 6000"
+
+
 def while_it_sleeps(api, act):
     def wait_and_act():
         def sleeping():
             for one in containers_of(api, os.getpid()):
-                if one["State"] == "running" and "sleep 4.5" in str(api.top(one["Id"])):
+                with suppress(APIError):
+                    list(api.get_archive(one["Id"], "/asleep")[0])
                     return one["Id"]
             return None
 
@@ -139,20 +146,28 @@ def while_it_sleeps(api, act):
     threading.Thread(target=wait_and_act, daemon=True).start()
 
 
-def test_a_container_that_is_killed_from_outside_is_tried_again(host, api):
+def test_a_container_that_is_killed_from_outside_is_tried_again(host, api, monkeypatch):
     while_it_sleeps(api, api.kill)
-    tried = run(host, "sleep 4.5; echo done")
-    assert (tried.log, tried.stopped) == ("done\n", None)
+    starts, carry_out = [], trial_runner.carry_out
+
+    def sleeping_at_first(trial, container, *, is_last_try):
+        starts.append(container)
+        script = "echo done" if is_last_try else SLEEP
+        return carry_out(trial._replace(script=script), container, is_last_try=is_last_try)
+
+    monkeypatch.setattr(trial_runner, "carry_out", sleeping_at_first)
+    tried = run(host, "", 6000)
+    assert (tried.log, tried.stopped, len(starts)) == ("done\n", None, 2)
 
 
 def test_stopping_and_cancelling_end_it_and_blame_nobody(host, api):
     cancellation = Cancellation()
     while_it_sleeps(api, lambda _: cancellation.cancel())
     with pytest.raises(Cancelled):
-        run(host, "sleep 4.5e3", 6000, cancellation)
+        run(host, SLEEP, 6000, cancellation)
     while_it_sleeps(api, lambda _: host.close())
     with pytest.raises(Unavailable, match="stopping"):
-        run(host, "sleep 4.5e3", 6000)
+        run(host, SLEEP, 6000)
 
 
 def test_nothing_is_left_after_proctor_is_killed(api, tmp_path, home):
@@ -167,3 +182,16 @@ def test_nothing_is_left_after_proctor_is_killed(api, tmp_path, home):
         finally:
             process.kill()
     eventually(lambda: not containers_of(api, process.pid))
+
+
+def test_a_dead_engine_is_our_fault(host, api, monkeypatch):
+    def lose_the_engine(container):
+        def refuse(*_, **__):
+            raise ConnectionRefusedError
+
+        monkeypatch.setattr(host._api, "send", refuse)
+        api.remove_container(container, force=True)
+
+    while_it_sleeps(api, lose_the_engine)
+    with pytest.raises(Unavailable, match="does not answer"):
+        run(host, SLEEP, 6000)
