@@ -1,6 +1,6 @@
 """Ten minutes of mixed use of the full stack, with the API capped at 512 MiB a process.
 
-It exits with 1 on a 500, a wrong verdict, or memory that grows. It needs root, for the cap.
+It exits with 1 on a 500, a wrong or missing verdict, or memory that grows. It needs root, for the cap.
 """
 
 import argparse
@@ -40,8 +40,12 @@ class User:
         self.counts[f"status {response.status_code}"] += 1
 
     def _check(self, rows: Rows, expected_count: int) -> None:
-        self.counts["verdicts"] += len(rows)
-        self.counts["wrong"] += len(reference.disagreements(rows)) + abs(expected_count - len(rows))
+        graded = [row for row in rows if row.get("status") != "ungraded"]
+        self.counts["verdicts"] += len(graded)
+        self.counts["ungraded"] += len(rows) - len(graded)
+        self.counts["wrong"] += len(reference.disagreements(graded)) + abs(
+            expected_count - len(rows)
+        )
 
     def _graded_run(self, rows: Rows) -> str:
         options = {"extract": "none", "cache": False}
@@ -145,6 +149,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--processes", type=int, default=1, help="of the API, and of the worker")
+    parser.add_argument("--sandbox", default="docker")
     asked = parser.parse_args()
     with (
         memory_cgroup(_CAP_BYTES * asked.processes) as capped,
@@ -154,7 +159,7 @@ def main() -> int:
         stack.redis()
         # A shell joins the group and becomes the API, so that all of its memory is counted.
         api = stack.serve(before=("sh", "-c", 'echo $$ > "$0" && exec "$@"', capped))
-        stack.worker("--sandbox", "docker", "--languages", "python")
+        stack.worker("--sandbox", asked.sandbox, "--languages", "python")
         apis = list(own_processes(api.process.pid))
         counts, memory = soak(stack.url, apis, 60 * asked.minutes)
         peak, log = sum(map(peak_mb, apis)), api.log.read_text()
@@ -169,6 +174,7 @@ def main() -> int:
         "replies with 500": counts["status 500"],
         "tracebacks in the API's log": log.count("Traceback"),
         "wrong verdicts": counts["wrong"],
+        "samples left ungraded": counts["ungraded"],
         "growth of memory": int(last > _MOST_GROWTH * second),
     }
     print("; ".join(f"{name}: {count}" for name, count in faults.items()))
