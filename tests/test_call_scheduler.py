@@ -48,3 +48,22 @@ def test_a_call_that_was_sent_to_a_build_ends_once_no_worker_has_that(monkeypatc
     alive.clear()
     calls.tend()
     assert "this build of mine have gone" in str(future.exception(0))
+
+
+def test_in_a_crowd_a_call_is_cut_only_for_the_slots_that_it_can_expect(monkeypatch):
+    worker = scheduler.workers.WorkerInfo("one", 64, ["python"], "native")
+    monkeypatch.setattr(scheduler.workers, "alive", lambda _: [worker])
+    monkeypatch.setattr(scheduler.teams, "all_teams", lambda _: [])
+    queues = LocalCallQueues()
+    calls = scheduler.CallScheduler(None, queues)
+    config = BatchConfig("python", GradingConfig(1, Judge.STRICT, Limits(), cache=False))
+    item = Item(config, Work(Task("t", "", RunToEnd("assert f()"), "f"), Program("f = 1")), 10)
+    for _ in range(20):
+        calls.submit([item] * 64)
+    sizes = []
+    for _ in range(120):
+        batch = Batch.from_json(queues.take(["python"]))
+        sizes.append(len(batch.to_grade))
+        queues.answer(batch.scheduler, json.dumps(Answer(batch.id, [])))
+        calls._hear_one()
+    assert (sizes[0], max(sizes)) == (1, 16)

@@ -33,7 +33,7 @@ _CASES_PER_SLOT, _MOST_CHARS, _LONGEST_WAIT = 512, 256 << 20, 10.0
 # A slot sends a heartbeat every second. After this long without one, its batch is sent again, and
 # after the second figure without one from any slot of its environment, its call fails.
 _RESEND_SECONDS, _SILENCE_SECONDS = 3.0, 30.0
-_MOST_FAULTS = 3
+_MOST_FAULTS, _FEWEST_PIECES = 3, 4
 _LONG_PAUSE_SECONDS = 2.0
 # For the running mean of a team's seconds for a batch.
 _FIRST_GUESS_SECONDS, _BATCHES_REMEMBERED = 0.02, 8
@@ -151,9 +151,11 @@ class CallScheduler:
                 out.long_in[environment] < slots or not out.long_of_team[team]
             )
 
+        # A call is cut only for the slots that it can expect, since each batch costs Redis time.
+        expected = max(slots // max(len(self._calls), 1), min(slots, _FEWEST_PIECES))
         turn = self._backlog.next_turn(
             environment,
-            slots,
+            expected,
             out.of_team,
             self._weights,
             slot_is_free=out.short_in[environment] < slots,
