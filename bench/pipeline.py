@@ -73,6 +73,7 @@ def measure_rates(name: str, tree: Path) -> None:
                 before = seconds_of_postgres(stack)
                 reports = [client.wait(submit(client, _SAMPLES, cache)) for _ in range(3)]
                 of_postgres = seconds_of_postgres(stack) - before
+                assert all(one.state == "completed" for one in reports), reports[0].error
                 rate = _SAMPLES / statistics.median(one.seconds or 0 for one in reports)
                 cost = f", and {of_postgres / 3 / _SAMPLES * 1e6:.0f} µs of its CPU each"
                 print(
@@ -97,6 +98,7 @@ def measure_slots(name: str, tree: Path) -> None:
         with suppress(TimeoutError):
             client.wait(run, timeout=_MOST_SECONDS)
         report = client.cancel(run)
+    assert report.state != "failed", report.error
     slots, graded, seconds = _WORKERS * _SLOTS_EACH, report.samples.graded, report.seconds or 0
     print(
         f"{name:<10} {slots} slots graded {graded:,} samples in {seconds:.1f} s, "

@@ -1,6 +1,6 @@
 """Ten minutes of mixed use of the full stack, with the API capped at 512 MiB a process.
 
-It exits with 1 on a 500, a wrong or missing verdict, or memory that grows. It needs root, for the cap.
+It exits with 1 on a 500, a wrong or missing verdict, or memory that grows. The cap needs root.
 """
 
 import argparse

@@ -27,12 +27,17 @@ def run(_: Sandbox, jobs: Sequence[Job], budget: float) -> list[Outcome]:
     return [Outcome(Ending.REPORTED, 0, _SECONDS, finding) for finding in findings]
 
 
+def start(sandbox: Any, backend: object, spec: object, *_: object) -> None:
+    sandbox.spec = spec  # The pool of 0.2.0 reads it.
+
+
 def do_nothing(*_: object, **__: object) -> None:
     pass
 
 
 if __name__ == "__main__":
-    unused: dict[str, Any] = dict.fromkeys(("__init__", "boot", "interrupt", "close"), do_nothing)
+    methods: dict[str, Any] = dict.fromkeys(("boot", "interrupt", "close"), do_nothing)
+    methods["__init__"] = start
     runtime = Runtime("python", "native", "a stand-in", None, "none")
-    with mock.patch.multiple(Sandbox, create=True, run=run, runtime=runtime, **unused):
+    with mock.patch.multiple(Sandbox, create=True, run=run, runtime=runtime, **methods):
         main()
