@@ -22,7 +22,6 @@ _STARTS_AS_CASES = re.compile(
 _STARTS_AS_DATA = re.compile(r"""[\[{]\s*+["'{\]]|"(?!"")""")
 _OF_CODE = ("assert_case", "functional", "pytest")  # The members that verl and rllm keep it in.
 _PYTHON_3 = (3, "PYTHON3")  # Among the languages of CodeContests' solutions.
-_OF_LEETCODE = re.compile(r"\bSolution\(\)")
 
 
 class Place(NamedTuple):
@@ -81,9 +80,6 @@ def _adopt(row: TaskRow, fields: dict[str, Any]) -> None:
     row.is_published = row.may_repeat = True
     for name, value in (fields | {"task_id": id_of(row)}).items():
         row.put(name, value)
-    is_of_leetcode = _OF_LEETCODE.search(str(row.get_large("test")))
-    if is_of_leetcode and not row.has("prelude"):  # Their judges put these before each program.
-        row.put("prelude", "leetcode")
 
 
 def _our_fields_in(value: Any, field: str, row: TaskRow) -> dict[str, Any]:
@@ -115,7 +111,12 @@ def _our_fields_among(members: dict[str, Any], field: str, row: TaskRow) -> dict
     has_cases = any(any(members.get(name, ())) for name in ("inputs", "outputs"))
     if has_cases or len(members.keys() & set(_OF_CODE)) > 1:
         raise BadTests(f'its {field} has both "{kind}" and other tests. Keep one kind.')
-    return {"test": members[kind]} | ({"runner": "pytest"} if kind == "pytest" else {})
+    fields = {"test": members[kind]}
+    if kind == "pytest":
+        fields["runner"] = "pytest"
+    elif kind == "functional" and "Solution()" in str(members[kind]) and not row.has("prelude"):
+        fields["prelude"] = "leetcode"  # rllm's judge puts the like before each program.
+    return fields
 
 
 def _listed(value: Any) -> list[Any]:
