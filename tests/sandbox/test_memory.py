@@ -183,6 +183,7 @@ def test_a_worker_in_a_container_never_meets_its_memory_limit(stack, redis_insta
     container = [
         *("docker", "run", "--rm", "--name", name, "-m1400m", "--memory-swap=1400m"),
         *("--network=host", "--security-opt=seccomp=unconfined", "--user=0", "--entrypoint="),
+        "--cpu-shares=8192",  # Or on a busy host all its processes would share one's turn.
         *(f"--volume={folder}:{folder}:ro" for folder in shown),
         f"--volume={stack.folder}:{stack.folder}",
         *(f"--env={variable}" for variable in stack.environment if "PROCTOR_" in variable),
