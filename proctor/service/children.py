@@ -181,14 +181,21 @@ def _be_a_child() -> None:
     # Imports make many objects and little garbage, and looking for it is slow.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    try:
-        with suppress(KeyboardInterrupt, EOFError):
+    failure = None
+    with suppress(KeyboardInterrupt, EOFError):
+        try:
             pickled_job = pickle.load(sys.stdin.buffer)
             threading.Thread(target=end_with_parent, daemon=True).start()
             job = pickle.loads(pickled_job)  # This does the imports.
             gc.freeze()
             job(lambda message: _send(to_parent, message))
-    except ProctorError as error:
-        kind = InputError if isinstance(error, InputError) else Unavailable
-        _send(to_parent, kind(str(error)))  # Not every subclass pickles.
+        except ProctorError as error:
+            kind = InputError if isinstance(error, InputError) else Unavailable
+            failure = kind(str(error))  # Not every subclass pickles.
+        finally:
+            # It is ending anyway, and its parent answers a failure by interrupting them all.
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, signal.SIG_IGN)
+    if failure:
+        _send(to_parent, failure)
         sys.exit(1)
