@@ -90,6 +90,17 @@ def test_every_container_has_requests_and_a_memory_limit(sandbox):
         assert container["resources"]["limits"]["memory"]
 
 
+def test_a_worker_is_told_its_sidecars_memory_unless_a_setting_tells_it():
+    def source(*values):
+        pod = rendered(*values)["Deployment", "lab-worker"]["spec"]["template"]["spec"]
+        variables = {one["name"]: one for one in pod["containers"][0]["env"]}
+        return variables.get("PROCTOR_MEMORY_MB", {}).get("valueFrom")
+
+    limit = {"containerName": "docker", "resource": "limits.memory", "divisor": "1Mi"}
+    assert source() == {"resourceFieldRef": limit}
+    assert source("env.PROCTOR_MEMORY_MB=4096") is None
+
+
 def test_the_pull_policy_and_secrets_reach_every_image():
     chart = rendered("nightly.enabled=true", "imagePullPolicy=Never", "imagePullSecrets[0].name=a")
     assert {one.get("imagePullPolicy") for one in containers_of(chart)} == {"Never"}

@@ -35,6 +35,12 @@ spec:
           {{- if $docker }}
             - {name: DOCKER_HOST, value: "unix:///run/engine/docker.sock"}
             - {name: DOCKER_CONFIG, value: /run/registry}
+            {{- if not .Values.env.PROCTOR_MEMORY_MB }}
+            # The worker cannot see the limit on the sidecar, where its sandboxes are.
+            - name: PROCTOR_MEMORY_MB
+              valueFrom:
+                resourceFieldRef: {containerName: docker, resource: limits.memory, divisor: 1Mi}
+            {{- end }}
           {{- end }}
           {{- if not $docker }}
           resources: {{- toYaml .Values.worker.resources | nindent 12 }}
