@@ -43,6 +43,15 @@ def test_an_ordinary_engine_gets_every_limit(docker):
     assert (config["NanoCpus"], config["SecurityOpt"]) == (10**9, ["no-new-privileges"])
 
 
+def test_the_kernel_has_dockers_limits(docker):
+    """An engine may accept a limit and not set it. Each cgroup version has its own files."""
+    files = ["pids.max", "memory.max", "pids/pids.max", "memory/memory.limit_in_bytes"]
+    read = f"import os; os.chdir('/sys/fs/cgroup'); answer = [int(open(name).read()) for name in {files} if os.path.exists(name)]"
+    with closing(Box("docker-no-landlock")) as box:
+        config = started_with(box)
+        assert box.value_of(read) == [config["PidsLimit"], config["Memory"]]
+
+
 def test_a_rootless_engine_with_no_cpu_controller_grades_within_the_other_limits(says):
     says("info", ROOTLESS | {"CpuCfsQuota": False})
     with closing(Box("docker")) as box:
