@@ -28,6 +28,7 @@ def main(model: str, file: str) -> None:
         max_steps=1,
         logging_steps=1,
         max_completion_length=128,
+        temperature=0.5,  # Above that, a very small model seldom earns anything.
         use_cpu=True,
         bf16=False,
         report_to="none",
