@@ -34,7 +34,7 @@ pytestmark = pytest.mark.thorough
 @pytest.fixture
 def host(api):
     yield ContainerHost(Settings.load(), serves_others=False)
-    assert not containers_of(api, os.getpid())
+    eventually(lambda: not containers_of(api, os.getpid()))  # The engine may still be removing it.
 
 
 def run(host, script, seconds=60, cancellation=None, report=""):
@@ -190,7 +190,7 @@ def test_a_dead_engine_is_our_fault(host, api, monkeypatch):
             raise ConnectionRefusedError
 
         monkeypatch.setattr(host._api, "send", refuse)
-        api.remove_container(container, force=True)
+        api.kill(container)
 
     while_it_sleeps(api, lose_the_engine)
     with pytest.raises(Unavailable, match="does not answer"):

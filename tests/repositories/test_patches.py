@@ -6,6 +6,7 @@ import os
 import pytest
 
 from devtools.reference import read_rows, write_rows
+from devtools.stack import wait_until
 from proctor.errors import InputError
 from proctor.harnesses.swe_bench import SweBenchHarness
 from proctor.model import Status, Verdict
@@ -36,7 +37,7 @@ pytestmark = pytest.mark.thorough
 def local(api):
     with Local(Settings.load(workers=2)) as local:
         yield local
-    assert not containers_of(api, os.getpid())
+    wait_until(lambda: not containers_of(api, os.getpid()))  # The engine may still be removing one.
 
 
 def graded(local, samples, *tasks):
