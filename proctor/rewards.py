@@ -111,7 +111,8 @@ class _Rewarding:
             if "test_list" in given and _SOLUTION_OF_MBPP in given:
                 given.setdefault("canonical_solution", given[_SOLUTION_OF_MBPP])
             return {name: given[name] for name in given if name not in IDS} | {"code": reply}
-        task_id = next((str(given[name]) for name in IDS if name in given), "")
+        names = IDS if self._options.get("benchmark") or not row.keys() & set(OF_TESTS) else IDS[:1]
+        task_id = next((str(given[name]) for name in names if name in given), "")
         # A bare number would be taken for a task of HumanEval.
         if task_id and (self._options.get("benchmark") or "/" in task_id):
             return {"task_id": task_id, "completion": reply}

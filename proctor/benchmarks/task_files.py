@@ -97,17 +97,20 @@ def task_in(row: TaskRow, *, id_if_it_has_none: str) -> Task:
 
 
 def _task_and_loader(row: TaskRow, id_if_it_has_none: str = "") -> tuple[Task, Loader]:
-    of_its_set = [place.shape for place in shapes.places_in(row)]
+    may_be_left_out = shapes.is_of_a_training_set(row)
     try:
+        of_its_set = [place.shape for place in shapes.places_in(row)]
         shapes.put_in_our_fields(row)
         if id_if_it_has_none and not (row.has("task_id") or row.has("stop_tokens")):
             row.put("task_id", id_if_it_has_none)
-        # Where none fits, HumanEval's says what is missing.
-        loader = next((one for one in _LOADERS if one.recognises(row)), humaneval.LOADER)
+        loader = next((one for one in _LOADERS if one.recognises(row)), None)
+        if loader is None and may_be_left_out:
+            raise BadTests("it has no tests.")
+        loader = loader or humaneval.LOADER  # That says what is missing.
         task = shapes.completed(loader.task_from(row), row, of_its_set)
         harness_for(task).validate()
-    except BadTests as error:
-        if isinstance(error, Unusable) or not row.is_published:
+    except ValueError as error:
+        if isinstance(error, Unusable | TooLarge) or not (may_be_left_out or row.is_published):
             raise
         raise Unusable(shapes.id_of(row), f"with faulty tests: {error}", str(error)) from None
     is_ours = loader in (own_tasks.WITH_A_TEST, own_tasks.WITH_CASES, humaneval.LOADER)

@@ -113,7 +113,7 @@ def _task_of(row: TaskRow) -> Task | Verdict:
     try:
         of_its_set = [place.shape for place in shapes.places_in(row)]
         shapes.put_in_our_fields(row)
-        task_from = _kind_of(row, has_tests=bool(of_its_set))
+        task_from = _kind_of(row)
         task = task_from and shapes.completed(task_from(row), row, of_its_set)
         if task:
             harness_for(task).validate()
@@ -130,7 +130,7 @@ def _task_of(row: TaskRow) -> Task | Verdict:
     return replace(task, prompt="") if task.form is AnswerForm.PROGRAM else task
 
 
-def _kind_of(row: TaskRow, *, has_tests: bool) -> Callable[[TaskRow], Task] | None:
+def _kind_of(row: TaskRow) -> Callable[[TaskRow], Task] | None:
     """What makes its task. None if it has no kind of tests, or two."""
     has_cases, has_test = (row.get_large(name) is not None for name in ("cases", "test"))
     if has_cases:
@@ -140,7 +140,8 @@ def _kind_of(row: TaskRow, *, has_tests: bool) -> Callable[[TaskRow], Task] | No
     for family in (livecodebench, contests):
         if family.LOADER.recognises(row):
             return partial(_of_a_data_set, family.tests_of)
-    return _with_test if has_tests else None  # They are empty, and it says so.
+    has_empty_tests = any(row.get_large(name) is not None for name in OF_TESTS)
+    return _with_test if has_empty_tests else None  # It says so.
 
 
 def _with_cases(row: TaskRow) -> Task:

@@ -46,7 +46,7 @@ Steps = Generator[list[Probe], list[Verdict], Found]
 
 
 class Examination:
-    """`config` is that of the task's samples. Only its solution meets the strict judge."""
+    """`config` is that of the task's samples."""
 
     def __init__(
         self,
@@ -59,7 +59,7 @@ class Examination:
         self._repeats = repeats or (
             _REPEATS_IN_A_REPOSITORY if task.tests.image else _USUAL_REPEATS
         )
-        self._bare = replace(config, judge=Judge.STANDARD, runs_controls=False)
+        self._bare = replace(config, runs_controls=False)
 
     def steps(self) -> Steps:
         """Send it the verdicts on each list of probes that it yields."""

@@ -140,10 +140,28 @@ class _Progress:
         self._language, self._tests, self._source, self._config = language, tests, source, config
         self._verdicts: list[Verdict] = []  # One for each case so far.
         self._has_failed = False
+        self._withholds_private = False  # From the process that answers the public cases.
 
     @property
     def _cases_left(self) -> Sequence[Case]:
-        return self._tests.cases[len(self._verdicts) :]
+        cases, first_private = (
+            self._tests.cases[len(self._verdicts) :],
+            self._tests.rules.first_private,
+        )
+        if first_private and self._withholds_private and not self._is_private:
+            return cases[: first_private - self._number]
+        return cases
+
+    def _could_show_a_private_case(self, failure: Verdict) -> bool:
+        """A function's process is given all of its calls, and a failure's words are its own."""
+        rules, last = self._tests.rules, self._tests.first_number + len(self._tests.cases) - 1
+        has_seen_one = rules.function and last >= (rules.first_private or math.inf)
+        is_shown = not self._is_private and failure.status not in (Status.TIMEOUT, Status.UNGRADED)
+        return bool(has_seen_one and is_shown and not self._withholds_private)
+
+    def _again_without_private_cases(self) -> Stage:
+        self._verdicts, self._has_failed, self._withholds_private = [], False, True
+        return self.next_stage()
 
     def next_stage(self) -> Stage:
         language, rules, cases = self._language, self._tests.rules, self._cases_left
@@ -155,7 +173,11 @@ class _Progress:
 
         def after_running(outcome: Outcome) -> Verdict | Stage:
             runs = runs_in(language, job, outcome, self._config, rules, len(cases))
-            return runs if isinstance(runs, Verdict) else self._judge(runs)
+            if not isinstance(runs, Verdict):
+                return self._judge(runs)
+            has_run = runs.status is not Status.COMPILE_ERROR
+            is_in_doubt = has_run and self._could_show_a_private_case(runs)
+            return self._again_without_private_cases() if is_in_doubt else runs
 
         done = len(self._verdicts)
         so_far = together(self._verdicts)._replace(tests_total=done) if done else None
@@ -180,6 +202,8 @@ class _Progress:
             if verdict.status is Status.PASSED:
                 self._add(Verdict(Status.PASSED, "", run.seconds, tests_passed=1), run)
                 continue
+            if self._could_show_a_private_case(verdict):
+                return self._again_without_private_cases()
             self._add(self._on_failed_case(verdict, run), run)
             if self._config.stop_early or verdict.status is Status.UNGRADED:
                 return together(self._verdicts)

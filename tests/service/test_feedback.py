@@ -92,9 +92,13 @@ def test_a_compilers_errors_are_the_traceback(stack):
 
 def test_private_tests_stay_private():
     tells = "def f(n):\n    print(n)\n    raise KeyError(n)"
-    reads_ahead = (
-        "import sys\nclass Solution:\n    def f(self, n):\n        print(n, open(3).read())"
-    )
+    reads_ahead = """
+class Solution:
+    def f(self, n):
+        unread = sys._getframe(1).f_locals["calls"].peek(99)
+        print(unread)
+        raise ValueError(unread)
+"""
     with Local(Settings.load()) as local:
 
         def row_for(code, **where):
@@ -115,7 +119,8 @@ def test_private_tests_stay_private():
             "n = input()\nprint(n)\nassert n == '1', n", problems=[livecodebench_row("t", *pairs)]
         )
         assert [test["passed"] for test in echoed["tests"]] == [True, False]
-        row_for(reads_ahead, problems=[livecodebench_row("t", *pairs, function="f")])
+        peeked = row_for(reads_ahead, problems=[livecodebench_row("t", *pairs, function="f")])
+        assert peeked["traceback"].endswith("ValueError: b''")
 
 
 def test_results_by_task_have_the_pass_rate_and_one_passing_sample(server, client, tmp_path):

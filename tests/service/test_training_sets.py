@@ -120,6 +120,36 @@ def test_a_published_row_with_faulty_tests_is_left_out_and_named():
     assert "does not parse" in found.omitted["bad"]
 
 
+FAULTY = [
+    {"id": "b", "test_cases": None},
+    {"id": "b", "test_cases": []},
+    {"id": "b", "unit_tests": '["assert add('},
+    {"question_id": "b", "question": "?", "test": None},
+    {"question_id": "b", "question": "?", "test": "{'stdin': ['1'], 'std"},
+    {"problem_id": "b", "verification_info": {"language": "python", "test_cases": None}},
+    {"id": "1/B", "official_tests": None},
+    {"id": "b", "reward_model": {"ground_truth": None}},
+]
+
+
+@pytest.mark.parametrize("faulty", FAULTY)
+def test_a_row_with_no_usable_tests_costs_the_others_nothing(server, faulty):
+    good = {
+        "id": "good",
+        "test_cases": ASSERTS,
+        "cases": float("nan"),
+        "official_tests": float("nan"),
+    }
+    found = read_tasks(source(lines([good, faulty])))
+    assert ([task.task_id for task in found.tasks], len(found.omitted)) == (["good"], 1)
+    columns = {name: [good.get(name), faulty.get(name)] for name in good | faulty}
+    assert Reward(server.url)([ADD, ADD], **columns) == [1, None]
+
+
+def test_a_piece_that_checks_nothing_earns_nothing(server):
+    assert rewards_for(server, ["x = 1"], {"test": [*ASSERTS, "print('All tests passed')"]}) == [0]
+
+
 def test_functional_tests_of_leetcode_have_its_imports_and_nodes(server):
     tests = "def check(candidate):\n    assert is_same_list(candidate(tree_node([1, None, 2, 3])), list_node([1, 2, 3]))\ncheck(Solution().walk)"
     right = """
@@ -171,6 +201,10 @@ def test_a_reply_gains_nothing_by_changing_the_tasks_files(server):
     assert rewards_for(server, [empties], row, judge="standard") == [1]
     assert rewards_for(server, [empties], row) == [None]
     assert rewards_for(server, [empties, COUNTS], row) == [0, 1]
+    listing = EXERCISE | {
+        "test": "import glob\nfor one in glob.glob('texts/*'): assert count(one) == 3"
+    }
+    assert rewards_for(server, ["import shutil\nshutil.rmtree('texts')"], listing) == [None]
     rewrites = "open('checking.py', 'w').write('twice = lambda _: 6')\ndef count(path): return 0"
     row = EXERCISE | {"test": "from checking import twice\nassert twice('texts/poem.txt') == 6"}
     assert rewards_for(server, [rewrites, COUNTS], row) == [0, 1]

@@ -29,7 +29,7 @@ def check(stdin, expected, output):
 
 
 def recognises(row: TaskRow) -> bool:
-    return row.get_large("official_tests") is not None
+    return row.has("official_tests") or (row.has("examples") and row.has("input_mode"))
 
 
 def tests_of(row: TaskRow, task_id: str) -> Cases:

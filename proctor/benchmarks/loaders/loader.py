@@ -41,7 +41,9 @@ class TaskRow:
         position: int = 0,
     ) -> None:
         self._row, self._mapping, self._usual_language = row, mapping, language
-        self._values = {simple(key): value for key, value in row.items()}
+        self._values = {
+            simple(key): None if _is_nan(value) else value for key, value in row.items()
+        }
         self.packer, self.position = packer or Packer(), position
         self.may_repeat = False  # A loader says so, where published files repeat a task exactly.
         self.is_published = False  # It came in the shape of a published set, and not in ours.
@@ -58,11 +60,15 @@ class TaskRow:
             raise TooLarge(f"its {name} has more than 4 MiB. Only a task's cases may.")
         if name == "task_id" and type(value) in (int, float):
             return str(value).removesuffix(".0")  # pandas may have made it a float.
-        return None if isinstance(value, float) and math.isnan(value) else value
+        return value
 
     def get_large(self, name: str) -> Any:
         """It may be `Spooled`."""
         return self._values.get(simple(self._mapping.get(name, name)))
+
+    def has_a_column(self, name: str) -> bool:
+        """Though it may be null here."""
+        return simple(self._mapping.get(name, name)) in self._values
 
     def get_json(self, name: str) -> Any:
         if name not in self._parsed:
@@ -70,7 +76,7 @@ class TaskRow:
         return self._parsed[name]
 
     def has(self, name: str) -> bool:
-        """A table has an empty cell or NaN where a row lacks a field."""
+        """A table has an empty cell where a row lacks a field."""
         value = self.get_large(name)
         return value is not None and (
             isinstance(value, Spooled) or self.get(name) not in (None, "")
@@ -108,12 +114,17 @@ class TaskRow:
         return language if isinstance(language, str) else ""
 
 
+def _is_nan(value: object) -> bool:
+    """pandas has that where a row lacks a field."""
+    return isinstance(value, float) and math.isnan(value)
+
+
 def as_json(value: Any, what: str) -> Any:
     """Files often hold data as text: JSON, packed or not, or as Python printed it.
 
     The result may be `Spooled`.
     """
-    if isinstance(value, float) and math.isnan(value):
+    if _is_nan(value):
         return None
     if not isinstance(value, str | SpooledText):
         return value

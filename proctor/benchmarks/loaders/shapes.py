@@ -21,6 +21,10 @@ _STARTS_AS_CASES = re.compile(
 )
 _STARTS_AS_DATA = re.compile(r"""[\[{]\s*+["'{\]]|"(?!"")""")
 _OF_CODE = ("assert_case", "functional", "pytest")  # The members that verl and rllm keep it in.
+_OF_TRAINING_SETS = (
+    *("test", "test_code", "test_cases", "unit_tests", "official_tests"),
+    *("verification_info", "ground_truth", "reward_model"),
+)
 _PYTHON_3 = (3, "PYTHON3")  # Among the languages of CodeContests' solutions.
 
 
@@ -53,6 +57,12 @@ def holds_cases(value: Any) -> bool:
     first = next(iter(value), None) if is_list(value) else value
     names = ("input", "inputs", "stdin")
     return isinstance(first, dict) and any(first.get(name) is not None for name in names)
+
+
+def is_of_a_training_set(row: TaskRow) -> bool:
+    """Whatever its tests hold. Such sets have faulty rows, which must not cost them the rest."""
+    has_their_id = not row.has("task_id") and any(map(row.has, (*IDS, "question", "reward_model")))
+    return has_their_id and any(map(row.has_a_column, _OF_TRAINING_SETS))
 
 
 def put_in_our_fields(row: TaskRow) -> None:
@@ -108,7 +118,8 @@ def _our_fields_among(members: dict[str, Any], field: str, row: TaskRow) -> dict
     if kind is None:
         is_a_whole_row = members.keys() & set(OF_TESTS) - {"inputs", "outputs"}
         return members if is_a_whole_row else {}
-    has_cases = any(any(members.get(name, ())) for name in ("inputs", "outputs"))
+    lists = (members.get(name) for name in ("inputs", "outputs"))
+    has_cases = any(any(one) for one in lists if isinstance(one, list))
     if has_cases or len(members.keys() & set(_OF_CODE)) > 1:
         raise BadTests(f'its {field} has both "{kind}" and other tests. Keep one kind.')
     fields = {"test": members[kind]}
@@ -176,7 +187,9 @@ def _first_of_the_solutions(row: TaskRow) -> str:
     except ValueError:  # No verdict depends on them.
         return ""
     if isinstance(solutions, dict):
-        pairs = zip(solutions.get("language") or [], solutions.get("solution") or [], strict=False)
+        pairs = zip(
+            *(_listed(solutions.get(one)) for one in ("language", "solution")), strict=False
+        )
         solutions = [next((code for language, code in pairs if language in _PYTHON_3), "")]
     first = next(iter(solutions), "") if is_list(solutions) else ""
     return first if isinstance(first, str) and row.language == DEFAULT_LANGUAGE else ""

@@ -24,7 +24,7 @@ _OF_A_SET_UP = (
     *(ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign, ast.AugAssign),
     *(ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef),
 )
-_MAY_CHECK = re.compile(r"(?i)assert|raise|check|test")
+_NAMES_A_CHECK = re.compile(r"^(?:assert|raises|check$|test)")
 _ENTRY_POINT = re.compile(r"[^\W\d]\w*(?:(?:\(\))?\.\w+)?")
 # Tests that import anything else may well expect objects, or output, that cannot cross to them.
 _PLAIN_MODULES = {
@@ -101,8 +101,14 @@ def counted(pieces: list[str], whole: RunToEnd) -> Asserts | RunToEnd:
 def _checks(piece: str) -> bool:
     if piece.startswith("assert"):
         return True
-    acts = any(not isinstance(one, _OF_A_SET_UP) for one in statements_of(piece))
-    return acts and bool(_MAY_CHECK.search(piece))
+    acting = (one for one in statements_of(piece) if not isinstance(one, _OF_A_SET_UP))
+    return any(map(_is_a_check, (node for one in acting for node in ast.walk(one))))
+
+
+def _is_a_check(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call):
+        return bool(_NAMES_A_CHECK.search(getattr(node.func, "id", getattr(node.func, "attr", ""))))
+    return isinstance(node, ast.Assert | ast.Raise)
 
 
 def is_separable(facts: Facts, function: str) -> bool:

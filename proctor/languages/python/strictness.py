@@ -48,6 +48,9 @@ _PATCH = re.compile(
     r"|^[ \t]*+()(\w+\.\w+)() *=(?!=)",
     re.MULTILINE,
 )
+_LOOKS_FOR_FILES = re.compile(
+    r"\b(r?glob|iglob|listdir|scandir|iterdir|os\.walk)\(|\b(?:if|skip\w*+)\b.*\b(exists|is_?file)\("
+)
 _EXACT_TYPE = re.compile(r"\btype\(.{1,200}?\) *(?:is|==|,) *(\w+)")
 # What the sample's process is told of, when the tests patch it.
 _PATCHABLE = re.compile(
@@ -112,6 +115,8 @@ def _why_not_with_files(task: Task, facts: Facts, shares_names: bool) -> str:
     own = {path.removesuffix(".py").partition("/")[0] for path in modules}
     if len(modules) < len(task.files) and "numpy" in facts.modules:
         return "numpy might read a file of the task that the sample has changed"
+    if task.files and (found := _LOOKS_FOR_FILES.search(task.tests.source)):
+        return f"its tests use {found[1] or found[2]}, and the sample could remove the task's files"
     for path, text in modules.items() if own & facts.modules else ():
         try:
             of_module = Facts(text)

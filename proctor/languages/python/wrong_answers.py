@@ -5,6 +5,7 @@ import copy
 import random
 import warnings
 from collections.abc import Iterator, Set
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from proctor.model import AnswerForm, Task
@@ -118,7 +119,11 @@ def mutants(task: Task, tested: Set[str] | None, most: int) -> list[WrongAnswer]
     chosen = random.Random(task.solution.encode("utf-8", "replace")).sample(
         changes, min(most, len(changes))
     )
-    return [_with_change(task.canonical_program, node, new) for node, new in chosen]
+    found = []
+    for node, new in chosen:
+        with suppress(RecursionError):  # It is nested too deeply to be written out.
+            found.append(_with_change(task.canonical_program, node, new))
+    return found
 
 
 def _own_statements(task: Task) -> list[ast.stmt]:
