@@ -8,7 +8,7 @@ from proctor.sandbox.docker import engine, images
 from proctor.sandbox.pool import Pool
 from tests.conftest import need_docker, one_build_at_a_time
 
-# Swift's image takes gigabytes and another release of Debian, so it is left to `make test-all`.
+# Swift's image takes gigabytes, so it is left to `make test-all`.
 IN_CI = [language for language in LANGUAGES if language != "swift"]
 
 

@@ -95,6 +95,22 @@ def test_a_users_own_tasks_run_with_assertions_on(language):
     assert report.statuses == {"passed": 1, "wrong_answer": 1}
 
 
+# Each needs a newer runtime than Debian 12's.
+RECENT = {
+    "go": 'package main\nimport "slices"\nfunc two() int { return slices.Max([]int{1, min(2, 3)}) }',
+    "ruby": "def two() = Data.define(:n).new(2).n",
+    "php": "<?php function two() { return array_find([1, 2], fn($n) => $n > 1); } ?>",
+}
+
+
+@pytest.mark.parametrize("language", each(RECENT))
+def test_recent_library_functions_are_there(language):
+    need_image(language)
+    task = {"task_id": "t", "language": language, "test": TESTED[language][1]}
+    report = proctor.evaluate([{"task_id": "t", "completion": RECENT[language]}], problems=[task])
+    assert report.statuses == {"passed": 1}
+
+
 @pytest.mark.thorough
 def test_assertions_are_on_for_a_registered_set_whose_tests_close_the_function(stack):
     need_image("javascript")
