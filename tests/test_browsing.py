@@ -111,7 +111,7 @@ def judged(*runs, pinned=None):
             (step.baseline and step.baseline.id, step.regressed)
             for step in (trend.step(n, measure) for n in range(len(trend.runs)))
         ]
-        for trend in trends_of(Series(name="s", pinned=pinned, runs=list(runs)))
+        for trend in trends_of(Series(name="s", pins=[pinned] if pinned else [], runs=list(runs)))
     ]
 
 

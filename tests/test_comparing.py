@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from devtools.reference import CODEGEN, read_rows, write_rows
 from proctor.errors import InputError
+from proctor.history.series import trends_of
 from proctor.model.exports import latex_lines, markdown_lines
 from proctor.scoring.paired import difference_with_interval, holm, is_regression, p_value
 from proctor.service.local import Local
@@ -187,6 +188,38 @@ def test_a_baseline_is_the_previous_the_best_or_the_pinned_and_never_incomplete(
     with pytest.raises(InputError, match="incomplete"):
         local.pin("s", partial)
     assert [run.id for run in local.runs(labels={"step": "20"})] == [best]
+
+
+def test_steps_are_ordered_by_their_value_however_they_are_written(local):
+    steps = ["ckpt_0050", "checkpoint-500", "900", "1,000", "global_step1.5k", "Step 12 000"]
+    for step in reversed(steps):
+        local.evaluate(model(1, 1), problems=TASKS[:1], series="s", labels={"step": step})
+    again = local.evaluate(model(1, 1), problems=TASKS[:1], series="s", labels={"step": "12k"})
+    series = local.series("s")
+    assert [run.labels["step"] for run in series.runs] == [*steps, "12k"]
+    assert series.baseline_for(again, "previous", "pass@1")[0] == series.runs[4]
+    assert local.compare("s@500", "s@1k").new.labels["step"] == "1,000"
+
+
+def test_each_benchmark_of_a_series_has_its_own_pin(local):
+    runs = {}
+    for name, tasks in ("one", 2), ("two", 3):
+        local.add_benchmark(name, TASKS[:tasks])
+        runs[name] = [local.evaluate(model(n, tasks), benchmark=name, series="s") for n in range(3)]
+    one, two = runs.values()
+
+    def baselines():
+        series = local.series("s")
+        gates = [series.baseline_for(run, None, "pass@1")[0].id for run in (one[2], two[2])]
+        assert [trend.baseline_of(2).id for trend in trends_of(series)] == gates
+        return gates
+
+    local.pin("s", one[0].id)
+    assert baselines() == [one[0].id, two[1].id]
+    local.pin("s", two[0].id)
+    assert baselines() == [one[0].id, two[0].id]
+    assert local.pin("s", one[1].id).pins == [one[1].id, two[0].id]
+    assert local.pin("s", None).pins == []
 
 
 @pytest.mark.thorough

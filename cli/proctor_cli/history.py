@@ -43,7 +43,7 @@ def show_series(name: Name, as_json: flags.Json = False, local: flags.UseLocal =
         print(json.dumps(found.model_dump(), indent=2))
         return
     headings, *rows = runs_table(found.runs, for_reading=True)
-    ids = [one.id + " (pinned)" * (one.id == found.pinned) for one in found.runs]
+    ids = [one.id + " (pinned)" * (one.id in found.pins) for one in found.runs]
     print_table(
         ["id", *map(str, headings)],
         (
@@ -59,10 +59,14 @@ def pin(
     run: Annotated[str | None, Argument(metavar="RUN", help="Leave it out to unpin.")] = None,
     local: flags.UseLocal = False,
 ) -> None:
-    """Make a run the series' baseline."""
+    """Make a run the series' baseline for its benchmark."""
     with server_or_local(local) as runs:
-        pinned = runs.pin(name, run).pinned
-    say(f"The baseline of {name} is {f'run {pinned}' if pinned else 'the previous run'}.")
+        found = runs.pin(name, run)
+    for one in found.runs:
+        if one.id in found.pins:
+            say(f"The baseline of {name} is run {one.id}, for {one.benchmark}.")
+    if not found.pins:
+        say(f"The baseline of {name} is the previous run.")
 
 
 def nightly(

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from itertools import islice
 
 from proctor.errors import Conflict, NotFound, shown
-from proctor.model.comparison import family, step_number
+from proctor.model.comparison import family, is_step
 from proctor.model.options import MAX_TEXT
 from proctor.model.run import DIGEST_LABELS, is_run_id
 from proctor.store import stored_runs
@@ -44,17 +44,11 @@ def run_named(db: Database, team: int, name: str, *, ids_of_every_team: bool = F
 def _at_step(db: Database, team: int, name: str) -> Iterator[Run]:
     series, _, step = name.rpartition("@")
     if series and step:
-        yield from (run for run in newest(db, team, series=series) if _is_at(run, step))
+        yield from (run for run in newest(db, team, series=series) if is_step(_step_of(run), step))
 
 
 def _step_of(run: Run) -> str:
     return run.plan.options.labels.get("step", "")
-
-
-def _is_at(run: Run, step: str) -> bool:
-    """`4k` and `4000` are the same step."""
-    number = step_number(step)
-    return _step_of(run) == step or (number is not None and step_number(_step_of(run)) == number)
 
 
 def _why_there_is_none(db: Database, team: int, name: str) -> str:

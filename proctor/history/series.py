@@ -1,4 +1,4 @@
-"""A series of runs: its pin, and a trend for each benchmark, judged against baselines."""
+"""A series of runs: its pins, and a trend for each benchmark, judged against baselines."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -22,22 +22,22 @@ _MOST_STEPS_BACK = 25
 
 
 def series_named(db: Database, team: int, name: str) -> Series:
-    reports = [report_of(db, run) for run in runs_of_series(db, team, name)]
-    return Series(
-        name=name, pinned=stored_runs.pinned_in(db, team, name), runs=in_order(reversed(reports))
-    )
+    runs = in_order(report_of(db, run) for run in reversed(runs_of_series(db, team, name)))
+    pinned = stored_runs.pinned_in(db, team, name)
+    return Series(name=name, pins=[run.id for run in runs if run.id in pinned], runs=runs)
 
 
 def pin_baseline(db: Database, team: int, name: str, run_id: str | None) -> Series:
-    """None takes the pin away."""
+    """It replaces only its own benchmark's pin. None takes every pin away."""
     found = series_named(db, team, name)
     report = next((one for one in found.runs if one.id == run_id), None)
     if run_id is not None and report is None:
         raise NotFound(f"The series {shown(name)} has no run {shown(run_id)}.")
     if report and (report.state is not State.COMPLETED or found.lacks_tasks(report)):
         raise Conflict(f"Run {run_id} is incomplete, and so cannot be a baseline.")
-    lifecycle.pin(db, team, name, run_id)
-    return Series(name=name, pinned=run_id, runs=found.runs)
+    replaced = found.pins_replaced_by(report) if report else found.pins
+    lifecycle.pin(db, team, run_id, in_place_of=replaced)
+    return series_named(db, team, name)
 
 
 class Step(NamedTuple):
@@ -69,7 +69,7 @@ class Trend:
         if self._pin is not None and self._pin < index:
             return self.pinned if self.metric in scores_of(self.runs[self._pin]) else None
         recent = self.runs[max(0, index - _MOST_STEPS_BACK) : index + 1]
-        series = Series(name="", pinned=None, runs=recent)
+        series = Series(name="", runs=recent)
         return series.baseline_for(run, "previous", self.metric)[0]
 
     def baseline(self) -> Report | None:

@@ -1,11 +1,12 @@
 """Two runs side by side, and a series of them, as the library, the API and `--json` give them."""
 
 import math
+import re
 from collections.abc import Iterable
 from itertools import takewhile
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 
 from proctor.errors import NotFound
 from proctor.model.report import Report, scores_of
@@ -13,6 +14,8 @@ from proctor.model.run import DIGEST_LABEL, SETUP_LABEL, State
 
 Baseline = Literal["previous", "best", "pinned"]
 _CAUSES_TOLD = 3
+_BEFORE_A_STEP = re.compile(r"(?i)^(?:(?:global[-_ ]?)?step|checkpoint|ckpt|iter(?:ation)?)[-_= ]?")
+_BETWEEN_THOUSANDS = re.compile(r"(?<=\d)[,\s](?=\d{3}(?!\d))")
 
 
 class Change(BaseModel):
@@ -87,10 +90,15 @@ class Comparison(BaseModel):
 
 class Series(BaseModel):
     name: str
-    pinned: str | None = Field(description="The run that is its baseline, if one was pinned.")
+    pins: list[str] = Field([], description="The pinned runs: at most one for each benchmark.")
     runs: list[Report] = Field(
         description="By their `step` label where they have one, else by age."
     )
+
+    @computed_field(description="The last of `pins`, if any.")  # type: ignore[prop-decorator]
+    @property
+    def pinned(self) -> str | None:
+        return self.pins[-1] if self.pins else None
 
     def baseline_for(
         self, run: Report, way: Baseline | None, metric: str
@@ -98,18 +106,19 @@ class Series(BaseModel):
         """The baseline, and from how many runs it was picked for its score.
 
         The best of many was partly lucky, so a p-value against it is multiplied by that number.
-        With no `way` it is the pinned run if there is one, else the previous.
+        With no `way` it is the pinned run if its benchmark has one, else the previous.
         """
         fit = [one for one in self.runs if one.id == run.id or _may_be_baseline(one, run, metric)]
         if run.id not in (one.id for one in fit):
             raise NotFound(f"Run {run.id} is not in the series any more.")
-        if way == "pinned" or (way is None and self.pinned):
-            pinned = self._pinned_for(run, fit)
+        pins = self._pins_for(run)
+        pinned = next(filter(None, (_by_pin(pin, run, fit) for pin in pins)), None)
+        has_pin = pinned or any(_of_one_benchmark(pin, run) for pin in pins)
+        if way == "pinned" or (way is None and has_pin):
             return (None if pinned and pinned.id == run.id else pinned), 1
         earlier = _on_the_tasks_of(run, _earlier_than(run, fit))
         # Another run of the same checkpoint says nothing of a change.
-        step = run.labels.get("step")
-        earlier = [one for one in earlier if not step or one.labels.get("step") != step] or earlier
+        earlier = [one for one in earlier if not _of_one_step(one, run)] or earlier
         if way == "best" and earlier:
             return max(earlier, key=lambda one: scores_of(one)[metric]), len(earlier)
         return (earlier[-1] if earlier else None), 1
@@ -130,26 +139,35 @@ class Series(BaseModel):
 
     def pinned_among(self, runs: list[Report]) -> int | None:
         """The position of the pinned run, or else of the first other grading of its file."""
-        if (pinned := self._pinned_run()) is None:
-            return None
-        found = [n for n, run in enumerate(runs) if _of_one_file(pinned, run)]
-        return min(found, key=lambda n: runs[n].id != pinned.id, default=None)
+        for pin in self._pins_for(runs[0]):
+            if found := [n for n, run in enumerate(runs) if _of_one_file(pin, run)]:
+                return min(found, key=lambda n: runs[n].id != pin.id)
+        return None
 
-    def _pinned_run(self) -> Report | None:
-        return next((one for one in self.runs if one.id == self.pinned), None)
+    def pins_replaced_by(self, run: Report) -> list[str]:
+        """Those whose file has been graded on its tasks."""
+        on_its_tasks = [one for one in self.runs if _of_one_benchmark(one, run)]
+        return [
+            pin.id
+            for pin in self._pins_for(run)
+            if any(_of_one_file(pin, one) for one in on_its_tasks)
+        ]
 
-    def _pinned_for(self, run: Report, fit: list[Report]) -> Report | None:
-        """A series has one pin, so each setup takes its own run of the pinned file."""
-        pinned = self._pinned_run()
-        if pinned is None:
-            return None
-        is_fit = any(one is pinned for one in fit)
-        if is_fit and _of_one_setup(pinned, run):
-            return pinned
-        for one in fit:
-            if _of_one_file(pinned, one) and _of_one_setup(one, run):
-                return one
-        return pinned if is_fit and _may_stand_in(pinned, run) else None
+    def _pins_for(self, run: Report) -> list[Report]:
+        """Every pinned run, with that of its own benchmark first."""
+        pinned = (one for one in reversed(self.runs) if one.id in self.pins)
+        return sorted(pinned, key=lambda one: not _of_one_benchmark(one, run))
+
+
+def _by_pin(pin: Report, run: Report, fit: list[Report]) -> Report | None:
+    """Each setup takes its own run of the pinned file."""
+    is_fit = any(one is pin for one in fit)
+    if is_fit and _of_one_setup(pin, run):
+        return pin
+    for one in fit:
+        if _of_one_file(pin, one) and _of_one_setup(one, run):
+            return one
+    return pin if is_fit and _may_stand_in(pin, run) else None
 
 
 def family(benchmark: str) -> str:
@@ -186,6 +204,10 @@ def _of_one_file(one: Report, run: Report) -> bool:
     return one.id == run.id or (digest is not None and one.labels.get(DIGEST_LABEL) == digest)
 
 
+def _of_one_step(one: Report, run: Report) -> bool:
+    return is_step(one.labels.get("step", ""), run.labels.get("step", ""))
+
+
 def _of_one_setup(one: Report, run: Report) -> bool:
     """Several nightly entries may share a series, each with its own tasks and options."""
     if (SETUP_LABEL in one.labels) == (SETUP_LABEL in run.labels):
@@ -200,13 +222,21 @@ def _may_stand_in(one: Report, run: Report) -> bool:
 
 
 def step_number(step: str) -> float | None:
-    """The value of a step such as `400`, `900k` or `1.2M`. None if it is not a number."""
+    """The value of a step such as `1,000`, `1.2M` or `checkpoint-500`. None if it has none."""
+    step = _BETWEEN_THOUSANDS.sub("", _BEFORE_A_STEP.sub("", step.strip()))
     exponent = {"k": "e3", "m": "e6", "b": "e9"}.get(step[-1:].lower())
     try:
         number = float(step[:-1].rstrip() + exponent if exponent else step)
     except ValueError:
         return None
     return number if math.isfinite(number) else None
+
+
+def is_step(label: str, step: str) -> bool:
+    """Whether both name one step, as `4k` and `4000` do."""
+    if (number := step_number(step)) is None:
+        return bool(step) and label == step
+    return step_number(label) == number
 
 
 def in_order(oldest_first: Iterable[Report]) -> list[Report]:

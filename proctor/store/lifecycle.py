@@ -277,10 +277,11 @@ def reopen(db: Database, run: int, *, embedded: bool) -> None:
         )
 
 
-def pin(db: Database, team: int, name: str, public_id: str | None) -> None:
-    of_series = runs.update().where(runs.c.team_id == team, runs.c.series == name)
+def pin(db: Database, team: int, public_id: str | None, in_place_of: list[str]) -> None:
+    ids = [public_id or "", *in_place_of]
+    changed = runs.update().where(runs.c.team_id == team, runs.c.public_id.in_(ids))
     with db.schedule() as connection:
-        connection.execute(of_series.values(pinned=runs.c.public_id == (public_id or "")))
+        connection.execute(changed.values(pinned=runs.c.public_id == ids[0]))
 
 
 def delete(db: Database, run: int) -> None:

@@ -211,10 +211,9 @@ def series_sizes(db: Database, team: int) -> dict[str, int]:
     return dict(db.rows(query))
 
 
-def pinned_in(db: Database, team: int, name: str) -> str | None:
+def pinned_in(db: Database, team: int, name: str) -> set[str]:
     query = sa.select(runs.c.public_id).where(runs.c.team_id == team, runs.c.series == name)
-    found: str | None = db.scalar(query.where(runs.c.pinned, runs.c.state != HIDDEN))
-    return found
+    return {run for (run,) in db.rows(query.where(runs.c.pinned, runs.c.state != HIDDEN))}
 
 
 def progress_of_active(db: Database, public_ids: Collection[str]) -> dict[str, tuple[str, int]]:

@@ -69,6 +69,7 @@ def test_a_comparison_says_that_the_first_releases_runs_have_no_causes():
 def test_its_series_keeps_its_baseline(release):
     series = recorded(release, "series.json")
     assert series["pinned"]
+    series.setdefault("pins", [series["pinned"]])
     with serving_the_store_of(release) as client:
         assert client.series(PINNED_SERIES).model_dump(mode="json") == series
 
