@@ -4,9 +4,9 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from proctor.benchmarks.task_lists import ids_of
 from proctor.errors import InputError
@@ -128,7 +128,7 @@ class Benchmark:
         omitted: Mapping[str, str] | None = None,
     ) -> "Benchmark":
         """A user's own tasks. They are known by their content, however the file was saved."""
-        digest = sha256 or _digest_of(tasks)
+        digest = sha256 or digests_of(tasks).uncounted
         benchmark = cls(name, lambda _: Part(digest, tasks, omitted=omitted or {}))
         benchmark.is_users_own = True
         benchmark.part("")
@@ -160,11 +160,19 @@ class Benchmark:
         )
 
 
-def _digest_of(tasks: Sequence[Task]) -> str:
-    digest = hashlib.sha256()
+class Digests(NamedTuple):
+    exact: str
+    uncounted: str  # Runs are comparable whether or not a failing sample's tests were counted.
+
+
+def digests_of(tasks: Sequence[Task]) -> Digests:
+    exact, uncounted = hashlib.sha256(), hashlib.sha256()
     for task in tasks:
-        digest.update(task.digest.encode())
-    return digest.hexdigest()
+        tests = task.tests.uncounted
+        plain = task if tests is task.tests else replace(task, tests=tests)
+        exact.update(task.digest.encode())
+        uncounted.update(plain.digest.encode())
+    return Digests(exact.hexdigest(), uncounted.hexdigest())
 
 
 def within(benchmark: Benchmark, since: str | None, until: str | None) -> Benchmark:

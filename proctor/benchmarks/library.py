@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import cachetools
 
 from proctor.benchmarks import catalogue, choice_sets, task_files
-from proctor.benchmarks.benchmark import Benchmark, notes_on
+from proctor.benchmarks.benchmark import Benchmark, digests_of, notes_on
 from proctor.benchmarks.catalogue import Entry
 from proctor.benchmarks.choice_sets import HELLASWAG, ChoiceSet
 from proctor.benchmarks.fetch import DataFile, fetch
@@ -139,7 +139,11 @@ def _registered(db: Database, entry: registry.Registered) -> _Loaded:
     size = min(len(content) + entry.size * _BYTES_PER_TASK, _MOST_LOADED_BYTES // 2)
     if entry.kind == "choice":
         return _Loaded(ChoiceSet.from_json(entry.name, content), size)
-    return _Loaded(own_tasks(entry.name, _parse_stored(db, content), entry.sha256), size)
+    stored = json.loads(content)
+    if isinstance(stored, list):
+        stored = {"tasks": stored, "omitted": {}}
+    sha256 = stored.get("sha256", entry.sha256)
+    return _Loaded(own_tasks(entry.name, _tasks_in(db, stored), sha256), size)
 
 
 def add(
@@ -179,9 +183,11 @@ def add(
         if private:
             hidden = (dataclasses.replace(task, is_private=True) for task in found.tasks)
             found = found._replace(tasks=collected(hidden))
-        sha256 = own_tasks(name, found).sha256
-        entry = registry.Registered(team, name, "code", len(found.tasks), sha256)
-        is_stored = _save(db, entry, found, upload, replace=replace)
+        exact, uncounted = digests_of(found.tasks)
+        entry = registry.Registered(team, name, "code", len(found.tasks), exact)
+        if exact != uncounted:  # Nothing is lost where the same tests come to be counted.
+            replace |= registry.find(db, team, name) == entry._replace(sha256=uncounted)
+        is_stored = _save(db, entry, found, upload, uncounted, replace=replace)
         note = "".join(f". {sentence.rstrip('.')}" for sentence in notes_on(found.omitted))
         note = f", from {found.origin}{note}" if found.origin else note
     if not is_stored and registry.find(db, team, name) != entry:
@@ -216,11 +222,17 @@ def parse_mapping(pairs: list[str]) -> dict[str, str]:
 
 
 def _save(
-    db: Database, entry: registry.Registered, found: TaskSet, upload: Upload, *, replace: bool
+    db: Database,
+    entry: registry.Registered,
+    found: TaskSet,
+    upload: Upload,
+    sha256: str,
+    *,
+    replace: bool,
 ) -> bool:
-    """False if the name is taken."""
+    """False if the name is taken. `sha256` is the one that its runs report."""
     tasks = found.tasks
-    stored: dict[str, Any] = {"omitted": found.omitted, "origin": found.origin}
+    stored: dict[str, Any] = {"omitted": found.omitted, "origin": found.origin, "sha256": sha256}
     digests = [digest for task in tasks for digest in task.tests.pack_digests]
     if isinstance(tasks, TasksApart):
         index = tasks.index_of_groups
@@ -247,10 +259,7 @@ def _register(
     return registry.register(db, entry, content, replace=replace, pack_digests=digests)
 
 
-def _parse_stored(db: Database, content: str) -> TaskSet:
-    stored = json.loads(content)
-    if isinstance(stored, list):
-        stored = {"tasks": stored, "omitted": {}}
+def _tasks_in(db: Database, stored: dict[str, Any]) -> TaskSet:
     tasks: Sequence[Task]
     if "index" in stored:
         tasks = TasksApart(Index(**stored["index"]), PackCache(db, 0).content_of)
@@ -276,5 +285,5 @@ def _stored_large_file(
         found = read_task_file(source, entry.loader.task_from, {}, store=upload.store)
         size = len(found.tasks)
         registered = registry.Registered(registry.NO_TEAM, file.path, "code", size, sha256)
-        _save(db, registered, found, upload, replace=True)
+        _save(db, registered, found, upload, sha256, replace=True)
     return registered

@@ -54,6 +54,11 @@ class Tests:
         return ()
 
     @property
+    def uncounted(self) -> "Tests":
+        """The plainest tests that pass the same samples."""
+        return self
+
+    @property
     def count(self) -> int:
         """How many can be run apart from the others."""
         return 1
@@ -127,6 +132,7 @@ class Asserts(Tests):
     pieces: tuple[str, ...]
     checks: tuple[int, ...]  # The places of those that are tests. The others set up.
     needs: tuple[str, ...] = ()
+    is_separable: bool = False  # As in `RunToEnd`.
     # Where these are the rest of a program's tests: how many have been run already.
     done: int | None = None
 
@@ -138,10 +144,14 @@ class Asserts(Tests):
     def names_needed(self) -> tuple[str, ...]:
         return self.needs
 
+    @property
+    def uncounted(self) -> Tests:
+        return RunToEnd(self.source, self.needs, self.is_separable)
+
     @classmethod
     def from_fields(cls, **fields: Any) -> Self:
         lists = {name: tuple(fields[name]) for name in ("pieces", "checks", "needs")}
-        return cls(**lists, done=fields["done"])
+        return cls(**lists, is_separable=fields["is_separable"], done=fields["done"])
 
 
 @dataclass(frozen=True)

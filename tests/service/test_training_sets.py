@@ -68,6 +68,17 @@ def test_a_set_gives_the_same_shares_as_columns_and_as_a_file(server, name):
     assert rewards_for(server, replies, {"task_id": task.task_id}, benchmark="shape") == [1, 0.5]
 
 
+def test_a_set_whose_asserts_come_to_be_counted_gives_shares_and_stays_comparable(server):
+    replies, digests = [ADD, HALF_ADD], set()
+    with proctor.Client(server.url) as client:
+        for test, shares in ("\n".join(ASSERTS), [1, 0]), (ASSERTS, [1, 0.5]):
+            client.add_benchmark("counted", [{"task_id": "t", "test": test}])
+            assert rewards_for(server, replies, {"task_id": "t"}, benchmark="counted") == shares
+            run = client.evaluate([{"task_id": "t", "completion": ADD}], benchmark="counted")
+            digests.add(run.provenance.benchmark_sha256)
+    assert len(digests) == 1
+
+
 def test_acecodes_replies_get_their_recorded_pass_rates(server, reference_data):
     (row,) = read_rows(reference_data / "tasks/training/acecode-1.jsonl")
     replies = [one["completion"] for one in row["inferences"]]

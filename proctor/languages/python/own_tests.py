@@ -95,7 +95,9 @@ def counted(pieces: list[str], whole: RunToEnd) -> Asserts | RunToEnd:
         checks = tuple(n for n, piece in enumerate(pieces) if n >= bool(set_up) and _checks(piece))
     except Unreadable:  # They are lines of one statement.
         return whole
-    return Asserts(tuple(pieces), checks, whole.needs) if checks and not after else whole
+    if after or not checks:
+        return whole
+    return Asserts(tuple(pieces), checks, whole.needs, whole.is_separable)
 
 
 def _checks(piece: str) -> bool:
