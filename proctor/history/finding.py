@@ -7,8 +7,9 @@ from itertools import islice
 
 from proctor.errors import Conflict, NotFound, shown
 from proctor.model.comparison import family, is_step
+from proctor.model.decision import HIDDEN_LABELS
 from proctor.model.options import MAX_TEXT
-from proctor.model.run import DIGEST_LABELS, is_run_id
+from proctor.model.run import is_run_id
 from proctor.store import stored_runs
 from proctor.store.database import Database
 from proctor.store.stored_runs import Run
@@ -112,7 +113,7 @@ def _mentions(run: Run, words: list[str]) -> bool:
         return True
     options = run.plan.options
     # A short word would turn up by chance in the digests that nightly runs have as labels.
-    labels = (f"{k}={v}" for k, v in options.labels.items() if k not in DIGEST_LABELS)
+    labels = (f"{k}={v}" for k, v in options.labels.items() if k not in HIDDEN_LABELS)
     about = (options.name, run.plan.benchmark, options.series, run.state, *labels)
     text = " ".join(filter(None, about)).casefold()
     return all(word in text or run.public_id.startswith(word) for word in words)

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import chain
 from typing import NamedTuple
 
 from proctor.errors import Conflict, NotFound, shown
 from proctor.history.finding import runs_of_series
 from proctor.model.comparison import Change, Series, in_order
+from proctor.model.decision import Decision, decision_in
 from proctor.model.report import Report, scores_of
 from proctor.model.run import GATE_LABEL, SETUP_LABEL, State
 from proctor.runs.reporting import report_of
@@ -45,7 +47,18 @@ class Step(NamedTuple):
     baseline: Report | None = None
     difference: float | None = None
     regressed: bool = False
-    p_value: float | None = None  # Only where the run was tested here.
+    p_value: float | None = None  # Only where the run was tested, here or by a gate.
+    decision: Decision | None = None
+
+    @property
+    def was_let_through(self) -> bool:
+        """Whether it fell beyond noise, but by less than its gate allows."""
+        gate = self.decision
+        return bool(
+            gate
+            and is_regression(gate.gate_change, gate.gate_p)
+            and not is_regression(gate.gate_change, gate.gate_p, gate.gate_min_drop)
+        )
 
 
 class Trend:
@@ -54,7 +67,10 @@ class Trend:
     def __init__(self, series: Series, runs: list[Report]) -> None:
         self.runs = runs
         scored = (name for run in runs[::-1] for name in scores_of(run))
-        self.metric = next(scored, next(iter(runs[-1].metrics)))
+        decisions = (decision_in(run.labels) for run in runs[::-1])
+        gated = (one.gate_metric for one in decisions if one)
+        self.metric = next(chain(gated, scored, runs[-1].metrics))
+        self._series = series
         self._pin = series.pinned_among(runs)
 
     @property
@@ -62,8 +78,12 @@ class Trend:
         return None if self._pin is None else self.runs[self._pin]
 
     def baseline_of(self, index: int) -> Report | None:
-        """The pinned run, for those that come after it. For the others, the previous step."""
+        """That of its gate; or else the pinned run, if that is earlier, or the previous step."""
         run = self.runs[index]
+        if decision := decision_in(run.labels):
+            return next(
+                (one for one in self._series.runs if one.id == decision.gate_baseline), None
+            )
         if self.metric not in scores_of(run):
             return None
         if self._pin is not None and self._pin < index:
@@ -73,15 +93,19 @@ class Trend:
         return series.baseline_for(run, "previous", self.metric)[0]
 
     def baseline(self) -> Report | None:
-        """The pinned run, or else the baseline of the last run that has a score."""
+        """That of the last run that has a score, or else the pinned run."""
         scored = [n for n, run in enumerate(self.runs) if self.metric in scores_of(run)]
-        return self.pinned or (self.baseline_of(scored[-1]) if scored else None)
+        if not scored or scored[-1] == self._pin:
+            return self.pinned
+        return self.baseline_of(scored[-1]) or self.pinned
 
     def step(self, index: int, measure: Measure) -> Step:
         run, baseline = self.runs[index], self.baseline_of(index)
         # A nightly gate knew the team's own threshold, and how many runs were tested that night.
         gate = run.labels.get(GATE_LABEL)
         regressed = gate == "regressed"
+        if decision := decision_in(run.labels):
+            return Step(run, baseline, decision.gate_change, regressed, decision.gate_p, decision)
         if baseline is None:
             return Step(run, regressed=regressed)
         before, after = (scores_of(one)[self.metric] for one in (baseline, run))

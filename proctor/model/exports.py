@@ -8,10 +8,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from proctor.model.decision import HIDDEN_LABELS
 from proctor.model.report import Report, Slice
-from proctor.model.run import NIGHTLY_LABELS
+from proctor.model.run import GATE_LABEL
 from proctor.sizes import batches
 
+_OF_NIGHTLY = (GATE_LABEL, *HIDDEN_LABELS)
 # A CSV file's columns are those of its first rows: this many, or as many as have this much text.
 _FIRST_ROWS, _FIRST_CHARS = 1000, 4 << 20
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"} | {
@@ -83,7 +85,7 @@ def with_interval(value: float, ci95: tuple[float, float]) -> str:
 def runs_table(reports: Sequence[Report], *, for_reading: bool) -> list[list[object]]:
     """A row for each run and a column for each label and metric, as in a paper."""
     labels = list(
-        dict.fromkeys(name for one in reports for name in one.labels if name not in NIGHTLY_LABELS)
+        dict.fromkeys(name for one in reports for name in one.labels if name not in _OF_NIGHTLY)
     )
     metrics = list(dict.fromkeys(name for one in reports for name in one.metrics))
 

@@ -5,8 +5,7 @@ from enum import StrEnum
 
 MAX_LABELS = 50
 # What `proctor nightly` notes on a run: its file's content, its entry's options, and its outcome.
-DIGEST_LABEL, SETUP_LABEL, GATE_LABEL = NIGHTLY_LABELS = ("sha256", "nightly_setup", "gate")
-DIGEST_LABELS = (DIGEST_LABEL, SETUP_LABEL)
+DIGEST_LABEL, SETUP_LABEL, GATE_LABEL = "sha256", "nightly_setup", "gate"
 # The team of `proctor eval`, and of a server that has no keys.
 DEFAULT_TEAM = 1
 # A reply's headers: the id that its request came with, and how many result rows it should have.

@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field
 from proctor.errors import InputError, NotFound, ProctorError, Unavailable
 from proctor.generation.request import checked
 from proctor.model.comparison import CauseChange, Change, Comparison, Series
+from proctor.model.decision import Decision
 from proctor.model.options import RunOptions
 from proctor.model.report import Report, scores_of
 from proctor.model.run import DIGEST_LABEL, GATE_LABEL, SETUP_LABEL, State
@@ -142,14 +143,15 @@ class Night:
 
     def mark_as_reported(self) -> None:
         """Last of all, so that a night that is cut short leaves its runs for the next to gate."""
-        outcomes = defaultdict(set)
+        by_run = defaultdict(list)
         for item in self._items:
             if item.report:
-                outcomes[item.report.id].add(item.line.outcome)
-        for run, found in outcomes.items():
-            if found <= set(_FINAL):
+                by_run[item.report.id].append(item)
+        for run, items in by_run.items():
+            if all(item.line.outcome in _FINAL for item in items):
+                worst = min(items, key=lambda item: _FINAL.index(item.line.outcome))
                 try:
-                    self._runs.add_labels(run, {GATE_LABEL: min(found, key=_FINAL.index)})
+                    self._runs.add_labels(run, _labels_of(worst))
                 except ProctorError as error:
                     self._notify(f"Run {run} will be reported again: {error}")
 
@@ -280,6 +282,20 @@ class Night:
         return last if last and last.labels[GATE_LABEL] in NOT_COMPARED else None
 
 
+def _labels_of(item: _Item) -> dict[str, str]:
+    line = item.line
+    if not line.change:
+        return {GATE_LABEL: line.outcome}
+    decision = Decision(
+        gate_metric=line.metric,
+        gate_baseline=line.baseline,
+        gate_change=line.change.difference,
+        gate_p=line.adjusted_p,
+        gate_min_drop=item.entry.min_drop,
+    )
+    return {GATE_LABEL: line.outcome} | decision.as_labels()
+
+
 def _decide(test: _Test, adjusted_p: float, *, could_regress: bool) -> None:
     line, min_drop = test.item.line, test.item.entry.min_drop
     difference, tasks = test.change.difference, test.comparison.tasks
@@ -301,3 +317,5 @@ def _decide(test: _Test, adjusted_p: float, *, could_regress: bool) -> None:
         )
     else:
         line.outcome = "steady"
+        if is_regression(difference, adjusted_p):
+            line.notes.append(f"The drop is beyond noise, but less than min_drop, {min_drop:g}.")

@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from proctor.model.run import DIGEST_LABELS
+from proctor.model.decision import HIDDEN_LABELS
 from proctor_api.pages.highlighting import listing
 from proctor_api.pages.paging import link
 
@@ -45,7 +45,10 @@ _templates.filters.update(
     by_backticks=re.compile(r"`(proctor [^`]++|--[^`]++)`").split,
 )
 _templates.globals.update(
-    link=link, listing=listing, reload_script=_RELOAD, digest_labels=DIGEST_LABELS
+    link=link,
+    listing=listing,
+    reload_script=_RELOAD,
+    hidden_labels=HIDDEN_LABELS,
 )
 
 
