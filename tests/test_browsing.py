@@ -17,6 +17,7 @@ from proctor.service.workspace import Workspace
 from proctor.settings import Settings
 from proctor_api import guard
 from proctor_api.pages import routes
+from proctor_api.pages.charts import Point, line_chart
 from proctor_api.pages.highlighting import listing
 from tests.store.conftest import database_url, db, postgres_server, store_run  # noqa: F401
 from tests.support import RIGHT, WRONG, samples
@@ -130,6 +131,35 @@ def test_a_pin_on_one_benchmark_leaves_the_others_their_previous_steps():
 def test_the_nightly_gates_outcome_outranks_the_pages_own_test():
     runs = report(1, 0.9), report(2, 0.5, gate="steady"), report(3, 0.6, gate="regressed")
     assert judged(*runs) == [[(None, False), ("run1", False), ("run2", True)]]
+
+
+def test_each_judge_has_a_trend_and_each_trend_says_how_it_differs():
+    runs = [report(step, 0.5, nightly_setup=setup) for step, setup in enumerate("aabc")]
+    for run, judge in zip(runs, ["strict", *["standard"] * 3], strict=True):
+        run.provenance.judge, run.provenance.extract = judge, "auto"
+    runs[3].provenance.extract = "none"
+    trends = trends_of(Series(name="s", runs=runs))
+    assert [trend.setup_beside(trends) for trend in trends] == [
+        [],
+        ["extract auto", "setup a"],
+        ["extract auto", "setup b"],
+        ["extract none"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("positions", "xs", "labelled"),
+    [
+        ([0, 10, 1000], [52, 56, 456], ["0", "1000"]),
+        ([0, None, 1000], [52, 254, 456], ["0", "None", "1000"]),
+        ([5, 5], [52, 456], ["5", "5"]),
+        ([5], [254], ["5"]),
+    ],
+)
+def test_steps_are_spaced_by_their_value_if_each_has_one(positions, xs, labelled):
+    chart = line_chart([Point(str(one), 0.5, 0.4, 0.6, position=one) for one in positions])
+    assert [x for x, *_ in chart.dots] == xs
+    assert [text for _, text in chart.labels] == labelled
 
 
 def test_each_nightly_setup_has_a_trend_of_its_own():

@@ -62,7 +62,7 @@ class Step(NamedTuple):
 
 
 class Trend:
-    """The runs of a series that have the same tasks, in the series' order."""
+    """The runs of a series that have the same tasks and judge, in the series' order."""
 
     def __init__(self, series: Series, runs: list[Report]) -> None:
         self.runs = runs
@@ -76,6 +76,23 @@ class Trend:
     @property
     def pinned(self) -> Report | None:
         return None if self._pin is None else self.runs[self._pin]
+
+    def setup_beside(self, trends: list["Trend"]) -> list[str]:
+        """What tells it from the others of its benchmark and judge."""
+        last = self.runs[-1]
+        own = _setup_of(last)
+        others = [
+            _setup_of(run)
+            for run in (trend.runs[-1] for trend in trends if trend is not self)
+            if (run.benchmark, run.provenance.judge) == (last.benchmark, last.provenance.judge)
+        ]
+        told = [
+            f"{key} {own[key]}" for key in own if any(one.get(key) != own[key] for one in others)
+        ]
+        if own in others:
+            setup = last.labels.get(SETUP_LABEL, last.provenance.benchmark_sha256)
+            told.append(f"setup {setup[:8]}")
+        return told
 
     def baseline_of(self, index: int) -> Report | None:
         """That of its gate; or else the pinned run, if that is earlier, or the previous step."""
@@ -119,11 +136,16 @@ class Trend:
         return Step(run, baseline, change.difference, regressed, change.p_value)
 
 
+def _setup_of(run: Report) -> dict[str, object]:
+    provenance = run.provenance
+    return {"extract": provenance.extract, **provenance.limits, **(provenance.generation or {})}
+
+
 def trends_of(series: Series) -> list[Trend]:
     """Nightly entries that grade the same tasks with different options get a trend each."""
     by_tasks = defaultdict(list)
     for run in series.runs:
-        by_tasks[run.benchmark, run.provenance.benchmark_sha256].append(run)
+        by_tasks[run.benchmark, run.provenance.benchmark_sha256, run.provenance.judge].append(run)
     groups = []
     for runs in by_tasks.values():
         by_setup = defaultdict(list)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from fastapi import APIRouter, Response
 
 from proctor.history.series import Step, Trend, trends_of
+from proctor.model.comparison import step_number
 from proctor.model.report import Report
 from proctor.service.workspace import Workspace
 from proctor_api.guard import TheWorkspace
@@ -15,6 +16,7 @@ from proctor_api.pages.render import page
 router = APIRouter()
 
 _STEPS_A_PAGE = 50
+_LONGEST_LABEL = 8
 
 
 class _Section(NamedTuple):
@@ -32,8 +34,10 @@ def series_page(
     if name is None:
         return page("all_series", sizes=workspace.all_series())
     found = workspace.series(name)
-    sections = [_section(workspace, trend, steps_page) for trend in trends_of(found)]
-    return page("series", here=here, series=found, sections=sections)
+    trends = trends_of(found)
+    sections = [_section(workspace, trend, steps_page) for trend in trends]
+    setups = [trend.setup_beside(trends) for trend in trends]
+    return page("series", here=here, series=found, sections=sections, setups=setups)
 
 
 def _section(workspace: Workspace, trend: Trend, number: int) -> _Section:
@@ -54,10 +58,14 @@ def _point(step: Step, metric: str, baseline: Report | None) -> Point | None:
         "baseline": baseline is not None and baseline.id == run.id,
         "partial": not run.complete,
     }
+    label = run.labels.get("step", run.created_at[5:10])
+    position = step_number(run.labels.get("step", ""))
+    is_too_long = position is not None and len(label) > _LONGEST_LABEL
     return Point(
-        run.labels.get("step", run.created_at[5:10]),
+        f"{position:.8g}" if is_too_long else label,
         score.value,
         *score.ci95,
         marks=tuple(name for name, applies in marks.items() if applies),
         link=f"/ui/runs/{run.id}",
+        position=position,
     )
