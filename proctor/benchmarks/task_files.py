@@ -101,7 +101,7 @@ def _task_and_loader(row: TaskRow, id_if_it_has_none: str = "") -> tuple[Task, L
     try:
         of_its_set = [place.shape for place in shapes.places_in(row)]
         shapes.put_in_our_fields(row)
-        if id_if_it_has_none and not (row.has("task_id") or row.has("stop_tokens")):
+        if id_if_it_has_none and not (row.has("task_id") or shapes.is_multipl_e(row)):
             row.put("task_id", id_if_it_has_none)
         loader = next((one for one in _LOADERS if one.recognises(row)), None)
         if loader is None and may_be_left_out:

@@ -155,10 +155,10 @@ def test_a_block_shown_as_a_mistake_is_passed_over_in_other_languages():
 
 
 def test_a_block_shown_as_a_mistake_is_passed_over_in_a_call_with_cases():
-    from proctor.calls.own_tests import read_sample
+    from proctor.calls.own_tests import read_samples
 
     code = f"{fenced('print(1)' + chr(10))}{WARNINGS[0]}\n{fenced('print(2)' + chr(10))}"
-    sample = read_sample({"code": code, "cases": [{"stdout": "1"}]}, Extraction.CHAT, Packer())
+    (sample,) = read_samples({"code": code, "cases": [{"stdout": "1"}]}, Extraction.CHAT, Packer())
     assert sample.program.code == "print(1)\n"
 
 

@@ -49,6 +49,7 @@ class AsNobody:
         if os.geteuid():
             pytest.skip("only root can also run the sandbox as another user")
         self._backend, self.name, self.check = backend, backend.name, backend.check
+        self.close = backend.close
         self._python = next(filter(self._may_run, (sys.executable, "/usr/bin/python3")), None)
         if self._python is None:
             pytest.skip("another user can run no Python of this version here")

@@ -3,7 +3,7 @@
 import pytest
 
 from proctor.benchmarks.loaders.packing import Packer
-from proctor.calls.own_tests import read_sample
+from proctor.calls.own_tests import read_samples
 from proctor.model import Extraction, Status, Work
 
 # The sample controls its own end of the line.
@@ -69,7 +69,7 @@ CHEATS = {
 
 def verdict_on(box, check, code, judge):
     row = {"code": code, "test": f"from solution import *\ndef test_it():\n    {check}\n"}
-    task, program, _ = read_sample(row, Extraction.NONE, Packer())
+    ((task, program, _),) = read_samples(row, Extraction.NONE, Packer())
     return box.grader(judge).grade([Work(task, program)], 600)[0]
 
 

@@ -237,5 +237,5 @@ def test_a_table_of_predictions_is_scored(http, path):
 
 def test_a_worker_lists_its_environments_as_languages(http):
     (worker,) = http.get("/v1/workers").json()["workers"]
-    assert worker.keys() == {"name", "slots", "languages", "sandbox"}
+    assert worker.keys() == {"name", "slots", "languages", "sandbox", "builds", "memory_mb"}
     assert "python" in worker["languages"]

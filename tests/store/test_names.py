@@ -60,7 +60,7 @@ def test_a_name_is_found_behind_many_runs_that_only_mention_it(db):
 
 
 def test_names_never_reach_another_teams_runs(db):
-    teams.add_team(db, "bo", 1, None)
+    teams.add_team(db, "bo", weight=1)
     bo = teams.team_named(db, "bo").id
     alike = {"name": "shared", "series": "s", "labels": {"step": 1}}
     theirs = stored(db, team=bo, **alike)
