@@ -25,6 +25,10 @@ _MOST_STEPS_BACK = 25
 
 def series_named(db: Database, team: int, name: str) -> Series:
     runs = in_order(report_of(db, run) for run in reversed(runs_of_series(db, team, name)))
+    return _with_its_pins(db, team, name, runs)
+
+
+def _with_its_pins(db: Database, team: int, name: str, runs: list[Report]) -> Series:
     pinned = stored_runs.pinned_in(db, team, name)
     return Series(name=name, pins=[run.id for run in runs if run.id in pinned], runs=runs)
 
@@ -39,7 +43,7 @@ def pin_baseline(db: Database, team: int, name: str, run_id: str | None) -> Seri
         raise Conflict(f"Run {run_id} is incomplete, and so cannot be a baseline.")
     replaced = found.pins_replaced_by(report) if report else found.pins
     lifecycle.pin(db, team, run_id, in_place_of=replaced)
-    return series_named(db, team, name)
+    return _with_its_pins(db, team, name, found.runs)
 
 
 class Step(NamedTuple):
