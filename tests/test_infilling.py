@@ -5,7 +5,7 @@ import csv
 import pytest
 
 from devtools.reference import read_rows
-from proctor.samples.from_tasks import prompt_row
+from proctor.generation.prompts import prompt_row
 from proctor.service.local import Local
 from proctor.settings import Settings
 from tests.support import ADD, samples

@@ -10,8 +10,8 @@ from devtools.reference import read_rows, write_rows
 from proctor.benchmarks.catalogue import Clues
 from proctor.benchmarks.selection import infer
 from proctor.files.inputs import sources_of
+from proctor.generation.prompts import prompt_row
 from proctor.model.options import RunOptions
-from proctor.samples.from_tasks import prompt_row
 from proctor.service.local import Local
 from proctor.settings import Settings
 from proctor.store import chunks

@@ -20,9 +20,9 @@ from proctor.errors import InputError, Unavailable
 from proctor.extraction.extract import extract
 from proctor.extraction.signs import Sign
 from proctor.files.source import open_path
+from proctor.generation.prompts import prompt_row
 from proctor.harnesses import harness_for
 from proctor.model import Extraction, Sample, Task
-from proctor.samples.from_tasks import prompt_row
 from proctor.samples.reader import SampleReader
 from proctor.settings import Settings
 from tests.languages.multipl_e_tasks import LAYOUTS, NAME

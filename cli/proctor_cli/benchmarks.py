@@ -115,8 +115,8 @@ def prompts(
 ) -> None:
     """Write the prompts to generate from, with their stop words, and no tests or solutions."""
     from proctor.benchmarks.benchmark import within
+    from proctor.generation.prompts import prompt_row
     from proctor.model.options import RunOptions
-    from proctor.samples.from_tasks import prompt_row
 
     check_writable(out)
     with local_store() as local:

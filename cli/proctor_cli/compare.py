@@ -180,10 +180,11 @@ def _report_of(client: "AnyClient", name: str) -> "Report":
 def _options_to_match(run: "Report", *, has_problems: bool) -> dict[str, Any]:
     """A file is graded as the run was, so that only the samples differ."""
     from proctor.benchmarks.library import CUSTOM
+    from proctor.model.comparison import family
 
     if run.state is not State.COMPLETED:
         raise InputError(f"Run {run.id} is {run.state}. Only completed runs have scores.")
-    if run.benchmark == CUSTOM and not has_problems:
+    if family(run.benchmark) == CUSTOM and not has_problems:
         raise InputError(f"Run {run.id} was graded on a file of tasks. Give it with --problems.")
     source = run.provenance
     options: dict[str, Any] = {} if has_problems else {"benchmark": run.benchmark}
@@ -275,6 +276,6 @@ def table(
         for note in notes:
             say(note)
     else:
-        headings, *rows = found.as_text()
-        print_table(list(map(one_line, headings)), rows)
-        print("\nScores are percentages, with their 95% intervals.", *notes, sep="\n")
+        from proctor_cli.display import print_score_table
+
+        print_score_table(found)

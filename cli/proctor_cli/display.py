@@ -1,4 +1,4 @@
-"""A run's report, for a person."""
+"""A run's report and a table of scores, for a person."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,8 @@ from rich.text import Text
 
 from proctor.model import State, Status
 from proctor.model.report import Provenance, Report
-from proctor_cli.terminal import one_line, printable
+from proctor.model.score_table import ScoreTable
+from proctor_cli.terminal import one_line, print_table, printable
 
 _BAR_CELLS = 24
 _CAUSES_SHOWN = 5
@@ -42,11 +43,34 @@ def print_report(report: Report) -> None:
         if block.row_count:
             console.print()
             console.print(Padding(block, (0, 0, 0, 2), expand=False))
+    if said := about_the_replies(report):
+        console.print(f"\n{said}", soft_wrap=True)
     if report.warnings:
         console.print()
     for warning in report.warnings:
         console.print(Text.assemble(("Warning: ", "yellow"), printable(warning)), soft_wrap=True)
     console.print(Text(f"\n{one_line(_provenance(report))}", "dim"), soft_wrap=True)
+
+
+def print_score_table(table: ScoreTable) -> None:
+    headings, *rows = table.as_text()
+    print_table(list(map(one_line, headings)), rows)
+    print("\nScores are percentages, with their 95% intervals.")
+    for note in table.notes:
+        print(one_line(note))
+
+
+def about_the_replies(report: Report) -> str:
+    """Nothing for a file that does not say how it was generated."""
+    sentences = []
+    if tokens := report.tokens:
+        some = "" if tokens.samples == report.samples.total else f" on {tokens.samples:,} samples"
+        sentences.append(
+            f"The model read {tokens.prompt:,} tokens and wrote {tokens.completion:,}{some}."
+        )
+    if report.cut_off and report.provenance.generation:
+        sentences.append(f"{report.cut_off.share:.1%} of the replies were cut off.")
+    return " ".join(sentences)
 
 
 def _metrics(report: Report) -> Table:
@@ -144,5 +168,7 @@ def _provenance(report: Report) -> str:
     if any(counts.values()):
         facts.append(", ".join(f"{count:,} {what}" for what, count in counts.items() if count))
     if settings := source.generation:
-        facts.append("generated with " + ", ".join(f"{k}={v}" for k, v in settings.items()))
+        # The JSON has the long texts.
+        short = (f"{k}={v}" for k, v in settings.items() if k not in ("template", "system"))
+        facts.append("generated with " + ", ".join(short))
     return "; ".join(facts) + "."

@@ -38,6 +38,10 @@ UseLocal = Annotated[
 ]
 Since = Annotated[str | None, Option(metavar="DATE", help="Only tasks of this day and later.")]
 Until = Annotated[str | None, Option(metavar="DATE", help="Only tasks of this day and earlier.")]
+Series = Annotated[str | None, Option(metavar="NAME", help="The history it belongs to.")]
+Labels = Annotated[
+    list[str] | None, Option("--label", metavar="KEY=VALUE", help="May be repeated.")
+]
 
 _GRADING_FLAGS: dict[str, Any] = {
     "benchmark": Annotated[str | None, Option(metavar="NAME", help="Default: from the task ids.")],
@@ -78,10 +82,8 @@ _RUN_FLAGS: dict[str, Any] = _GRADING_FLAGS | {
         Option("--feedback", help="Add each test's result, the traceback and the output to rows."),
     ],
     "name": Annotated[str | None, Option(metavar="TEXT", help="A name to know the run by.")],
-    "series": Annotated[str | None, Option(metavar="NAME", help="The history it belongs to.")],
-    "labels": Annotated[
-        list[str] | None, Option("--label", metavar="KEY=VALUE", help="May be repeated.")
-    ],
+    "series": Series,
+    "labels": Labels,
 }
 
 

@@ -61,7 +61,7 @@ def generating(what: str) -> Iterator["OnProgress"]:
     def show(tally: "Tally") -> None:
         nonlocal causes_told, is_first
         if is_first and tally.written:
-            say(f"The file has {tally.written:,} of the {tally.wanted:,} {what} already.")
+            say(f"The output has {tally.written:,} of the {tally.wanted:,} {what} already.")
         is_first = False
         if causes_told < min(len(tally.causes), _MOST_CAUSES_TOLD):
             say(f"A request failed: {list(tally.causes)[causes_told]}")

@@ -6,6 +6,7 @@ import json
 import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import PureWindowsPath
 from typing import Any, NamedTuple, cast
 from weakref import WeakKeyDictionary
 
@@ -20,6 +21,7 @@ from proctor.benchmarks.selection import Selection, load, load_whole, select
 from proctor.benchmarks.task_files import TaskSet, read_task_file
 from proctor.benchmarks.task_lists import Index, TasksApart, collected
 from proctor.errors import Conflict, InputError, NotFound, Refused, TooLarge, shown
+from proctor.files import hub
 from proctor.files.limits import MAX_DOCUMENT_BYTES, OF_TASKS
 from proctor.files.names import KEYS_OF_TASKS
 from proctor.files.records import read_records
@@ -33,6 +35,7 @@ from proctor.store.packs import PackCache, Upload
 from proctor.version import __version__
 
 CUSTOM = "custom"
+_LONGEST_STEM = 64
 _ABOUT_SWAG = "20,006 validation rows (Zellers et al., 2018)"
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
 _MOST_LOADED_BYTES, _BYTES_PER_TASK = 256 << 20, 600
@@ -46,6 +49,16 @@ class Listed(NamedTuple):
     name: str
     kind: str
     about: str
+
+
+def name_of_own(problems: Source) -> str:
+    """Such as `custom:puzzles`. The first word keeps `mbpp.jsonl` from passing for `mbpp`."""
+    if hub.is_address(problems.name):
+        return f"{CUSTOM}:{problems.name.partition('@')[0].rpartition('/')[2]}"
+    file = PureWindowsPath(problems.name.removesuffix(".gz"))  # It splits at either slash.
+    # Rows and streams have a name too, but no ending.
+    stem = re.sub(r"[^\w.+]+", "-", file.stem).strip("-")[:_LONGEST_STEM] if file.suffix else ""
+    return f"{CUSTOM}:{stem}" if stem else CUSTOM
 
 
 def own_tasks(name: str, found: TaskSet, sha256: str | None = None) -> Benchmark:

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -20,15 +20,16 @@ _OTHER_FORMATS = (".csv", ".tsv", ".gz", ".parquet", ".xlsx")
 _CAUSES_NAMED = 3
 
 
-def first_settings(path: Path) -> object:
+def first_settings(path: Path) -> Row | None:
     """Those of the file's first row, or None. `Journal` says what is wrong with a file."""
     try:
         if not path.is_file():
             return None
         with path.open("rb") as file:
-            return json.loads(file.readline(MAX_ROW_BYTES))[SETTINGS_FIELD]
+            settings = json.loads(file.readline(MAX_ROW_BYTES))[SETTINGS_FIELD]
     except (OSError, ValueError, RecursionError, LookupError, TypeError):
         return None
+    return settings if isinstance(settings, dict) else None
 
 
 class Journal:
@@ -160,7 +161,20 @@ class Tally:
     failed: Counter[str] = field(default_factory=Counter)  # By the task's or the context's id.
     causes: Counter[str] = field(default_factory=Counter)
     refused: int = 0  # Requests that the server would refuse again.
+    failures_in_a_row: int = 0
     gave_up: bool = False
+
+    @classmethod
+    def of_all(cls, tallies: Sequence["Tally"]) -> "Tally":
+        """Enough of one to show progress."""
+        whole = cls(sum(one.wanted for one in tallies), sum(one.written for one in tallies))
+        for one in tallies:
+            whole.causes += one.causes
+        return whole
+
+    @property
+    def has_all_its_answers(self) -> bool:
+        return self.written + self.failed.total() == self.wanted
 
     @property
     def missing(self) -> int:

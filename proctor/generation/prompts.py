@@ -1,35 +1,25 @@
 """What a model is asked for a task, and where its answer ends."""
 
 import re
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from proctor.benchmarks.loaders.livecodebench import question_and_starter_code
+from proctor.errors import InputError
 from proctor.extraction.extract import extract
+from proctor.generation.forms import form_of
+from proctor.generation.infilling import MARKERS
 from proctor.generation.replies import Reply
+from proctor.generation.templates import compiled
+from proctor.languages import LANGUAGES
 from proctor.model import AnswerForm, Extraction, Sample, Task
-from proctor.samples.from_tasks import ends_inside_its_function, prompt_row
 
 NAMING_FIELDS = ("task_id", "language", "natural_language", "benchmark")
 
-_COMPLETE = (
-    "Complete the following {language} code. Reply with the whole function, in one code block."
-)
-_INSTRUCTIONS = {
-    AnswerForm.CONTINUATION: _COMPLETE,
-    AnswerForm.BODY: _COMPLETE,
-    AnswerForm.PROGRAM: (
-        "Solve the following problem in {language}. Reply with all of the code, in one code block."
-    ),
-    AnswerForm.PATCH: (
-        "Resolve the following issue. Reply with a patch, as `git diff` writes it, in a code block."
-    ),
-    AnswerForm.SPAN: (
-        "Part of the following {language} code is missing, at {gap}. "
-        "Reply with exactly the text that belongs there, in one code block."
-    ),
-}
-_GAP = "<FILL_HERE>"
 _ENDS_IN_A_COMMENT = re.compile(r"^[ \t]*+(?:#|//).*+\Z", re.MULTILINE)
 _MORE_OF_A_LINE = re.compile(r"(?: \S|[.,:;]).*")
+# A template with only these would not tell the model its task.
+_NOT_THE_TASK = {"task_id", "benchmark", "language", "entry_point", "function"}
 
 
 class Prompt(NamedTuple):
@@ -39,19 +29,87 @@ class Prompt(NamedTuple):
     stop_words: tuple[str, ...] = ()
 
 
-def prompt_for(task: Task, benchmark: str, *, chat: bool) -> Prompt:
-    row = prompt_row(task, benchmark)
-    naming = {name: row[name] for name in NAMING_FIELDS if name in row}
-    if chat:  # A base model's stop words would cut a reply at its first `def`.
-        return Prompt(naming, _message(task))
-    text = row.get("base_prompt", row["prompt"])
-    return Prompt(naming, text, row.get("suffix"), tuple(row["stop"]))
+@dataclass(frozen=True)
+class Wording:
+    """What is None is as the benchmark has it."""
+
+    chat: bool = False
+    system: str | None = None
+    template: str | None = None
+    stop_words: tuple[str, ...] | None = None
+    fim: str | None = None  # The name of the model's markers, in place of sending `suffix`.
+
+    def template_for(self, task: Task) -> str:
+        form = form_of(task)
+        usual = form.chat if self.chat else form.base
+        template = usual if self.template is None else self.template
+        if self.fim and self.leaves_out_the_suffix(task):
+            return MARKERS[self.fim].around(template)
+        return template
+
+    def system_for(self, task: Task) -> str:
+        if not self.chat:
+            return ""
+        return form_of(task).system if self.system is None else self.system
+
+    def leaves_out_the_suffix(self, task: Task) -> bool:
+        if task.form is not AnswerForm.SPAN:
+            return False
+        return not self.chat if self.template is None else "suffix" not in self._own_fields
+
+    @property
+    def _own_fields(self) -> set[str]:
+        return compiled(self.template or "").fields
+
+    def prompt_for(self, task: Task, benchmark: str) -> Prompt:
+        if self.template is not None and self._own_fields <= _NOT_THE_TASK:
+            raise InputError("The template does not show the task. Put {{ prompt }} in it.")
+        lacks_suffix = self.leaves_out_the_suffix(task)
+        if lacks_suffix and self.chat:
+            raise InputError(f"{task.task_id} is a gap, so the template needs {{{{ suffix }}}}.")
+        naming = _naming(task, benchmark)
+        text = compiled(self.template_for(task)).filled(self._fields(task, benchmark))
+        if self.chat:  # A base model's stop words would cut a reply at its first `def`.
+            return Prompt(naming, text)
+        stop_words = _stop_words(task) if self.stop_words is None else self.stop_words
+        if lacks_suffix and self.fim:
+            return Prompt(naming, text, None, stop_words + MARKERS[self.fim].ends)
+        return Prompt(naming, text, task.suffix if lacks_suffix else None, stop_words)
+
+    def _fields(self, task: Task, benchmark: str) -> dict[str, str]:
+        question, starter_code = question_and_starter_code(task.prompt)
+        return {
+            "prompt": task.prompt if self.chat else _as_a_base_model_needs_it(task),
+            "suffix": task.suffix,
+            "question": question,
+            "starter_code": starter_code,
+            "language": task.language,
+            "entry_point": task.entry_point,
+            "task_id": task.task_id,
+            "benchmark": benchmark,
+            **task.tests.prompt_fields,
+        }
+
+
+def prompt_row(task: Task, benchmark: str) -> dict[str, Any]:
+    """What somebody needs to generate a sample with another tool."""
+    asked = Wording().prompt_for(task, benchmark)
+    row = asked.naming | {"prompt": _as_a_base_model_needs_it(task)}
+    if asked.text != row["prompt"]:
+        row["base_prompt"] = asked.text
+    if task.instruction not in ("", task.prompt):
+        row["instruct_prompt"] = task.instruction
+    if asked.suffix is not None:
+        row["suffix"] = asked.suffix
+    return row | {"entry_point": task.entry_point, "stop": asked.stop_words}
 
 
 def answer_in(reply: Reply, task: Task, prompt: Prompt) -> Reply:
     """The part of a base model's reply that is graded, after the task's own prompt."""
     reply = reply.cut_at(prompt.stop_words)
-    if task.form is not AnswerForm.CONTINUATION or not ends_inside_its_function(task):
+    # After another text, such as an instruction, it may have written the whole function.
+    goes_on = prompt.text.endswith(_as_a_base_model_needs_it(task))
+    if not (task.form is AnswerForm.CONTINUATION and _ends_inside_its_function(task) and goes_on):
         return reply
     if _ENDS_IN_A_COMMENT.search(prompt.text) and (more := _MORE_OF_A_LINE.match(reply.text)):
         # After the prompt's own line end, the rest of the comment would be read as code.
@@ -61,10 +119,31 @@ def answer_in(reply: Reply, task: Task, prompt: Prompt) -> Reply:
     return reply._replace(text=program.code, finish_reason="stop") if program.extracted else reply
 
 
-def _message(task: Task) -> str:
-    instruction = _INSTRUCTIONS[task.form].format(language=task.language, gap=_GAP)
-    if task.form in (AnswerForm.PROGRAM, AnswerForm.PATCH):
-        return f"{instruction}\n\n{task.prompt}"
-    code = task.prompt + _GAP + task.suffix if task.form is AnswerForm.SPAN else task.prompt
-    fence = max(["``", *re.findall("`+", code)], key=len) + "`"
-    return "\n".join([instruction, "", fence + task.language, code.strip("\n"), fence])
+def _naming(task: Task, benchmark: str) -> dict[str, Any]:
+    fields = {"task_id": task.task_id, "language": task.language}
+    if natural_language := task.part.partition(":")[2]:
+        fields["natural_language"] = natural_language
+    if task.task_id.isdecimal():  # Alone, it would be taken for a task of HumanEval.
+        fields["benchmark"] = benchmark
+    return fields
+
+
+def _as_a_base_model_needs_it(task: Task) -> str:
+    # Tokenizers join a line end to the indent after it. So to a model, a line end that comes
+    # alone means that the next line has no indent, and that the function is over.
+    return task.prompt.rstrip() if _ends_inside_its_function(task) else task.prompt
+
+
+def _stop_words(task: Task) -> tuple[str, ...]:
+    own = task.stop_words or task.tests.usual_stop_words
+    return own or (LANGUAGES[task.language].stop_words if _ends_inside_its_function(task) else ())
+
+
+def _ends_inside_its_function(task: Task) -> bool:
+    """As against a prompt that only describes the function, or has a gap in it."""
+    if task.form is not AnswerForm.CONTINUATION:
+        return task.form is AnswerForm.BODY
+    if f"\ndef {task.entry_point}" in f"\n{task.prompt}":
+        return True
+    last_line = task.prompt.rstrip().rpartition("\n")[2]
+    return last_line.startswith(("  ", "\t")) or last_line.endswith("{")

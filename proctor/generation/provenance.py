@@ -1,12 +1,16 @@
-"""Finds, in a run's rows, the settings that they were generated with."""
+"""Finds, in a run's rows, the settings that they were generated with, and the tokens used."""
 
 import json
 from typing import Any
 
+from proctor.model.options import MAX_TEXT, RunOptions
+from proctor.model.report import Tokens
+from proctor.model.run import MAX_LABELS, MODEL_LABEL
 from proctor.wording import first_few
 
 SETTINGS_FIELD = "generation_settings"
-_LONGEST = 8000  # As JSON. They are repeated in every report, and anybody may write the field.
+# As JSON. They are repeated in every report, and anybody may write the field.
+_LONGEST = 64_000
 _MAY_DIFFER_BETWEEN_SHARDS = {"seed", "benchmark", "prompts"}
 
 
@@ -15,9 +19,12 @@ class SettingsOfRows:
         self._first: dict[str, Any] | None = None
         self._differing: set[str] = set()
         self._some_have_none = False
+        self._tokens = Tokens(prompt=0, completion=0, samples=0)
 
     def add(self, fields: dict[str, Any]) -> None:
         settings = fields.get(SETTINGS_FIELD)
+        if settings is not None:  # Another tool's row may give one count for several samples.
+            self._count(fields.get("usage"))
         if settings is not None and settings == self._first:
             return
         if not (isinstance(settings, dict) and _is_small_json(settings)):
@@ -28,6 +35,24 @@ class SettingsOfRows:
             first = self._first
             self._differing |= {name for name in first if first[name] != settings.get(name)}
             self._differing |= settings.keys() - first.keys()
+
+    def _count(self, usage: object) -> None:
+        match usage:
+            case {"prompt_tokens": int(prompt), "completion_tokens": int(completion)}:
+                self._tokens.prompt += prompt
+                self._tokens.completion += completion
+                self._tokens.samples += 1
+
+    def tokens(self) -> Tokens | None:
+        return self._tokens if self._tokens.samples else None
+
+    def with_model_label(self, options: RunOptions) -> RunOptions:
+        """A label that the user gave stands."""
+        model = (self.shared() or {}).get("model")
+        if not (model and isinstance(model, str) and len(options.labels) < MAX_LABELS):
+            return options
+        labels = {MODEL_LABEL: model[-MAX_TEXT:]} | options.labels
+        return options.model_copy(update={"labels": labels})
 
     def shared(self) -> dict[str, Any] | None:
         """Those that hold for every sample."""
@@ -47,6 +72,6 @@ class SettingsOfRows:
 
 def _is_small_json(settings: dict[str, Any]) -> bool:
     try:
-        return len(json.dumps(settings, allow_nan=False)) <= _LONGEST
+        return len(json.dumps(settings, allow_nan=False, ensure_ascii=False)) <= _LONGEST
     except (TypeError, ValueError):
         return False

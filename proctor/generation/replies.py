@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from proctor.errors import BadRow, shown
 from proctor.samples.replies import reply_in
 
+TOKEN_COUNTS = ("prompt_tokens", "completion_tokens")
 _THOUGHT_FIELDS = ("reasoning_content", "reasoning")
 # The server broke off, so the text is not what the model would have written.
 _BROKEN_OFF = ("abort", "error", "content_filter", "insufficient_system_resource")
@@ -20,7 +21,7 @@ class Reply(NamedTuple):
     text: str
     finish_reason: str | None
     thoughts: str | None = None
-    prompt_tokens: int | None = None
+    usage: dict[str, int] | None = None  # Those of TOKEN_COUNTS that the server gave.
 
     def cut_at(self, stop_words: Sequence[str]) -> "Reply":
         """A server may keep the stop word, or write on past it."""
@@ -34,8 +35,9 @@ def read_reply(content: bytes) -> Reply:
     except (ValueError, RecursionError):
         raise BadReply("the reply is not JSON") from None
     match body:
-        case {"usage": {"prompt_tokens": int(count)}}:
-            return _first_choice(body)._replace(prompt_tokens=count)
+        case {"usage": dict(usage)}:
+            counts = {name: usage[name] for name in TOKEN_COUNTS if type(usage.get(name)) is int}
+            return _first_choice(body)._replace(usage=counts)
     return _first_choice(body)
 
 

@@ -3,11 +3,12 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from proctor.errors import InputError
+from proctor.generation.infilling import MARKERS
 from proctor.model import Extraction
 from proctor.model.options import MAX_SAMPLES
 
@@ -19,8 +20,23 @@ _OWN_PARAMETERS = {
     *("temperature", "top_p", "max_tokens", "seed"),
 }
 _TEMPERATURE_FOR_SEVERAL = 0.8
-# With no limit, /completions writes 16 tokens. A chat has none, since thoughts may take any number.
-_TOKENS_FOR_A_COMPLETION = 1024
+_MOST_SYSTEM_CHARS = 20_000
+# vLLM and SGLang leave those tokens out of the text, and then cannot stop at one.
+SKIP_SPECIAL_TOKENS = "skip_special_tokens"
+# vLLM, SGLang and llama.cpp fill in these from the model's own file, or with their own values,
+# unless a request turns them off. A server that refuses one of a group knows none of it.
+NEUTRAL_GROUPS: tuple[dict[str, Any], ...] = (
+    {"top_k": -1, "min_p": 0, "repetition_penalty": 1},
+    {"top_p": 1},
+    {SKIP_SPECIAL_TOKENS: False},
+)
+
+
+class Parameters(NamedTuple):
+    """What every request for a file has."""
+
+    given: dict[str, Any]
+    defaults: dict[str, Any]  # proctor's own choices, which it leaves out if a server refuses them.
 
 
 class Sampling(BaseModel):
@@ -47,6 +63,11 @@ class Sampling(BaseModel):
 
     def as_recorded(self) -> dict[str, Any]:
         return self.model_dump(exclude_none=True)
+
+    def parameters(self) -> Parameters:
+        own = {"model", "temperature", "max_tokens", "top_p"}
+        given = self.model_dump(include=own, exclude_none=True)
+        return Parameters(given | (self.extra_body or {}), {})
 
     def seed_for(self, *identity: object) -> int | None:
         """Each request has its own seed. With one for all, a task's samples would be the same."""
@@ -80,13 +101,27 @@ class Request(Sampling):
     limit: int | None = Field(default=None, ge=1)  # Only the first tasks.
     concurrency: int = Field(default=16, ge=1, le=1000)
     retries: int = Field(default=8, ge=0)
+    system: str | None = Field(default=None, max_length=_MOST_SYSTEM_CHARS)
+    template: str | None = None  # Its text.
+    stop: tuple[Annotated[str, Field(min_length=1)], ...] | None = None
+    fim: str | None = None
 
-    def sampling(self) -> Sampling:
+    @field_validator("system", "stop", "fim")
+    @classmethod
+    def _fits_the_kind_of_model(cls, given: object, about: ValidationInfo) -> object:
+        needs_chat = about.field_name == "system"
+        if about.data.get("chat") != needs_chat:
+            raise ValueError("it needs --chat" if needs_chat else "it is not for --chat")
+        if about.field_name == "fim" and given not in MARKERS:
+            raise ValueError(f"it should be one of {', '.join(MARKERS)}")
+        return given
+
+    def sampling(self, usual_max_tokens: int) -> Sampling:
         given = self.model_dump(include=set(Sampling.model_fields))
         if self.temperature is None:
             given["temperature"] = 0 if self.n == 1 else _TEMPERATURE_FOR_SEVERAL
-        if self.max_tokens is None and not self.chat:
-            given["max_tokens"] = _TOKENS_FOR_A_COMPLETION
+        if self.max_tokens is None and not self.chat:  # With none, /completions writes 16 tokens.
+            given["max_tokens"] = usual_max_tokens
         return Sampling(**given)
 
     @property

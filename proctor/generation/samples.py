@@ -1,29 +1,73 @@
-"""Writes a file of samples for a benchmark, from a served model."""
+"""Writes files of samples, one for each benchmark, from a served model."""
 
 import hashlib
 import json
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
-from pathlib import Path
+from functools import cache, partial
 from typing import NamedTuple
 
-from proctor.benchmarks import library
-from proctor.benchmarks.benchmark import Benchmark, within
-from proctor.benchmarks.task_files import read_tasks
-from proctor.errors import Conflict, InputError, from_extra
-from proctor.files.inputs import problems_of
+from proctor.errors import Conflict, from_extra
 from proctor.files.limits import MAX_ROW_BYTES, in_words
+from proctor.generation.forms import form_of
+from proctor.generation.infilling import MARKERS, markers_to_use
 from proctor.generation.journal import Journal, OnProgress, Row, Tally, first_settings
-from proctor.generation.prompts import NAMING_FIELDS, Prompt, answer_in, prompt_for
-from proctor.generation.request import Request, Sampling
+from proctor.generation.prompts import NAMING_FIELDS, Prompt, Wording, answer_in
+from proctor.generation.request import NEUTRAL_GROUPS, SKIP_SPECIAL_TOKENS, Parameters, Request
+from proctor.generation.targets import Target
 from proctor.model import Task
-from proctor.model.options import RunOptions
-from proctor.wording import counted, first_few
+from proctor.wording import counted
 
 with from_extra("generate"):
-    from proctor.generation.server import Job, ModelServer, RequestFailed, TemperatureRefused
+    from proctor.generation.server import DefaultsRefused, Job, ModelServer, RequestFailed
+
+OnEnd = Callable[[Target, Tally], None]
+
+
+def write_samples(
+    targets: Sequence[Target],
+    request: Request,
+    on_end: OnEnd,
+    notify: Callable[[str], None],
+    on_progress: OnProgress = lambda _: None,
+) -> None:
+    """Asks only for the samples that each file lacks, and tells `on_end` of each file once.
+
+    The next file's requests start as the last one's run out, so that the server stays busy.
+    """
+    server = ModelServer(request.base_url, request.retries)
+    count_tokens = partial(server.count_tokens, request.model)
+    servers_markers = cache(partial(markers_to_use, count_tokens, notify))
+    refused: set[str] = set()
+    unfinished = {target.out: target for target in targets}
+
+    def end(file: _File) -> None:
+        if unfinished.pop(file.target.out, None):
+            on_end(file.target, file.tally)
+
+    def write(files: list[_File]) -> None:
+        def advance(_: Tally | None = None) -> None:
+            on_progress(Tally.of_all([file.tally for file in files]))
+            for file in files:
+                if file.tally.has_all_its_answers or file.tally.gave_up:
+                    end(file)
+
+        advance()
+        if unfinished:
+            jobs = (job for file in files for job in file.jobs(server))
+            server.run(jobs, request.concurrency, advance)
+            advance()
+
+    while unfinished:
+        with ExitStack() as stack:
+            opening = (_File(one, request, refused, servers_markers) for one in unfinished.values())
+            try:
+                write([stack.enter_context(file) for file in opening])
+            except DefaultsRefused as error:
+                refused.update(error.names)
+                notify(f"{error}, so the model samples at its own.")
 
 
 class _Wanted(NamedTuple):
@@ -36,95 +80,118 @@ class _Wanted(NamedTuple):
         return self.prompt.naming | {"sample_number": self.number}
 
 
-def benchmark_to_prompt(
-    options: RunOptions, problems: str | Path | None, named: Callable[[str], Benchmark]
-) -> Benchmark:
-    """The tasks that a run with these options would have."""
-    if options.benchmark and not problems:
-        benchmark = named(options.benchmark)
-    elif problems and not options.benchmark:
+class _File:
+    """One benchmark's file: how it is asked for, and what it lacks."""
+
+    def __init__(
+        self,
+        target: Target,
+        request: Request,
+        refused: set[str],
+        servers_markers: Callable[[], str | None],
+    ) -> None:
+        self.target, self._request, self._servers_markers = target, request, servers_markers
+        self._earlier = first_settings(target.out)
+        tasks = target.benchmark.tasks
+        self._sampling = request.sampling(max(form_of(task).max_tokens for task in tasks))
+        wording = Wording(request.chat, request.system, request.template, request.stop)
+        if not request.chat and any(map(wording.leaves_out_the_suffix, tasks)):
+            wording = replace(wording, fim=request.fim or self._markers())
+        self._wording = wording
+        self._parameters = self._with_defaults(refused)
+        self._prompts = [wording.prompt_for(task, target.benchmark.name) for task in tasks]
+
+    def _with_defaults(self, refused: set[str]) -> Parameters:
+        """Without those that the server has refused, in this sitting or the file's first."""
+        given = self._sampling.parameters().given
+        defaults = {name: value for group in NEUTRAL_GROUPS for name, value in group.items()}
+        if not (self._wording.fim or self._wording.stop_words):
+            del defaults[SKIP_SPECIAL_TOKENS]
+        if self._request.temperature is None:
+            defaults["temperature"] = given.pop("temperature")
+        names = defaults.keys() - given.keys() - refused
+        if self._earlier is not None:
+            names &= self._earlier.keys()
+        return Parameters(given, {name: one for name, one in defaults.items() if name in names})
+
+    def _markers(self) -> str | None:
+        if self._earlier is None:
+            return self._servers_markers()
+        return next((name for name in MARKERS if name == self._earlier.get("fim")), None)
+
+    def _settings(self) -> Row:
+        benchmark, wording = self.target.benchmark, self._wording
+        sampling = self._sampling.model_copy(update={"temperature": self._request.temperature})
+        words = {
+            "system": _each_once(map(wording.system_for, benchmark.tasks)),
+            "stop": wording.stop_words and list(wording.stop_words),
+            "fim": wording.fim,
+        }
+        # The digest of the prompts guards a file whose rows do not have their template.
+        if self._earlier is None or "template" in self._earlier:
+            words["template"] = _each_once(map(wording.template_for, benchmark.tasks))
+        return (
+            sampling.as_recorded()
+            | self._parameters.defaults
+            | {name: value for name, value in words.items() if value}
+            | {"benchmark": benchmark.name, "prompts": _digest(self._prompts)}
+        )
+
+    def __enter__(self) -> "_File":
         with ExitStack() as stack:
-            source = problems_of(problems, stack)
-            assert source
-            tasks = read_tasks(source, store=lambda packs: None)  # Prompts need no cases.
-        benchmark = library.own_tasks(library.CUSTOM, tasks)
-    else:
-        raise InputError("Name either a benchmark, or your own problems.")
-    return within(benchmark, options.since, options.until)
+            self._journal = stack.enter_context(Journal(self.target.out, self._settings(), _key))
+            self._find_what_it_lacks()
+            self._close = stack.pop_all().close
+        return self
 
+    def __exit__(self, *_: object) -> None:
+        self._close()
 
-def write_samples(
-    benchmark: Benchmark,
-    request: Request,
-    out: Path,
-    on_progress: OnProgress,
-    notify: Callable[[str], None],
-) -> Tally:
-    """Asks only for the samples that `out` lacks."""
-    if blank := [task.task_id for task in benchmark.tasks if not (task.prompt + task.suffix)]:
-        raise InputError(f"There is no prompt to generate from in {first_few(blank)}.")
-    write = partial(_write_missing, benchmark, request, out, on_progress, notify)
-    sampling = request.sampling()
-    if request.temperature is not None:
-        return write(sampling)
-    earlier = first_settings(out)
-    was_refused_before = isinstance(earlier, dict) and "temperature" not in earlier
-    if not was_refused_before:
-        with suppress(TemperatureRefused):
-            return write(sampling)
-    notify("The server refuses proctor's default temperature, so the model samples at its own.")
-    return write(sampling.model_copy(update={"temperature": None}))
+    def _find_what_it_lacks(self) -> None:
+        request, out, done = self._request, self.target.out, self._journal.done
+        chosen = list(zip(self.target.benchmark.tasks, self._prompts, strict=True))[: request.limit]
+        # Every task's first sample before any second, so that a file cut short is still even.
+        wanted = (_Wanted(*one, number) for number in range(request.n) for one in chosen)
+        self._to_do = [one for one in wanted if _key(one.naming) not in done]
+        total = len(chosen) * request.n
+        self.tally = Tally(wanted=total, written=total - len(self._to_do))
+        if others := len(done) - self.tally.written:
+            raise Conflict(
+                f"{out} has {counted(others, 'sample')} beyond this --n and --limit, which would "
+                "count in its score. The file is unchanged; name another with --out."
+            )
+        if any(one.prompt.suffix for one in self._to_do) and self._servers_markers():
+            raise Conflict(
+                f"{out} was begun on a server that reads `suffix`, and this one does not. "
+                "The file is unchanged; name another with --out."
+            )
 
+    def jobs(self, server: ModelServer) -> Iterator[Job]:
+        for one in self._to_do:
+            make_row = partial(self._sample, server, one)
+            yield Job(one.naming["task_id"], make_row, self._journal, self.tally)
 
-def _write_missing(
-    benchmark: Benchmark,
-    request: Request,
-    out: Path,
-    on_progress: OnProgress,
-    notify: Callable[[str], None],
-    sampling: Sampling,
-) -> Tally:
-    server = ModelServer(request.base_url, sampling, request.retries)
-    prompts = [prompt_for(task, benchmark.name, chat=sampling.chat) for task in benchmark.tasks]
-    settings = sampling.as_recorded() | {"benchmark": benchmark.name, "prompts": _digest(prompts)}
-    chosen = list(zip(benchmark.tasks, prompts, strict=True))[: request.limit]
-
-    async def sample(wanted: _Wanted) -> Row:
-        prompt, seed = wanted.prompt, sampling.seed_for(*_key(wanted.naming))
-        if sampling.chat:
-            reply = raw = await server.chat(prompt.text, seed=seed)
+    async def _sample(self, server: ModelServer, wanted: _Wanted) -> Row:
+        prompt, seed = wanted.prompt, self._sampling.seed_for(*_key(wanted.naming))
+        if self._wording.chat:
+            system = self._wording.system_for(wanted.task)
+            reply = raw = await server.chat(prompt.text, self._parameters, system=system, seed=seed)
         else:
             raw = await server.complete(
-                prompt.text, suffix=prompt.suffix, stop=prompt.stop_words, seed=seed
+                prompt.text,
+                self._parameters,
+                suffix=prompt.suffix,
+                stop=prompt.stop_words,
+                seed=seed,
             )
             reply = answer_in(raw, wanted.task, prompt)
         row = wanted.naming | {"completion": reply.text, "finish_reason": reply.finish_reason}
         if raw.thoughts:
             row["reasoning"] = raw.thoughts
+        if raw.usage:
+            row["usage"] = raw.usage
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
-        return _fitted(row | {"raw_reply": raw.text, "generated_at": now}, journal)
-
-    with Journal(out, settings, _key) as journal:
-        # Every task's first sample before any second, so that a file cut short is still even.
-        wanted = (_Wanted(*one, number) for number in range(request.n) for one in chosen)
-        to_do = [one for one in wanted if _key(one.naming) not in journal.done]
-        total = len(chosen) * request.n
-        tally = Tally(wanted=total, written=total - len(to_do))
-        if others := len(journal.done) - tally.written:
-            raise Conflict(
-                f"{out} has {counted(others, 'sample')} beyond this --n and --limit, which would "
-                "count in its score. The file is unchanged; name another with --out."
-            )
-        on_progress(tally)
-        if any(one.prompt.suffix for one in to_do) and not server.confirms_suffixes():
-            notify(
-                "Warning: the server did not count a trial prompt's tokens, so proctor cannot "
-                "tell whether it reads `suffix`. If it does not, the score will be too low."
-            )
-        if to_do:
-            jobs = (Job(one.naming["task_id"], partial(sample, one)) for one in to_do)
-            server.run(jobs, request.concurrency, journal, tally, on_progress)
-    return tally
+        return _fitted(row | {"raw_reply": raw.text, "generated_at": now}, self._journal)
 
 
 def _fitted(row: Row, journal: Journal) -> Row:
@@ -141,6 +208,12 @@ def _fitted(row: Row, journal: Journal) -> Row:
 
 def _key(row: Row) -> tuple[object, ...]:
     return (*map(row.get, NAMING_FIELDS), row["sample_number"])
+
+
+def _each_once(texts: Iterable[str]) -> str | list[str]:
+    """A list only where the tasks are of several kinds."""
+    distinct = list(dict.fromkeys(texts))
+    return distinct[0] if len(distinct) == 1 else distinct
 
 
 def _digest(prompts: list[Prompt]) -> str:

@@ -10,7 +10,6 @@ import os
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
-from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -21,7 +20,7 @@ from proctor.errors import InputError, ProctorError, Refused, Unavailable
 from proctor.files.limits import MAX_ROW_BYTES, in_words
 from proctor.generation.journal import Journal, OnProgress, Row, Tally
 from proctor.generation.replies import BadReply, Reply, read_reply
-from proctor.generation.request import Sampling
+from proctor.generation.request import NEUTRAL_GROUPS, Parameters
 
 KEY_VARIABLE = "OPENAI_API_KEY"
 _STOP_WORDS_OF_OPENAI = 4  # It refuses more, and so do servers that copy it closely.
@@ -42,6 +41,8 @@ _NAMED_IN_PASSING = {"model", "prompt", "messages", "stop"}
 class Job(NamedTuple):
     name: str
     make_row: Callable[[], Awaitable[Row]]
+    journal: Journal
+    tally: Tally
 
 
 class RequestFailed(Exception):
@@ -56,8 +57,16 @@ class _ParameterRefused(InputError):
     """Every request has it, so none would fare better."""
 
 
-class TemperatureRefused(_ParameterRefused):
+class _TemperatureRefused(_ParameterRefused):
     """As OpenAI's reasoning models refuse any but their own."""
+
+
+class DefaultsRefused(InputError):
+    """No sample has been written with them, so generation can start again without."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = sorted(names)
+        super().__init__(f"The server refuses proctor's default {', '.join(self.names)}")
 
 
 class _Client(openai.AsyncOpenAI):
@@ -67,44 +76,35 @@ class _Client(openai.AsyncOpenAI):
 
 
 class ModelServer:
-    """An OpenAI-compatible server, and the settings that each request to it has."""
+    """An OpenAI-compatible server, and what it has shown of its ways."""
 
-    def __init__(self, base_url: str, sampling: Sampling, retries: int) -> None:
+    def __init__(self, base_url: str, retries: int) -> None:
         self._address = _checked_address(base_url)
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"{KEY_VARIABLE} holds a character that no key has.")
         self._retries = retries
-        self._parameters = sampling.model_dump(
-            include={"model", "temperature", "max_tokens", "top_p"}, exclude_none=True
-        )
-        self._extra_body = sampling.extra_body or {}
         self._most_stop_words: int | None = None
+        self._limit_is_named = "max_tokens"
+        self._takes: set[str] = set()  # Defaults that a request has succeeded with.
+        self._causes_not_of_defaults: set[str] = set()
 
-    def run(
-        self,
-        jobs: Iterable[Job],
-        concurrency: int,
-        journal: Journal,
-        tally: Tally,
-        on_progress: OnProgress,
-    ) -> None:
+    def run(self, jobs: Iterable[Job], concurrency: int, on_progress: OnProgress) -> None:
         """Appends each job's row as it comes. A job whose request fails leaves no row."""
-        failures_in_a_row = 0
         most_failures = max(concurrency, _FEWEST_FAILURES_TO_GIVE_UP)
 
         async def work(job: Job) -> None:
-            nonlocal failures_in_a_row
+            tally = job.tally
             try:
-                journal.append(await job.make_row())
+                job.journal.append(await job.make_row())
                 tally.written += 1
-                failures_in_a_row = 0
+                tally.failures_in_a_row = 0
             except RequestFailed as error:
                 tally.failed[job.name] += 1
                 tally.causes[str(error)] += 1
                 tally.refused += error.is_refusal
                 # A server that has given samples refuses only some prompts, such as long ones.
-                failures_in_a_row += not (error.is_refusal and tally.written)
+                tally.failures_in_a_row += not (error.is_refusal and tally.written)
             on_progress(tally)
 
         async def work_together() -> None:
@@ -113,11 +113,13 @@ class ModelServer:
             async with self._connected(), asyncio.TaskGroup() as group:
                 for job in jobs:
                     await places.acquire()
-                    if failures_in_a_row >= most_failures and in_flight:
-                        await asyncio.wait(in_flight)  # Failures come sooner than samples do.
-                    if failures_in_a_row >= most_failures:
-                        tally.gave_up = True
-                        break
+                    if job.tally.failures_in_a_row >= most_failures and not job.tally.gave_up:
+                        if in_flight:
+                            await asyncio.wait(in_flight)  # Failures come sooner than samples do.
+                        job.tally.gave_up = job.tally.failures_in_a_row >= most_failures
+                    if job.tally.gave_up:  # Another file's prompts may fare better.
+                        places.release()
+                        continue
                     in_flight.add(task := group.create_task(work(job)))
                     task.add_done_callback(in_flight.discard)
                     task.add_done_callback(lambda _: places.release())
@@ -127,56 +129,58 @@ class ModelServer:
         except* (ProctorError, OSError, KeyboardInterrupt) as errors:
             raise errors.exceptions[0] from None
 
-    def confirms_suffixes(self) -> bool:
-        """Whether a longer suffix counts as more tokens. Raises InputError if it plainly does not.
+    def count_tokens(self, model: str, prompt: str, suffix: str | None) -> int | None:
+        """In a trial request. None if the server does not say, and 0 if it refuses the suffix."""
 
-        Some servers drop the suffix without a word, and their model then sees half of each task.
-        """
-
-        async def count_tokens() -> list[int | None]:
+        async def trial() -> Reply:
+            asked = {"model": model, "prompt": prompt, "max_tokens": 1}
             async with self._connected():
-                trial = partial(self._ask, "/completions", prompt="x = ", max_tokens=1)
-                return [(await trial(suffix="\nprint(x)" * n)).prompt_tokens for n in (1, 20)]
+                return await self._post("/completions", asked | _present(suffix=suffix))
 
         try:
-            short, long = asyncio.run(count_tokens())
-        except RequestFailed:
-            return False
-        if short and short == long:
-            raise InputError(
-                f"{self._address} does not show `suffix` to the model, so it cannot be asked to "
-                "fill a gap. Serve the model with a fill-in-the-middle template, or use --chat."
-            )
-        return bool(short and long)
+            return (asyncio.run(trial()).usage or {}).get("prompt_tokens") or None
+        except (RequestFailed, _ParameterRefused) as error:
+            if suffix and (_is_refusal(error) or "suffix" in str(error)):
+                return 0
+            raise Unavailable(f"A trial request to {self._address} failed: {error}") from None
 
     async def complete(
-        self, prompt: str, *, stop: Sequence[str], seed: int | None, suffix: str | None = None
+        self,
+        prompt: str,
+        parameters: Parameters,
+        *,
+        stop: Sequence[str],
+        seed: int | None,
+        suffix: str | None = None,
     ) -> Reply:
         """The text may run past a stop word, since not every server takes them all."""
         sent = list(stop[: self._most_stop_words])
+        asked = _present(prompt=prompt, suffix=suffix, stop=sent or None, seed=seed)
         try:
-            return await self._ask(
-                "/completions", prompt=prompt, suffix=suffix, stop=sent or None, seed=seed
-            )
+            return await self._ask("/completions", asked | parameters.given, parameters.defaults)
         except RequestFailed as error:
             is_about_stop_words = error.is_refusal and "stop" in str(error).lower()
             if not (is_about_stop_words and len(sent) > _STOP_WORDS_OF_OPENAI):
                 raise
         self._most_stop_words = _STOP_WORDS_OF_OPENAI
-        return await self.complete(prompt, stop=stop, seed=seed, suffix=suffix)
+        return await self.complete(prompt, parameters, stop=stop, seed=seed, suffix=suffix)
 
-    async def chat(self, message: str, *, seed: int | None) -> Reply:
-        messages = [{"role": "user", "content": message}]
-        has_old_name = "max_tokens" in self._parameters
+    async def chat(
+        self, message: str, parameters: Parameters, *, system: str, seed: int | None
+    ) -> Reply:
+        messages = [{"role": "system", "content": system}] if system else []
+        messages.append({"role": "user", "content": message})
+        asked = _present(messages=messages, seed=seed) | parameters.given
+        if limit := asked.pop("max_tokens", None):
+            asked[self._limit_is_named] = limit
         try:
-            return await self._ask("/chat/completions", messages=messages, seed=seed)
+            return await self._ask("/chat/completions", asked, parameters.defaults)
         except _ParameterRefused as error:
             # Not the newer name from the start, since a server that lacks it may ignore it.
-            if not (has_old_name and "max_completion_tokens" in str(error)):
+            if not ("max_tokens" in asked and "max_completion_tokens" in str(error)):
                 raise
-        if limit := self._parameters.pop("max_tokens", None):
-            self._parameters["max_completion_tokens"] = limit
-        return await self.chat(message, seed=seed)
+        self._limit_is_named = "max_completion_tokens"
+        return await self.chat(message, parameters, system=system, seed=seed)
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[None]:
@@ -188,6 +192,7 @@ class ModelServer:
             # The default transport takes twice the CPU with 64 connections.
             http_client=openai.DefaultAioHttpClient(event_hooks={"response": [_bound_body]}),
         ) as self._client:
+            self._one_trial_at_a_time = asyncio.Lock()
             await self._check_that_it_listens()
             yield
 
@@ -205,9 +210,41 @@ class ModelServer:
                 "Is the server up, and is this its address?"
             ) from None
 
-    async def _ask(self, path: str, **given: Any) -> Reply:
-        body = self._parameters | {name: one for name, one in given.items() if one is not None}
-        body |= self._extra_body
+    async def _ask(self, path: str, asked: Row, defaults: Row) -> Reply:
+        try:
+            try:
+                reply = await self._post(path, defaults | asked)
+            except (RequestFailed, _ParameterRefused) as error:
+                async with self._one_trial_at_a_time:
+                    await self._try_without_neutral_defaults(path, asked, defaults, error)
+                raise
+        except _TemperatureRefused:
+            if "temperature" in defaults.keys() - self._takes:
+                raise DefaultsRefused(["temperature"]) from None
+            raise
+        self._takes |= defaults.keys()
+        return reply
+
+    async def _try_without_neutral_defaults(
+        self, path: str, asked: Row, defaults: Row, error: Exception
+    ) -> None:
+        """Servers word a refusal in too many ways to tell from it alone whether they caused it."""
+        groups = [found for one in NEUTRAL_GROUPS if (found := one.keys() & defaults.keys())]
+        in_doubt = set().union(*groups) - self._takes
+        named = in_doubt.intersection(re.findall(r"\w+", str(error)))
+        is_new = str(error) not in self._causes_not_of_defaults
+        if not (in_doubt and is_new and (named or _is_refusal(error))):
+            return
+        others = {name: value for name, value in defaults.items() if name not in in_doubt}
+        try:
+            await self._post(path, others | asked)
+        except RequestFailed as again:
+            self._causes_not_of_defaults.add(str(again))
+            raise
+        if not in_doubt & self._takes:
+            raise DefaultsRefused(max(groups, key=lambda group: bool(group & named)))
+
+    async def _post(self, path: str, body: Row) -> Reply:
         try:
             async with asyncio.timeout(_SECONDS_FOR_A_REPLY):
                 # Not `completions.create`, whose typed models cost more than the rest of a request.
@@ -241,7 +278,7 @@ class ModelServer:
         refusal = f"{self._address} answered {cause}. Change that setting, or leave it out."
         is_unsupported, may_echo_request = _UNSUPPORTED.search(cause), "{" in cause
         if "temperature" in named and (is_unsupported or not may_echo_request):
-            return TemperatureRefused(refusal)
+            return _TemperatureRefused(refusal)
         if named and is_unsupported:
             return _ParameterRefused(refusal)
         return RequestFailed(cause, is_refusal=True)
@@ -257,6 +294,14 @@ class ModelServer:
         if self._key:
             text = text.replace(self._key, "[key]")
         return " ".join(text.split())[:_LONGEST_CAUSE].rstrip(".")
+
+
+def _present(**parameters: Any) -> Row:
+    return {name: value for name, value in parameters.items() if value is not None}
+
+
+def _is_refusal(error: Exception) -> bool:
+    return not isinstance(error, RequestFailed) or error.is_refusal
 
 
 async def _bound_body(response: Any) -> None:

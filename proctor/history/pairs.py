@@ -250,6 +250,12 @@ def _differences(base: Report, new: Report, shared: int) -> Iterator[str]:
         old, now = getattr(base.provenance, name), getattr(new.provenance, name)
         if old != now:
             yield f"The runs differ in {name}, which may explain the change: {old}, then {now}."
+    asked, asked_now = base.provenance.generation or {}, new.provenance.generation or {}
+    settings = sorted((asked.keys() | asked_now.keys()) - {"model", "seed", "benchmark"})
+    changed = [name[:40] for name in settings if asked.get(name) != asked_now.get(name)]
+    if asked and asked_now and changed:
+        named = first_few(changed)
+        yield f"The models were asked differently, which may explain the change: {named}."
     old_images, new_images = base.provenance.images or {}, new.provenance.images or {}
     if changed := [name for name, now in new_images.items() if old_images.get(name, now) != now]:
         yield f"The runs differ in images, which may explain the change: {first_few(changed)}."

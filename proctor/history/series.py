@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from proctor.errors import Conflict, NotFound, shown
 from proctor.history.finding import runs_of_series
-from proctor.model.comparison import Change, Series, in_order
+from proctor.model.comparison import Change, Series, family, in_order
 from proctor.model.decision import Decision, decision_in
 from proctor.model.report import Report, scores_of
 from proctor.model.run import GATE_LABEL, SETUP_LABEL, State
@@ -149,7 +149,8 @@ def trends_of(series: Series) -> list[Trend]:
     """Nightly entries that grade the same tasks with different options get a trend each."""
     by_tasks = defaultdict(list)
     for run in series.runs:
-        by_tasks[run.benchmark, run.provenance.benchmark_sha256, run.provenance.judge].append(run)
+        source = run.provenance
+        by_tasks[family(run.benchmark), source.benchmark_sha256, source.judge].append(run)
     groups = []
     for runs in by_tasks.values():
         by_setup = defaultdict(list)

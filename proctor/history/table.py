@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from proctor.benchmarks.library import CUSTOM
 from proctor.errors import InputError
 from proctor.history.pairs import task_names
 from proctor.model import Judge, State
-from proctor.model.comparison import in_order, step_number
+from proctor.model.comparison import family, in_order, step_number
 from proctor.model.report import Report, scores_of
 from proctor.model.score_table import Column, Row, Score, ScoreTable
 from proctor.runs.reporting import report_of
@@ -73,6 +74,13 @@ def tabulate(
     by_id = {run.public_id: run for run in sorted(runs, key=lambda run: run.id)}
     reports = [report_of(db, run) for run in by_id.values()]
     by = list(by) or [_usual_key(reports)]
+
+    # The same tasks share a column, under the last name that their file had.
+    own = (one for one in reports if family(one.benchmark) == CUSTOM)
+    names = {one.provenance.benchmark_sha256: one.benchmark for one in own}
+    for report in reports:
+        if family(report.benchmark) == CUSTOM:
+            report.benchmark = names[report.provenance.benchmark_sha256]
 
     left_out: defaultdict[str, list[str]] = defaultdict(list)  # Runs' ids, by the reason.
     rivals: defaultdict[tuple[_RowNames, _ColumnKey], list[Report]] = defaultdict(list)
@@ -220,14 +228,14 @@ def _worded(everything: Collection[_Conditions]) -> dict[_Conditions, list[str]]
 
 def _with_its_part(report: Report) -> str:
     """A file of Go is of `mbxp:go`, whether or not the user named the language."""
-    family, *aspects = report.benchmark.split(":")
+    whole, *aspects = report.benchmark.split(":")
     parts = (
         name
         for name, one in report.slices.items()
         if name != BASE_SLICE and one.tasks.total == report.tasks.total
     )
     part = max(parts, key=len, default=None)
-    return f"{family}:{part}" if part and set(aspects) <= set(part.split(":")) else report.benchmark
+    return f"{whole}:{part}" if part and set(aspects) <= set(part.split(":")) else report.benchmark
 
 
 def _digest_of_tasks(db: Database, run: Run) -> str:

@@ -16,6 +16,7 @@ class CaseHabits(NamedTuple):
     exact_values: bool = False
     takes_last_block: bool = False  # Of a reply, whatever that block defines.
     stop_words: tuple[str, ...] = ()
+    protocol: str = ""  # As in `Tests`.
 
 
 class SuiteHabits(NamedTuple):
@@ -25,6 +26,7 @@ class SuiteHabits(NamedTuple):
     environment: str = ""
     limits: Limits = Limits(seconds=15)  # A runner takes a moment to start, and has many tests.
     is_published: bool = False
+    protocol: str = ""
 
 
 LIVECODEBENCH = CaseHabits(
@@ -34,6 +36,7 @@ LIVECODEBENCH = CaseHabits(
     exact_values=True,
     takes_last_block=True,
     stop_words=("\n###", "\n```"),
+    protocol="livecodebench",
 )
 
 BIGCODEBENCH = SuiteHabits(
@@ -53,4 +56,5 @@ vars(__builtins__).update(exit=None, quit=None)
     # Its judge allows 30 GiB, far more than any of its tasks needs.
     limits=Limits(seconds=241, memory_mb=8192, scratch_mb=512),
     is_published=True,
+    protocol="bigcodebench",
 )

@@ -46,6 +46,17 @@ class Cause(BaseModel):
     examples: list[str] = Field(description="The tasks with the most such samples.")
 
 
+class Tokens(BaseModel):
+    prompt: int
+    completion: int = Field(description="Thoughts included.")
+    samples: int = Field(description="How many samples the server counted them for.")
+
+
+class CutOff(BaseModel):
+    samples: int
+    share: float = Field(description="Of all the run's samples.")
+
+
 class Provenance(BaseModel):
     """What it takes to repeat the run."""
 
@@ -101,6 +112,10 @@ class Report(BaseModel):
     statuses: dict[str, int]
     causes: list[Cause] | None = optional(
         "Of a completed run of code: why samples failed, largest first."
+    )
+    tokens: Tokens | None = optional("What `proctor generate` used for the samples.")
+    cut_off: CutOff | None = optional(
+        "Of a completed run of code: the replies that ended before the model had finished."
     )
     warnings: list[str]
     error: str | None = Field(None, description="Why a failed run could not be graded.")

@@ -4,6 +4,7 @@ import re
 from enum import StrEnum
 
 MAX_LABELS = 50
+MODEL_LABEL = "model"
 # What `proctor nightly` notes on a run: its file's content, its entry's options, and its outcome.
 DIGEST_LABEL, SETUP_LABEL, GATE_LABEL = "sha256", "nightly_setup", "gate"
 # The team of `proctor eval`, and of a server that has no keys.

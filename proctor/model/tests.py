@@ -54,6 +54,16 @@ class Tests:
         return ()
 
     @property
+    def protocol(self) -> str:
+        """The tool whose way of asking a model its published scores used, if that is special."""
+        return ""
+
+    @property
+    def prompt_fields(self) -> dict[str, str]:
+        """What a prompt's template may show of them."""
+        return {}
+
+    @property
     def uncounted(self) -> "Tests":
         """The plainest tests that pass the same samples."""
         return self
@@ -189,6 +199,10 @@ class Suite(Tests):
     def usual_environment(self) -> str:
         return self.habits.environment
 
+    @property
+    def protocol(self) -> str:
+        return self.habits.protocol
+
     def stored_fields(self) -> dict[str, Any]:
         fields = {"kind": self.kind, **vars(self)}
         fields[_STORED_HABITS] = fields.pop("habits") == BIGCODEBENCH
@@ -215,6 +229,10 @@ class Inputs(Tests):
     @property
     def size(self) -> int:
         return len(self.as_json)
+
+    @property
+    def protocol(self) -> str:
+        return "evalplus"
 
     def stored_fields(self) -> dict[str, Any]:
         return {"cases": self.as_json}
@@ -252,6 +270,14 @@ class Cases(Tests):
     @property
     def usual_stop_words(self) -> tuple[str, ...]:
         return self.rules.habits.stop_words
+
+    @property
+    def protocol(self) -> str:
+        return self.rules.habits.protocol
+
+    @property
+    def prompt_fields(self) -> dict[str, str]:
+        return {"function": self.rules.function}
 
     @property
     def takes_last_block(self) -> bool:

@@ -12,11 +12,14 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from proctor.errors import InputError
+from proctor.generation.forms import USUAL_MAX_TOKENS
 from proctor.generation.request import Request, checked
+from proctor.generation.templates import read_template
 from proctor.model.comparison import Baseline
 from proctor.model.options import RunOptions
 
 ONE_NIGHT = timedelta(hours=12)
+_WORDING = {"system", "template", "stop", "fim"}
 
 
 class Entry(BaseModel):
@@ -39,6 +42,13 @@ class Entry(BaseModel):
     )
     options: dict[str, Any] = {}
 
+    def with_its_template(self, folder: Path) -> "Entry":
+        """The file's text takes the place of its name, and so is part of the setup."""
+        if not isinstance(file := self.generate.get("template"), str):
+            return self
+        text = read_template(folder / os.path.expanduser(file))
+        return self.model_copy(update={"generate": self.generate | {"template": text}})
+
     def request(self) -> Request | None:
         """None for an entry that has files."""
         if self.files is not None and not (self.model or self.base_url or self.generate):
@@ -58,11 +68,28 @@ class Entry(BaseModel):
         chosen = options.model_dump(exclude={"name", "series", "labels"}, exclude_defaults=True)
         if request := self.request():
             # Not the model: a series is there to compare one model with the next.
-            sampling = request.sampling().model_dump(exclude={"model"}, exclude_none=True)
+            usual = request.sampling(USUAL_MAX_TOKENS)
+            sampling = usual.model_dump(exclude={"model"}, exclude_none=True)
+            sampling |= request.model_dump(include=_WORDING, exclude_none=True)
             chosen["generate"] = [sampling, request.n, request.limit]
         problems = self.problems and os.path.normpath(self.problems)
         text = json.dumps([problems, chosen], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def entries_in(given: dict[str, Any], folder: Path) -> list[Entry]:
+    """One for each benchmark of a list."""
+    rest = {key: value for key, value in given.items() if key not in ("benchmark", "benchmarks")}
+    if len(given) - len(rest) > 1:
+        raise InputError("An entry has either benchmark or benchmarks.")
+    named = given.get("benchmark", given.get("benchmarks"))
+    names = named if isinstance(named, list) else [named]
+    entries = [checked(Entry, rest | {"benchmark": name}) for name in names]
+    if not names or len(set(names)) < len(names):
+        raise InputError("A list of benchmarks should name at least one, and each only once.")
+    if len(names) > 1 and "benchmark" in entries[0].options:
+        raise InputError("An entry with a list of benchmarks cannot have another in its options.")
+    return [entry.with_its_template(folder) for entry in entries]
 
 
 class Config(BaseModel):

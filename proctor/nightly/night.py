@@ -13,14 +13,13 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from proctor.errors import InputError, NotFound, ProctorError, Unavailable
-from proctor.generation.request import checked
 from proctor.model.comparison import CauseChange, Change, Comparison, Series
 from proctor.model.decision import Decision
 from proctor.model.options import RunOptions
 from proctor.model.report import Report, scores_of
 from proctor.model.run import DIGEST_LABEL, GATE_LABEL, SETUP_LABEL, State
-from proctor.nightly import files
-from proctor.nightly.config import Config, Entry
+from proctor.nightly import files, serving
+from proctor.nightly.config import Config, Entry, entries_in
 from proctor.scoring.paired import holm, is_regression, p_value
 from proctor.wording import counted
 
@@ -48,6 +47,7 @@ class Line(BaseModel):
 
     series: str
     outcome: Outcome
+    benchmark: str | None = None
     file: str | None = None
     run: str | None = None
     baseline: str | None = None
@@ -108,7 +108,7 @@ class Night:
         notify: Callable[[str], None],
         out: Path | None = None,
     ) -> None:
-        self._out = out or folder / config.out
+        self._out = (out or folder / config.out).absolute()
         self._runs, self._config, self._folder, self._notify = runs, config, folder, notify
         self._lines: list[Line] = []
         self._items: list[_Item] = []
@@ -121,7 +121,7 @@ class Night:
         for number, given in enumerate(self._config.entry, 1):
             line = Line(series=str(given.get("series", f"entry {number}")), outcome="no new file")
             with _kept_to(line):
-                self._find_new(checked(Entry, given), line)
+                self._look_into(entries_in(given, self._folder))
             if line.notes:
                 self._lines.append(line)
 
@@ -155,14 +155,28 @@ class Night:
                 except ProctorError as error:
                     self._notify(f"Run {run} will be reported again: {error}")
 
-    def _find_new(self, entry: Entry, line: Line) -> None:
-        setup = line.setup = entry.setup()
-        pattern = entry.files or ""
-        if request := entry.request():
-            folder = files.folder_for(entry, request, self._out.absolute())
-            pattern = os.path.join(glob.escape(str(folder)), "*.jsonl")
+    def _look_into(self, entries: list[Entry]) -> None:
+        """Those of one list of benchmarks, which keep the model's server busy together."""
+        entries = serving.with_windows(entries, self._folder, self._notify)
+        faults = {}
+        if entries[0].request():
+            faults = serving.generate_tonights(entries, self._out, self._folder, self._notify)
+        for entry in entries:
+            line = Line(series=entry.series, outcome="no new file", setup=entry.setup())
+            line.benchmark = entry.benchmark
+            with _kept_to(line):
+                if fault := faults.get(entry.setup()):
+                    raise fault
             with _kept_to(line):  # An earlier night's file may still be waiting for its gate.
-                files.generate_tonights(entry, request, folder, self._folder, self._notify)
+                self._find_new(entry, line)
+            if line.notes:
+                self._lines.append(line)
+
+    def _find_new(self, entry: Entry, line: Line) -> None:
+        setup, pattern = entry.setup(), entry.files
+        if pattern is None:
+            folder = serving.folder_for(entry, self._out)
+            pattern = os.path.join(glob.escape(str(folder)), "*.jsonl")
         paths = files.matching(pattern, self._folder)
         found = {files.digest(path): path for path in reversed(paths)}
         history = self._history(entry.series, setup, found)
@@ -171,6 +185,7 @@ class Night:
         for digest in new:
             path = found[digest]
             own = Line(series=entry.series, outcome="not graded", file=str(path), setup=setup)
+            own.benchmark = entry.benchmark
             self._lines.append(own)
             self._items.append(_Item(own, entry, path, digest, known.get(digest)))
         if not (new or line.notes):
@@ -230,7 +245,7 @@ class Night:
 
     def _compare(self, item: _Item, report: Report) -> _Test | None:
         line, entry = item.line, item.entry
-        line.run = report.id
+        line.run, line.benchmark = report.id, report.benchmark
         if report.state is not State.COMPLETED:
             raise Unavailable(report.error or f"The run is {report.state}.")
         scores = scores_of(report)

@@ -8,6 +8,7 @@ baseline, night after night.
 import json
 import re
 from collections import Counter
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from xml.etree import ElementTree
@@ -39,16 +40,25 @@ def headline(lines: list[Line]) -> str:
     return ", ".join(f"{count} {outcome}" for outcome, count in counts.items())
 
 
+def _named(lines: list[Line]) -> Iterator[tuple[Line, str]]:
+    """By its series, and by its benchmark where the series has several."""
+    pairs = {(line.series, line.benchmark) for line in lines if line.benchmark}
+    benchmarks = Counter(series for series, _ in pairs)
+    for line in lines:
+        needs_both = line.benchmark and benchmarks[line.series] > 1
+        yield line, f"{line.series} ({line.benchmark})" if needs_both else line.series
+
+
 def table(lines: list[Line]) -> list[list[str]]:
     rows = [
         ["Series", "Outcome", "Score", "Change (95% interval)", "Adjusted p", "Run", "Baseline"]
     ]
-    for line in lines:
+    for line, name in _named(lines):
         score = "" if line.score is None else f"{line.metric} {line.score:.1%}"
         p = "" if line.adjusted_p is None else f"{line.adjusted_p:.2g}"
         rows.append(
             [
-                line.series,
+                name,
                 line.outcome,
                 score,
                 _change(line),
@@ -68,7 +78,7 @@ def _change(line: Line) -> str:
 
 
 def notes(lines: list[Line]) -> list[str]:
-    return [f"{line.series}: {note}" for line in lines for note in line.notes]
+    return [f"{name}: {note}" for line, name in _named(lines) for note in line.notes]
 
 
 def write(lines: list[Line], folder: Path) -> None:
@@ -89,9 +99,9 @@ def _junit(lines: list[Line]) -> str:
     totals = {"failures": kinds["failure"], "errors": kinds["error"], "skipped": kinds["skipped"]}
     attributes = {name: str(count) for name, count in (totals | {"tests": len(lines)}).items()}
     suite = ElementTree.Element("testsuite", attributes, name="proctor nightly")
-    for line in lines:
+    for line, group in _named(lines):
         name = Path(line.file).name if line.file else line.series
-        case = ElementTree.SubElement(suite, "testcase", classname=line.series, name=name)
+        case = ElementTree.SubElement(suite, "testcase", classname=group, name=name)
         if kind := _JUNIT.get(line.outcome):
             message = f"{line.outcome} {_change(line)}".strip()
             ElementTree.SubElement(case, kind, message=message).text = "\n".join(line.notes)

@@ -132,7 +132,7 @@ class Intake:
             benchmark_sha256=benchmark.sha256,
             benchmark_origin=benchmark.origin,
             proctor_version=__version__,
-            options=options,
+            options=self._generated_with.with_model_label(options),
             limits=_largest_limits(attempted, options, benchmark.limits),
             limits_are_shared=benchmark.limits is not None,
             seconds_per=_time_limits(attempted, options, benchmark.limits),
@@ -145,6 +145,7 @@ class Intake:
             warnings=[*reader.warnings, *warnings, *self._generated_with.warnings()],
             ks=ks,
             generation=self._generated_with.shared(),
+            tokens=self._generated_with.tokens(),
         )
 
     @property
@@ -342,7 +343,7 @@ def named_benchmark(
     found: Benchmark | ChoiceSet | None = None
     if problems:
         tasks = read_tasks(problems, store=store)
-        found = library.own_tasks(library.CUSTOM, tasks)
+        found = library.own_tasks(library.name_of_own(problems), tasks)
     elif options.benchmark:
         found = library.named(db, team, options.benchmark, settings, notify)
     if isinstance(found, Benchmark):

@@ -17,6 +17,7 @@ from proctor.model.images import REPOSITORIES
 from proctor.model.report import (
     WITHOUT_TEST_CHANGES,
     Cause,
+    CutOff,
     Metric,
     Provenance,
     Report,
@@ -269,6 +270,7 @@ def report_of(db: Database, run: Run) -> Report:
     tasks = summary.get("tasks_scored", plan.tasks_attempted)
     why_not = "its tasks are broken" if summary else _NO_METRICS.get(run.state)
     pending = {f"pass@{k}": Metric(value=None, reason=reason or why_not) for k, reason in plan.ks}
+    cut_off = summary.get("cut_off")
     return Report(
         id=run.public_id,
         name=plan.options.name,
@@ -287,6 +289,8 @@ def report_of(db: Database, run: Run) -> Report:
         unreadable=summary.get("unreadable"),
         statuses={status.value: counts[status] for status in Status if counts[status]},
         causes=summary.get("causes"),
+        tokens=plan.tokens,
+        cut_off=None if cut_off is None else CutOff(samples=cut_off, share=cut_off / run.total),
         warnings=[*plan.warnings, *summary.get("warnings", []), *_live_warnings(db, run, plan)],
         error=run.fault if run.state is State.FAILED else None,
         series=plan.options.series,

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from proctor.errors import NotFound, shown
 from proctor.model import SEED, GradingConfig, Limits, Runtime, State
 from proctor.model.options import RunOptions
+from proctor.model.report import Tokens
 from proctor.store import tables
 from proctor.store.database import Database
 from proctor.store.tables import runs
@@ -56,6 +57,7 @@ class Plan(BaseModel):
     # Each slice, and how many tasks the benchmark has in it.
     slices: dict[str, int] = {}
     generation: dict[str, Any] | None = None
+    tokens: Tokens | None = Field(None, exclude_if=lambda tokens: tokens is None)
     # The ids of the tasks with no sample, where a published summary lists them.
     unattempted: list[str] = Field([], exclude_if=lambda ids: not ids)
 

@@ -7,15 +7,13 @@ import pytest
 
 import proctor
 from devtools.model_server import completion, model_server
-from devtools.reference import read_rows, write_rows
+from devtools.reference import write_rows
 from proctor.benchmarks.selection import load_whole, select
 from proctor.benchmarks.task_files import read_tasks
-from proctor.errors import InputError
 from proctor.extraction.extract import extract
-from proctor.generation.prompts import answer_in, prompt_for
+from proctor.generation.prompts import Wording, answer_in, prompt_row
 from proctor.generation.replies import Reply
 from proctor.model import AnswerForm, Extraction, Sample
-from proctor.samples.from_tasks import prompt_row
 from proctor.settings import Settings
 from tests.commands import run
 from tests.languages.multipl_e_tasks import LAYOUTS
@@ -106,7 +104,7 @@ def test_in_every_language_what_follows_the_function_is_cut(translated):
     for task in (one for one in translated if one.task_id.endswith("/13")):
         written = WRITTEN[task.language]
         reply = Reply(f"\n        {written.gcd}{written.end}\nassert (gcd(2, 4) ==", "length")
-        answer = answer_in(reply, task, prompt_for(task, "b", chat=False))
+        answer = answer_in(reply, task, Wording().prompt_for(task, "b"))
         assert written.gcd in answer.text
         assert ("assert" in answer.text, answer.finish_reason) == (False, "stop")
 
@@ -135,28 +133,3 @@ def test_a_contest_program_ends_at_the_next_question(generate):
     assert passed(generate(task, answer, "--grade", "--json")) == 1
     rows = [{"task_id": "a", "completion": text}]
     assert proctor.evaluate(rows, problems=[task], extract="base").samples.passed == 1
-
-
-GAP = ADD | {"prompt": "def add(a, b):\n", "suffix": "    return total\n"}
-
-
-def filling(count_tokens):
-    def answer(asked):
-        status, body = completion("    total = a + b\n")
-        return status, body | {"usage": {"prompt_tokens": count_tokens(asked.body)}}
-
-    return answer
-
-
-def test_a_server_that_ignores_the_suffix_is_refused(generate, tmp_path):
-    with pytest.raises(InputError, match="does not show `suffix` to the model"):
-        generate(GAP, filling(lambda body: len(body["prompt"])))
-    assert read_rows(tmp_path / "samples.jsonl") == []
-
-
-@pytest.mark.parametrize("counts", [True, False])
-def test_a_server_that_may_read_the_suffix_is_asked(generate, counts):
-    answer = filling(lambda body: len(body["prompt"] + body["suffix"]) if counts else None)
-    done = generate(GAP, answer, "--grade", "--json")
-    assert passed(done) == 1
-    assert ("Warning: the server did not count" in done.stderr) is not counts

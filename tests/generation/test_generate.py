@@ -13,7 +13,7 @@ from devtools.reference import read_rows, write_rows
 from devtools.stack import PROCTOR, clean_environment, free_port, wait_until
 from proctor.errors import Conflict, InputError, Refused, Unavailable
 from proctor.generation.journal import Journal
-from proctor.generation.prompts import prompt_for
+from proctor.generation.prompts import Wording
 from proctor.model import AnswerForm, Task
 from tests.commands import run
 from tests.support import ADD, ADDING, RIGHT, WRONG, samples
@@ -156,8 +156,11 @@ def test_a_missing_sample_is_no_wrong_answer(generate):
     )
 
 
-@pytest.mark.parametrize("fault", [refusal(503), refusal(500), refusal(400), (200, b"<html>")])
-def test_it_gives_up_on_a_server_that_fails_every_request(generate, fault):
+@pytest.mark.parametrize(
+    ("fault", "trials"),
+    [(refusal(503), 0), (refusal(500), 0), (refusal(400), 1), ((200, b"<html>"), 0)],
+)
+def test_it_gives_up_on_a_server_that_fails_every_request(generate, fault, trials):
     asked = []
     done = generate(
         lambda one: asked.append(one) or fault,
@@ -168,7 +171,7 @@ def test_it_gives_up_on_a_server_that_fails_every_request(generate, fault):
         "--concurrency",
         1,
     )
-    assert (done.exit_code, len(asked)) == (3, 16)
+    assert (done.exit_code, len(asked)) == (3, 16 + trials)
     assert "Missing: 300 of 300" in done.stderr
     assert "the rest were not asked for" in done.stderr
 
@@ -177,6 +180,8 @@ def test_refusals_that_come_before_the_first_sample_do_not_end_it(generate, out)
     numbers, sixteen_refused = itertools.count(), threading.Event()
 
     def answer(asked):
+        if "top_k" not in asked.body:  # The trial of whether proctor's defaults are the cause.
+            return refusal(400, "too long")
         number = next(numbers)
         if number == 0:
             sixteen_refused.wait(60)
@@ -228,7 +233,7 @@ def test_only_a_completion_has_a_limit_of_tokens_by_default(generate, out):
     generate(lambda one: asked.append(one) or chat_reply(WHOLE), "--chat", "--limit", 1)
     out.unlink()
     generate(lambda one: asked.append(one) or right(one), "--limit", 1)
-    assert asked[0].body.keys() == {"model", "messages", "temperature"}
+    assert not any("tokens" in name for name in asked[0].body)
     assert asked[1].body["max_tokens"] == 1024
 
 
@@ -248,7 +253,7 @@ def test_a_model_that_refuses_the_default_temperature_samples_at_its_own(generat
     assert "samples at its own" in generate(reasoning_model, "--chat", "--limit", 1).stderr
     report = json.loads(generate(reasoning_model, "--chat", "--grade", "--json").stdout)
     assert report["samples"]["passed"] == 3
-    assert report["provenance"]["generation"].keys() == {"model", "chat", "benchmark", "prompts"}
+    assert not report["provenance"]["generation"].keys() & {"temperature", "top_p"}
 
 
 def test_a_limit_of_tokens_is_sent_under_the_name_that_the_server_wants(generate, out):
@@ -452,7 +457,10 @@ def test_a_last_row_that_lost_only_its_line_end_is_kept(generate, out):
         ["--top-p", 2],
         ["--extra-body", '{"n": 2}'],
         ["--extra-body", "{"],
-        ["humaneval"],
+        ["--system", "Be brief."],
+        ["--chat", "--stop", "x"],
+        ["--fim", "gpt"],
+        ["--label", "step=1"],
     ],
 )
 def test_bad_options_are_refused_before_any_file_is_made(generate, out, flags):
@@ -463,9 +471,11 @@ def test_bad_options_are_refused_before_any_file_is_made(generate, out, flags):
 
 def test_a_span_is_asked_for_with_its_suffix():
     task = Task("S/0", "a = ", ADDING.tests, "", form=AnswerForm.SPAN, suffix=" + 1  # ```")
-    assert prompt_for(task, "b", chat=False)[1:3] == ("a = ", " + 1  # ```")
-    assert prompt_for(task, "b", chat=True).text.endswith(
-        "````python\na = <FILL_HERE> + 1  # ```\n````"
+    assert Wording().prompt_for(task, "b")[1:3] == ("a = ", " + 1  # ```")
+    assert (
+        Wording(chat=True)
+        .prompt_for(task, "b")
+        .text.endswith("````python\na = <FILL_HERE> + 1  # ```\n````")
     )
 
 
@@ -495,5 +505,5 @@ def test_a_window_of_dates_is_both_asked_and_graded(reference_data, out):
 @pytest.mark.parametrize("form", AnswerForm)
 def test_every_form_of_answer_can_be_asked_for(form):
     task = replace(ADDING, form=form)
-    assert "def add" in prompt_for(task, "custom", chat=True).text
-    assert prompt_for(task, "custom", chat=False).text.rstrip("\n") == task.prompt.rstrip("\n")
+    assert "def add" in Wording(chat=True).prompt_for(task, "custom").text
+    assert Wording().prompt_for(task, "custom").text.rstrip("\n") == task.prompt.rstrip("\n")

@@ -29,15 +29,22 @@ RELEASES = {
     **{f"v{only}": _FILES[only - 1 : only] for only in range(1, 7)},
     **{f"v{a}_v{b}": _FILES[a - 1 : b] for a in range(1, 7) for b in range(a + 1, 7)},
 }
+_BEFORE_CODE, _AFTER_CODE = "\n\nComplete this Python code:\n\n```python\n", "\n```"
+_NO_CODE = "\n\nWrite a Python program that reads standard input and prints the answer."
+_END = "\n\nEnd your reply with the whole solution in one code block.\n"
 
 
 def _prompt(question: str, starter_code: str) -> str:
-    if starter_code:
-        request = f"Complete this Python code:\n\n```python\n{starter_code}\n```"
-    else:
-        request = "Write a Python program that reads standard input and prints the answer."
-    form = "End your reply with the whole solution in one code block."
-    return f"{question.rstrip()}\n\n{request}\n\n{form}\n"
+    request = _BEFORE_CODE + starter_code + _AFTER_CODE if starter_code else _NO_CODE
+    return question.rstrip() + request + _END
+
+
+def question_and_starter_code(prompt: str) -> tuple[str, str]:
+    """Those that a task's prompt was made of. Any other prompt is all question."""
+    if prompt.endswith(_AFTER_CODE + _END):
+        question, _, code = prompt.removesuffix(_AFTER_CODE + _END).rpartition(_BEFORE_CODE)
+        return question, code
+    return prompt.removesuffix(_NO_CODE + _END), ""
 
 
 def tests_from(groups: list[Published], function: str, row: TaskRow) -> Cases:

@@ -70,22 +70,22 @@ def write_pool(
             with from_extra("generate"):
                 from proctor.generation.server import Job, ModelServer
 
-            server = ModelServer(base_url, sampling, retries)
+            server, parameters = ModelServer(base_url, retries), sampling.parameters()
 
             async def ask(context: Context) -> Row:
                 candidates = _Candidates(context, n)
                 for number, count in candidates.passes():
                     for position in range(count):
                         seed = sampling.seed_for(context.id, number, position)
-                        reply = await server.complete(context.text, stop=(), seed=seed)
+                        reply = await server.complete(context.text, parameters, stop=(), seed=seed)
                         ending = candidates.form.ending_in(
                             reply.text, ran_out_of_tokens=reply.finish_reason == "length"
                         )
                         candidates.add([ending])
                 return candidates.as_row()
 
-            jobs = (Job(one.id, partial(ask, one)) for one in to_do)
-            server.run(jobs, concurrency, journal, tally, on_progress)
+            jobs = (Job(one.id, partial(ask, one), journal, tally) for one in to_do)
+            server.run(jobs, concurrency, on_progress)
         elif to_do:
             for row in _rows_from_local_model(to_do, sampling, n):
                 journal.append(row)
