@@ -71,18 +71,32 @@ class Dispatcher:
         self._db, self._settings, self.publisher = db, settings, publisher
         self._slots: Counter[tuple[str, ...]] = Counter()  # By the queues that they take.
         self._slots_seen_at = -math.inf
+        self._topping_up, self._has_room = threading.Lock(), False
 
     @property
     def slots(self) -> int:
         """Those of all live workers, when chunks were last sent."""
         return self._slots.total()
 
-    def top_up(self, *, is_after_a_chunk: bool = False) -> None:
-        """After a chunk, which is most times, it makes do with recent news of the workers."""
-        if not is_after_a_chunk or time.monotonic() - self._slots_seen_at > _WORKER_NEWS_SECONDS:
-            if not chunks.any_waiting(self._db):
-                return
+    def top_up(self) -> None:
+        if chunks.any_waiting(self._db):
             self._look_at_workers()
+            self._send()
+
+    def top_up_after_a_chunk(self) -> None:
+        """One slot at a time does so for all, and makes do with recent news of the workers."""
+        self._has_room = True
+        while self._has_room and self._topping_up.acquire(blocking=False):
+            try:
+                self._has_room = False
+                if time.monotonic() - self._slots_seen_at > _WORKER_NEWS_SECONDS:
+                    self.top_up()
+                else:
+                    self._send()
+            finally:
+                self._topping_up.release()
+
+    def _send(self) -> None:
         depths: Counter[str] = Counter()
         most = 0
         for environments, slots in self._slots.items():

@@ -77,7 +77,7 @@ class Worker:
         if lease := chunks.claim(self._db, chunk, self._settings.lease_seconds):
             self.work_on(lease)
             if not self._stopping.is_set():
-                self._dispatcher.top_up(is_after_a_chunk=True)
+                self._dispatcher.top_up_after_a_chunk()
 
     def work_on(self, lease: Lease, cancellation: Cancellation | None = None) -> None:
         self._leases[id(lease)] = lease

@@ -22,7 +22,7 @@ def _with_keys(dialect: str) -> sa.Select[Any]:
 
 
 def look_up(db: Database, keys: Collection[bytes]) -> dict[bytes, Verdict]:
-    with db.read() as connection:
+    with db.read_in_turn() as connection:
         query = _with_keys(connection.dialect.name)
         rows: Any = connection.execute(query, {"keys": list(keys)}).all()
     return {

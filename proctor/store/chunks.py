@@ -27,6 +27,7 @@ WAITING, SENT, LEASED = "waiting", "sent", "leased"
 # Charged when a chunk is sent, so that teams take turns before any time is known.
 _TURN_SECONDS = 0.05
 _RETRY_SECONDS = 1.0
+_TURNS_TO_FILL_THE_ROOM, _MOST_SENT_AT_ONCE = 8, 16
 
 
 class Lease(NamedTuple):
@@ -141,6 +142,15 @@ def _move_next(state: str, *environments: str) -> sa.Update:
     return _moved(state, chunks.c.id == first.correlate(None).scalar_subquery())
 
 
+@lru_cache(maxsize=256)
+def _send_more(count: int, environment: str) -> sa.Update:
+    first = _first_ready(sa.bindparam("run"), [environment]).limit(count).correlate(None)
+    # As a plain subquery it might be run again, and find further chunks each time.
+    chosen = first.with_for_update(skip_locked=True).cte()
+    chosen = chosen.prefix_with("MATERIALIZED", dialect="postgresql")
+    return _moved(SENT, chunks.c.id.in_(sa.select(chosen.c.id)))
+
+
 def _moved(state: str, *conditions: sa.ColumnElement[bool]) -> sa.Update:
     return (
         chunks.update()
@@ -160,23 +170,32 @@ def send(
     """Top up each environment's sent and leased chunks to its depth, and all of them to `most`.
 
     Gives each chunk's id and environment. Processes that do this at the same moment may each send
-    one too many, which only waits in the queue.
+    a few too many, which only wait in the queue.
     """
 
-    def with_room(out: Counter[str]) -> list[str]:
-        return list(Counter(depths) - out) if most is None or out.total() < most else []
+    def room_in(out: Counter[str]) -> Counter[str]:
+        in_all = sum(depths.values()) if most is None else most - out.total()
+        return (Counter(depths) - out) & Counter(dict.fromkeys(depths, in_all))
 
-    while room := with_room(out := Counter(dict(db.rows(_IN_FLIGHT)))):
+    # Busy slots make room all the time, and the caller has other things to do.
+    left = sum(depths.values())
+    while left > 0 and (room := room_in(out := Counter(dict(db.rows(_IN_FLIGHT))))):
         if (turn := db.first(_next_turn(*room))) is None:
             return
         with db.within_run(turn.run) as connection:
             moved = {"run": turn.run, "seconds": patience}
-            if (chunk := connection.execute(_move_next(SENT, *room), moved).first()) is None:
+            if (first := connection.execute(_move_next(SENT, *room), moved).first()) is None:
                 return  # Another process is sending the last of them, and then goes on.
-            connection.execute(_CHARGE_RUN, {"run": turn.run, "seconds": _TURN_SECONDS})
-            _charge_team(connection, turn.team, _TURN_SECONDS)
-        yield chunk.id, chunk.environment
-        if not with_room(out + Counter([chunk.environment])):
+            sent = [first]
+            # One at a time, a large cluster's queue would empty faster than it is filled.
+            if more := min(room[first.environment] // _TURNS_TO_FILL_THE_ROOM, _MOST_SENT_AT_ONCE):
+                sent += connection.execute(_send_more(more, first.environment), moved)
+            seconds = _TURN_SECONDS * len(sent)
+            connection.execute(_CHARGE_RUN, {"run": turn.run, "seconds": seconds})
+            _charge_team(connection, turn.team, seconds)
+        yield from sorted((chunk.id, chunk.environment) for chunk in sent)
+        left -= len(sent)
+        if not room_in(out + Counter(chunk.environment for chunk in sent)):
             return
 
 
@@ -296,7 +315,7 @@ def release_expired(db: Database) -> int:
 
 def assigned(db: Database, lease: Lease) -> list[Assigned]:
     names = ("task", "copies", "signs", *Program._fields)
-    with db.read() as connection:
+    with db.read_in_turn() as connection:
         rows = by_number(connection, programs, lease.run, lease.programs, names)
         wanted = {row[1] for row in rows.values()}
         tasks = by_number(connection, run_tasks, lease.run, wanted, ("digest",))

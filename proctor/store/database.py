@@ -23,7 +23,7 @@ from proctor.errors import InputError, Unavailable
 
 IDLE_CONNECTIONS, _MOST_CONNECTIONS = 8, 16
 _BUSY_SECONDS, _ROOM_SECONDS = 120, 30
-_TRUSTED_SECONDS = 2.0
+_TRUSTED_SECONDS, _TURN_SECONDS = 2.0, 5.0
 _DELETE_BATCH = 5000
 # Any number that no other user of the database takes. With a run's id, it names that run's lock.
 _LOCK = 0x70726F63
@@ -58,6 +58,7 @@ class Database:
         self._writer: AbstractContextManager[Any] = (
             threading.Lock() if self.is_sqlite else nullcontext()
         )
+        self._turns = threading.Semaphore(max(1, idle_connections // 2))
         self._one_write: ContextVar[sa.Connection | None] = ContextVar("one_write", default=None)
 
     @property
@@ -77,6 +78,21 @@ class Database:
             raise StoreUnavailable(f"The store at {self.name} cannot be used: {cause}.") from error
         except sa.exc.TimeoutError as error:
             raise StoreUnavailable(f"The store at {self.name} has no free connection.") from error
+
+    @contextmanager
+    def read_in_turn(self) -> Iterator[sa.Connection]:
+        """For a slot's brief visits, of which a process makes only a few at a time.
+
+        More would open and close a connection each, and hold their locks while they waited for
+        Python's. A turn that is long in coming is not waited for: the store may be held up.
+        """
+        has_turn = not self.is_sqlite and self._turns.acquire(timeout=_TURN_SECONDS)
+        try:
+            with self.read() as connection:
+                yield connection
+        finally:
+            if has_turn:
+                self._turns.release()
 
     def rows(self, query: sa.Executable, **parameters: object) -> Sequence[Any]:
         with self.read() as connection:
@@ -158,7 +174,8 @@ class Database:
             opening.append("SET LOCAL synchronous_commit = off")
         if lock and not self.is_sqlite:
             opening.append(f"SELECT {lock}")
-        with self._writer, self.read() as connection, connection.begin():
+        connected = self.read_in_turn if may_be_lost else self.read
+        with self._writer, connected() as connection, connection.begin():
             connection.exec_driver_sql("; ".join(opening))
             yield connection
 

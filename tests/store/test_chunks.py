@@ -116,6 +116,24 @@ def test_slots_that_race_each_other_and_cancelling_record_each_verdict_once(db):
     assert [team.graded for team in teams.all_teams(db)] == [60, 60]
 
 
+def test_a_large_room_is_filled_exactly_and_shared_between_teams(db):
+    other = new_team(db, "other")
+    runs = [store_run(db, team=team, count=60) for team in (1, other)]
+    for run in runs:
+        chunks.add(db, run.id, "python", [[0]] * 100)
+    sent = [chunk for chunk, _ in chunks.send(db, {"python": 80}, 60)]
+    assert len(set(sent)) == len(sent) == 80
+    assert list(chunks.send(db, {"python": 80}, 60)) == []
+    assert 35 <= sum(chunks.claim(db, chunk, 60).team == other for chunk in sent) <= 45
+
+
+def test_sending_ends_though_the_slots_keep_making_room(db):
+    run = store_run(db, count=60)
+    for chunk, _ in chunks.send(db, {"python": 2}, 60):
+        finish(db, chunks.claim(db, chunk, 60))
+    assert 0 < stored_runs.find(db, None, run.public_id).graded < 60
+
+
 def test_a_verdict_that_is_cached_already_keeps_no_other_out(db):
     cache.remember(db, {b"b": PASS})
     cache.remember(db, dict.fromkeys([b"a", b"b", b"c"], PASS))
