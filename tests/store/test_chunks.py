@@ -121,10 +121,12 @@ def test_a_large_room_is_filled_exactly_and_shared_between_teams(db):
     runs = [store_run(db, team=team, count=60) for team in (1, other)]
     for run in runs:
         chunks.add(db, run.id, "python", [[0]] * 100)
+    db.change(tables.teams.update().values(served=0))  # Without the newcomer's head start.
     sent = [chunk for chunk, _ in chunks.send(db, {"python": 80}, 60)]
     assert len(set(sent)) == len(sent) == 80
     assert list(chunks.send(db, {"python": 80}, 60)) == []
-    assert 35 <= sum(chunks.claim(db, chunk, 60).team == other for chunk in sent) <= 45
+    owners = db.rows(sa.select(tables.chunks.c.run_id).where(tables.chunks.c.id.in_(sent)))
+    assert 35 <= owners.count((runs[0].id,)) <= 45
 
 
 def test_sending_ends_though_the_slots_keep_making_room(db):
