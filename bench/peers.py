@@ -68,8 +68,13 @@ class HumanEval(_Harness):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder / "human-eval", "human-eval==1.0.3", "tqdm")
 
-    def grade(self, samples: Path, workers: int = 4) -> tuple[float, Rows]:
-        """Seconds taken, and the result rows. Four workers is its own default."""
+    def best_workers(self, rows: Rows) -> int:
+        """Its own default or one for each core, whichever is quicker on a part of the rows."""
+        trial = write_rows(self._work.parent / "trial.jsonl", rows[:: len(rows) // 800 or 1])
+        return min({4, usable_cores()}, key=lambda workers: self.grade(trial, workers)[0])
+
+    def grade(self, samples: Path, workers: int) -> tuple[float, Rows]:
+        """Seconds taken, and the result rows."""
         copy = shutil.copy(samples, self._work)
         return self._seconds(_HUMAN_EVAL, copy, workers), read_rows(Path(f"{copy}_results.jsonl"))
 

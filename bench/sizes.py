@@ -17,8 +17,10 @@ def small(stack: Stack) -> None:
         for task in read_rows(HUMANEVAL)
     ]
     samples, human_eval = write_rows(stack.folder / "164.jsonl", rows), HumanEval(stack.folder)
+    workers = human_eval.best_workers(rows)
     pairs = [
-        (human_eval.grade(samples)[0], time_eval(stack, samples, "--no-cache")[0]) for _ in range(7)
+        (human_eval.grade(samples, workers)[0], time_eval(stack, samples, "--no-cache")[0])
+        for _ in range(7)
     ]
     theirs, ours = map(statistics.median, zip(*pairs, strict=True))
     print(f"164 solutions: human-eval {theirs:.2f} s, proctor {ours:.2f} s, {theirs / ours:.2f}x")

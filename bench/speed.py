@@ -46,7 +46,8 @@ def main() -> None:
     with Stack(data=DATA / "benchmarks") as stack:
         samples = write_rows(stack.folder / "samples.jsonl", rows)
         warm_up = write_rows(stack.folder / "one.jsonl", rows[:1])
-        record("human-eval 1.0.3", HumanEval(stack.folder).grade(samples))
+        human_eval = HumanEval(stack.folder)
+        record("human-eval 1.0.3", human_eval.grade(samples, human_eval.best_workers(rows)))
         time_eval(stack, warm_up, "--sandbox=native")  # Makes the store.
         standard, strict = each_judge(stack, samples)
         record("proctor eval, native", standard)
