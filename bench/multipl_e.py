@@ -12,7 +12,6 @@ from proctor.files.source import Source
 from proctor.model import Extraction, Limits, Sample, Work
 from proctor.settings import Settings
 
-_LANGUAGES = ("cpp", "rs", "sh", "java", "js", "ts", "go", "php", "cs")
 _REPLY = "gpt_solution"
 _TIMED_SAMPLES = 20
 # As MultiPL-E's runners do it.
@@ -23,14 +22,14 @@ _PLAIN = {
 }
 
 
-def _file_of(language: str) -> Path:
+def _file_of(language: str, source: str = "humaneval") -> Path:
     """It holds each task, and a reply to it."""
-    return DATA / "tasks" / "multipl-e" / f"humaneval-{language}.jsonl"
+    return DATA / "tasks" / "multipl-e" / f"{source}-{language}.jsonl"
 
 
-def score(language: str) -> None:
-    file = _file_of(language)
-    report = proctor.evaluate(file, problems=file, field=_REPLY)
+def score(language: str, source: str, every: int) -> None:
+    rows = read_rows(_file_of(language, source))[::every]
+    report = proctor.evaluate(rows, problems=rows, field=_REPLY)
     print(f"{language:<6}run {report.id} {report.statuses}", flush=True)
 
 
@@ -49,9 +48,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["score", "speed"])
     parser.add_argument("languages", nargs="*")
+    parser.add_argument("--source", choices=["humaneval", "mbpp"], default="humaneval")
+    parser.add_argument("--every", type=int, default=1, help="Score only every Nth task.")
     asked = parser.parse_args()
-    for language in asked.languages or (_LANGUAGES if asked.what == "score" else _PLAIN):
-        score(language) if asked.what == "score" else speed(language)
+    files = _file_of("*", asked.source)
+    present = sorted(path.stem.partition("-")[2] for path in files.parent.glob(files.name))
+    if asked.what == "score" and not present:
+        parser.error(f"there are no files {files}")
+    for language in asked.languages or (present if asked.what == "score" else _PLAIN):
+        score(language, asked.source, asked.every) if asked.what == "score" else speed(language)
 
 
 if __name__ == "__main__":

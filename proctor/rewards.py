@@ -24,7 +24,9 @@ __all__ = ["AsyncReward", "Reward", "compute_score", "reward_func", "slime_rewar
 # TRL has a column `environment` of its own, and a call's `code` is the reply.
 _RENAMED = {"proctor_environment": "environment", "prompts": "prompt"}
 _SOLUTION_OF_MBPP = "code"
+_OF_A_PART = ("part", "mode")
 _COLUMNS = {
+    *_OF_A_PART,
     *(*OF_TESTS, *HOW_TO_GRADE, *_RENAMED, *IDS, *SOLUTIONS, "prompt", "image", "disk"),
     *(name for shape in SHAPES.values() for name in (shape.solution, *shape.further)),
 } - {"environment", "completion"}
@@ -110,12 +112,14 @@ class _Rewarding:
         if not self._options.get("benchmark") and given.keys() & {*OF_TESTS, "image"}:
             if "test_list" in given and _SOLUTION_OF_MBPP in given:
                 given.setdefault("canonical_solution", given[_SOLUTION_OF_MBPP])
-            return {name: given[name] for name in given if name not in IDS} | {"code": reply}
+            left_out = (*IDS, *_OF_A_PART)
+            return {name: given[name] for name in given if name not in left_out} | {"code": reply}
         names = IDS if self._options.get("benchmark") or not row.keys() & set(OF_TESTS) else IDS[:1]
         task_id = next((str(given[name]) for name in names if name in given), "")
         # A bare number would be taken for a task of HumanEval.
         if task_id and (self._options.get("benchmark") or "/" in task_id):
-            return {"task_id": task_id, "completion": reply}
+            part = {name: given[name] for name in _OF_A_PART if name in given}
+            return {"task_id": task_id, **part, "completion": reply}
         if row.keys() & set(OF_TESTS) and not task_id:
             return {"code": reply, "test": ""}  # The data set has tests, and this row has none.
         raise InputError(

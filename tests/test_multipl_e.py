@@ -12,9 +12,9 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from proctor.benchmarks.catalogue import CATALOGUE
+from proctor.benchmarks.catalogue import CATALOGUE, Clues
 from proctor.benchmarks.library import own_tasks
-from proctor.benchmarks.selection import load, load_whole, select
+from proctor.benchmarks.selection import infer, load, load_whole, select
 from proctor.benchmarks.task_files import read_tasks
 from proctor.errors import InputError, Unavailable
 from proctor.extraction.extract import extract
@@ -70,10 +70,22 @@ def published(tmp_path, monkeypatch):
         server.shutdown()
 
 
-def test_each_language_has_a_part_under_multipl_es_name_for_it():
-    for name in ("cpp", "rs", "sh", "java", "js", "ts", "go", "php", "cs"):
-        (file,) = select(f"multipl-e:{name}").files.values()
-        assert file.url.endswith(f"/humaneval-{name}/test-00000-of-00001.parquet")
+@pytest.mark.parametrize(
+    ("benchmark", "name"), [("multipl-e", NAME), ("multipl-e-mbpp", "mbpp_900_twice")]
+)
+def test_each_language_has_a_part_under_multipl_es_name_for_it(benchmark, name):
+    assert infer(Clues(name, {"language": "rb"}, "")).selection.name == benchmark
+    for layout in LAYOUTS.values():
+        short = layout.short_name.partition("_")[0]
+        (file,) = select(f"{benchmark}:{short}").files.values()
+        folder = f"{name.partition('_')[0].lower()}-{short}"
+        assert file.url.endswith(f"/{folder}/test-00000-of-00001.parquet")
+
+
+def test_a_list_of_texts_is_known_by_its_prompts():
+    for language in ("cpp", "ruby", "perl", "lua", "scala", "swift"):
+        assert infer(Clues("0", {}, LAYOUTS[language].prompt)).selection.name == "multipl-e"
+    assert infer(Clues("0", {}, "# Python.\ndef twice(n):\n")).selection.name == "humaneval"
 
 
 def test_a_download_is_kept_and_its_digest_reported(published):
@@ -155,9 +167,15 @@ def test_a_type_of_the_prompt_is_there_once_whether_or_not_the_reply_repeats_it(
         assert extract(Sample(0, reply, {}), task, Extraction.AUTO)[0].code.count(union) == 1
 
 
+def test_each_of_swifts_extensions_is_there_once():
+    first, _ = graded("swift", f"```swift\n{LAYOUTS['swift'].reply}\n```")
+    assert [first.count(one) for one in ("extension Int: Error", "extension Int {")] == [1, 1]
+
+
 @pytest.mark.parametrize(
     ("language", "body", "helper"),
     [
+        ("swift", "    return n.doubled\n}\n", "extension Int {\n    var doubled: Int { 2 * self }\n}"),
         ("rust", "    n.doubled()\n}\n", "trait Twice { fn doubled(self) -> Self; }\nimpl Twice for isize {\n    fn doubled(self) -> Self { 2 * self }\n}"),
         ("rust", "    max(n, 2 * n)\n}\n", "use std::cmp::max;"),
         ("bash", '    echo "$(times $1 2)"\n}\n', "times() {\n    echo $(($1 * $2))\n}"),
@@ -191,7 +209,7 @@ def test_copies_of_the_tasks_in_other_layouts_are_the_same_tasks():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"language": "lua"}, "in 'lua'. proctor grades cpp, rs"),
+        ({"language": "rkt"}, "in 'rkt'. proctor grades cpp, rs"),
         ({"name": ""}, "name is empty"),
         ({"tests": "}\n"}, "any code would pass"),
         ({"tests": "}\nvoid check() {}"}, "must hold the main function"),
@@ -244,5 +262,5 @@ def test_bigcodes_lists_find_their_tasks_in_any_order_and_wording(published):
 
 def test_samples_in_a_table_or_another_language(published):
     assert read(source(f"name,language,completion\n{NAME},cpp,a\n")) == [(NAME, "a")]
-    with pytest.raises(InputError, match="in 'lua'"):
-        read(source(lines([{"name": NAME, "language": "lua", "completions": ["a"]}])))
+    with pytest.raises(InputError, match="in 'rkt'"):
+        read(source(lines([{"name": NAME, "language": "rkt", "completions": ["a"]}])))

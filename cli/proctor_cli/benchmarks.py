@@ -47,7 +47,7 @@ def pull(
     if len(selections) < len(wanted) or not names:
         raise InputError(f"Name some of {', '.join(catalogue.CATALOGUE)}, swag; or give --all.")
     settings = load_settings()
-    files = [file for selection in selections for file in selection.files.values()]
+    files = dict.fromkeys(file for selection in selections for file in selection.files.values())
     for file in [*files, choice_sets.SWAG_FILE] if choice_sets.SWAG in names else files:
         path = fetch(file, settings, say)
         print(copy_to(path, to / file.path) if to else path)

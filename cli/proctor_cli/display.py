@@ -35,7 +35,7 @@ def print_report(report: Report) -> None:
         facts += f", {report.state.value} with {samples.graded:,} graded"
     console.print(title.append(f"  {facts}", "not bold"))
 
-    blocks = [_metrics(report), _slices(report)]
+    blocks = [_metrics(report), _slices(report), _gap(report)]
     if report.baselines is None:
         blocks.append(_statuses(report, console.options.ascii_only))
         blocks.append(_causes(report))
@@ -85,6 +85,8 @@ def _metrics(report: Report) -> Table:
             interval = "95% interval {:.1%} to {:.1%}".format(*metric.ci95)
             error = "" if metric.stderr is None else f", stderr {metric.stderr:.2%}"
             table.add_row(name, f"{metric.value:.2%}", interval + error)
+    for name, value in (report.official or {}).items():
+        table.add_row(Text(f"official {name}", "not bold"), f"{value:.2%}")
     for name, value in (report.baselines or {}).items():
         table.add_row(Text(name, "not bold"), Text(f"{value:.2%}", "not bold default"))
     return table
@@ -115,6 +117,21 @@ def _slices(report: Report) -> Table:
         for name, one in report.slices.items():
             scores = ("-" if m.value is None else f"{m.value:.2%}" for m in one.metrics.values())
             table.add_row(Text(one_line(name)), f"{one.tasks.attempted:,}", *scores)
+    return table
+
+
+def _gap(report: Report) -> Table:
+    table = Table.grid(padding=(0, 2))
+    if gap := report.gap:
+        table.add_row(
+            Text("gap", "bold"), "{} less {}, on {:,} tasks".format(*gap.parts, gap.tasks)
+        )
+        for name, metric in gap.metrics.items():
+            if metric.value is not None and metric.ci95:
+                points = (100 * one for one in (metric.value, *metric.ci95))
+                table.add_row(
+                    name, "{:+.2f} points, 95% interval {:+.1f} to {:+.1f}".format(*points)
+                )
     return table
 
 

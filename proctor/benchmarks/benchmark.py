@@ -116,6 +116,7 @@ class Benchmark:
         self.origin = ""  # Its address on the Hub, with the commit, if it came from there.
         self.is_users_own = False
         self.slow_tasks: tuple[str, ...] = ()  # By id.
+        self.paired_parts: tuple[str, ...] = ()
         self._load, self._choose = load, choose
         self._parts: dict[str, tuple[int, Part]] = {}
 

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 from proctor.benchmarks.fetch import DataFile, InWheel
 from proctor.benchmarks.loaders import (
     bigcodebench,
+    cruxeval,
     evalplus,
+    hintless,
     humaneval,
     livecodebench,
     mbpp,
@@ -18,15 +20,18 @@ from proctor.benchmarks.loaders import (
     repository_tasks,
 )
 from proctor.benchmarks.loaders.loader import Loader
-from proctor.files.names import is_instance_id
+from proctor.files.names import is_cruxeval_id, is_instance_id
 from proctor.languages import LANGUAGES, language_named
-from proctor.model import Limits
+from proctor.model import Limits, Task
 
 _GITHUB = "https://raw.githubusercontent.com"
 _BIGCODE = "https://huggingface.co/datasets/bigcode"
 _MXEVAL = f"{_GITHUB}/amazon-science/mxeval/e09974f990eeaf0c0e8f2b5eaff4be66effb2c86/data"
 _MBPP = f"{_GITHUB}/google-research/google-research/f46ca8374b4cddef97ca4208ad986049d74d296a/mbpp"
-_MULTIPL_E = "https://huggingface.co/datasets/nuprl/MultiPL-E/resolve"
+_MULTIPL_E = (
+    "https://huggingface.co/datasets/nuprl/MultiPL-E/resolve/"
+    "28441b6024e71d4a1c1c0f6bf171c935cd5a43f2"
+)
 _SWE_BENCH = f"{_GITHUB}/SWE-bench/SWE-bench/9fa561428aeef6406f534c8370c670f9ce51c630/data"
 _MBPP_NUMBERS, _MBPP_TEST_SPLIT = range(1, 975), range(11, 511)
 _MXEVAL_LIMITS = Limits(seconds=15)
@@ -70,6 +75,12 @@ class Entry:
     unpinned: tuple[str, ...] = ()
     # From a file's path in its folder to its part's name, such as "go" or "go:Dutch".
     part_of_file: Callable[[str], str] = lambda _: ""
+    # For parts that have no files of their own: how each makes its task from one that was read.
+    derived: Mapping[str, Callable[[Task], Task]] = field(default_factory=dict)
+    # By part, the benchmark whose file it reads, if that is another.
+    sources: Mapping[str, str] = field(default_factory=dict)
+    # Two parts whose tasks differ only in their wording. A run of both reports the gap.
+    paired_parts: tuple[str, ...] = ()
     # From an id, in `loose` spelling, to the first word of its part's name.
     part_of_id: Callable[[str], str | None] = lambda _: None
     # Matches the start of ids, in `loose` spelling, that mean this benchmark when none is named.
@@ -100,6 +111,8 @@ class Entry:
     @cached_property
     def files(self) -> dict[str, DataFile]:
         """By part."""
+        if self.sources:
+            return {part: CATALOGUE[name].files[""] for part, name in self.sources.items()}
         found = {}
         unpinned = dict.fromkeys(f"{self.name}/{path}" for path in self.unpinned)
         for path, sha256 in (_pins() | unpinned).items():
@@ -109,7 +122,7 @@ class Entry:
                     path, f"{self.url}/{self.remote_name or in_folder}", sha256, self.wheel
                 )
                 found[self.part_of_file(in_folder)] = file
-        return found
+        return dict.fromkeys(self.derived, found[""]) if self.derived else found
 
 
 @cache
@@ -171,6 +184,19 @@ CATALOGUE = {
             about="HumanEval with Japanese docstrings (Kuramitsu Lab; MIT)",
             url=f"{_GITHUB}/KuramitsuLab/jhuman-eval/def32e75b363aa663d19c0f6d83ef300feeeea0e/data",
             ids="jhumaneval/",
+            loader=humaneval.JAPANESE,
+        ),
+        Entry(
+            name="hintless-humaneval",
+            about="Those in English and Japanese, without names or examples (made by proctor)",
+            url="",
+            loader=humaneval.JAPANESE,
+            sources=hintless.SOURCES,
+            derived=hintless.PARTS,
+            paired_parts=("English", "Japanese"),
+            ids="hintless(english|japanese)/",
+            part_of_id=hintless.language_of,
+            other_prefixes=("humaneval/", "jhumaneval/"),
         ),
         Entry(
             name="multilingual-humaneval",
@@ -222,11 +248,20 @@ CATALOGUE = {
         ),
         Entry(
             name="multipl-e",
-            about="HumanEval in 9 languages (Cassano et al., 2022; not for training)",
-            url=f"{_MULTIPL_E}/28441b6024e71d4a1c1c0f6bf171c935cd5a43f2",
-            unpinned=multipl_e_tasks.FILES,
+            about="HumanEval in 14 languages (Cassano et al., 2022; not for training)",
+            url=_MULTIPL_E,
+            unpinned=multipl_e_tasks.files_of("humaneval"),
             loader=multipl_e_tasks.LOADER,
-            claims=lambda clues: multipl_e_tasks.is_its_sample(*clues),
+            claims=lambda clues: multipl_e_tasks.is_its_sample("humaneval", *clues),
+            part_of_file=multipl_e_tasks.language_of_file,
+        ),
+        Entry(
+            name="multipl-e-mbpp",
+            about="About 390 tasks of MBPP in those languages (not for training)",
+            url=_MULTIPL_E,
+            unpinned=multipl_e_tasks.files_of("mbpp"),
+            loader=multipl_e_tasks.LOADER,
+            claims=lambda clues: multipl_e_tasks.is_its_sample("mbpp", *clues),
             part_of_file=multipl_e_tasks.language_of_file,
         ),
         Entry(
@@ -272,6 +307,14 @@ CATALOGUE = {
             ids="mbpp/",
             shown_by=_shows_mbpp_plus,
             rivals={"": ("mbpp", "mbpp-sanitized")},
+        ),
+        Entry(
+            name="cruxeval",
+            about="800 Python functions, whose input or output is asked (Gu et al., 2024; MIT)",
+            url=f"{_GITHUB}/facebookresearch/cruxeval/190faf16d175b5847b0af05d937872b1fb395942/data",
+            loader=cruxeval.LOADER,
+            derived=cruxeval.PARTS,
+            claims=lambda clues: is_cruxeval_id(clues.task_id),
         ),
         Entry(
             name="swe-bench-verified",

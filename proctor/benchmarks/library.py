@@ -17,7 +17,7 @@ from proctor.benchmarks.benchmark import Benchmark, digests_of, notes_on
 from proctor.benchmarks.catalogue import Entry
 from proctor.benchmarks.choice_sets import HELLASWAG, ChoiceSet
 from proctor.benchmarks.fetch import DataFile, fetch
-from proctor.benchmarks.selection import Selection, load, load_whole, select
+from proctor.benchmarks.selection import Selection, load, load_whole, select, with_parts
 from proctor.benchmarks.task_files import TaskSet, read_task_file
 from proctor.benchmarks.task_lists import Index, TasksApart, collected
 from proctor.errors import Conflict, InputError, NotFound, Refused, TooLarge, shown
@@ -93,8 +93,12 @@ def named(
     spelling = name.strip().lower()
     if spelling == HELLASWAG:
         return choice_sets.hellaswag()
-    if added := _added_as(db, team, spelling):
-        return _registered(db, added).benchmark
+    head, _, part = spelling.partition(":")
+    if added := _added_as(db, team, head):
+        own = _registered(db, added).benchmark
+        found = with_parts(own, part, whole=whole) if isinstance(own, Benchmark) else own
+        if not part or found is not own:
+            return found
     # After users' own, who added it by hand before it was built in.
     if spelling == choice_sets.SWAG:
         return choice_sets.swag(settings, notify)

@@ -2,16 +2,18 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
-from proctor.benchmarks.benchmark import Benchmark, Part, loose
+from proctor.benchmarks.benchmark import Benchmark, Part, digests_of, loose
 from proctor.benchmarks.catalogue import CATALOGUE, Clues, Entry
 from proctor.benchmarks.fetch import DataFile, fetch
 from proctor.benchmarks.task_files import read_task_file
+from proctor.benchmarks.task_lists import collected
 from proctor.errors import InputError, shown
 from proctor.files.names import simple
 from proctor.files.source import Source
@@ -20,8 +22,12 @@ from proctor.model import DEFAULT_LANGUAGE, AnswerForm, Task
 from proctor.settings import Settings
 
 _PROMPTS = ("complete", "instruct")
+_FIELDS_OF_A_PART = ("part", "mode", "natural_language", "natural language", "nl", "language")
 # Most files are of this one, and `samples/other_tasks.py` notices those that are not.
 _USUAL = "humaneval"
+_CRUXEVAL = CATALOGUE["cruxeval"]
+# Kept while their benchmark is, since a trainer names the same one in every call.
+_own_parts: WeakKeyDictionary[Benchmark, dict[str, Part]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -47,9 +53,7 @@ class Selection:
         _refuse_lookalike(self.entry, task_id)
         if len(self.files) == 1:
             return next(iter(self.files))
-        said = [
-            fields.get(name) for name in ("natural_language", "natural language", "nl", "language")
-        ]
+        said = map(fields.get, _FIELDS_OF_A_PART)
         of_id = self.entry.part_of_id(loose(task_id[:200]))
         return _choose(self, of_id, tuple(one[:40] for one in said if isinstance(one, str)), file)
 
@@ -59,7 +63,7 @@ def _choose(selection: Selection, of_id: str | None, said: tuple[str, ...], file
     parts = [part for part in selection.files if of_id in (None, part.partition(":")[0])]
     words_of_file = re.findall("[A-Za-z]+", "/".join(Path(file).parts[-2:]))
     for hints in (said, words_of_file):
-        known = {language_named(hint) or hint.title() for hint in hints}
+        known = {language_named(one) or one.title() for one in hints} | set(map(str.lower, hints))
         for place in (0, -1):
             named = {part.split(":")[place] for part in parts} & known
             parts = [part for part in parts if len(named) != 1 or part.split(":")[place] in named]
@@ -67,7 +71,8 @@ def _choose(selection: Selection, of_id: str | None, said: tuple[str, ...], file
         return parts[0]
     if not parts:
         raise ValueError(f"it is in {of_id}, and {selection.name} is not.")
-    field = "natural_language" if ":" in parts[0] else "language"
+    field = "language" if language_named(parts[0]) else "part"
+    field = "natural_language" if ":" in parts[0] else field
     raise ValueError(
         f"it could be of {len(parts)} parts of {selection.entry.name}. Name one, as in --benchmark "
         f"{selection.entry.name}:{parts[0]}, or give each row its {field}."
@@ -129,7 +134,7 @@ def load(selection: Selection, settings: Settings, notify: Callable[[str], None]
         return found
 
     benchmark = Benchmark(selection.name, load_part, selection.choose, entry.limits)
-    benchmark.slow_tasks = entry.slow_tasks
+    benchmark.slow_tasks, benchmark.paired_parts = entry.slow_tasks, entry.paired_parts
     return benchmark
 
 
@@ -152,12 +157,55 @@ def _read(entry: Entry, part: str, path: Path) -> Part:
     language = language_named(part.partition(":")[0]) or DEFAULT_LANGUAGE
     with path.open("rb") as file:
         tasks = read_task_file(Source(str(path), file), entry.loader.task_from, {}, language).tasks
+    if entry.derived:
+        return _derived(entry, part, tasks)
     if part:
         tasks = [replace(task, part=part) for task in tasks]
     if entry.split:
         tasks = [task for task in tasks if int(task.task_id) in entry.split]
     sha256 = entry.files[part].sha256 or hashlib.sha256(path.read_bytes()).hexdigest()
     return Part(sha256, tasks, entry.other_prefixes, entry.chosen_from)
+
+
+def _derived(entry: Entry, part: str, read: Sequence[Task]) -> Part:
+    """It is known by its tasks, since their file's digest does not say what was made of them."""
+    tasks = collected(replace(entry.derived[part](task), part=part) for task in read)
+    return Part(digests_of(tasks).exact, tasks, entry.other_prefixes)
+
+
+def with_parts(own: Benchmark, part: str = "", *, whole: bool = False) -> Benchmark:
+    """A user's rows in CRUXEval's form have its two parts. Any other tasks are as they were."""
+    if not _are_predictions(own):
+        return own
+    if part not in ("", *_CRUXEVAL.derived):
+        raise InputError(f"{own.name} has no part {shown(part)}. Use input, output.")
+    selection = Selection(_CRUXEVAL, (part,) if part else ())
+
+    def choose(task_id: str, fields: Mapping[str, Any], file: str) -> str:
+        try:
+            return selection.choose(task_id, fields, file)
+        except ValueError:
+            raise ValueError(
+                "it could predict an input or an output. Give each row that word as its `part`, "
+                "or put it in the file's name. A set that was added takes it as NAME:input."
+            ) from None
+
+    benchmark = Benchmark(":".join((own.name, *selection.aspects)), partial(_own_part, own), choose)
+    benchmark.is_users_own, benchmark.origin = True, own.origin
+    for name in selection.files if whole or part else ():
+        benchmark.part(name)
+    return benchmark
+
+
+def _are_predictions(own: Benchmark) -> bool:
+    return own in _own_parts or all(task.form is AnswerForm.EXPRESSION for task in own.tasks)
+
+
+def _own_part(own: Benchmark, part: str) -> Part:
+    known = _own_parts.setdefault(own, {})
+    if part not in known:
+        known[part] = _derived(_CRUXEVAL, part, own.tasks)
+    return known[part]
 
 
 class Inferred(NamedTuple):

@@ -8,6 +8,7 @@ from proctor.benchmarks.catalogue import CATALOGUE
 from proctor.benchmarks.loaders import (
     contests,
     humaneval,
+    multipl_e_tasks,
     own_fields,
     own_tasks,
     repository_tasks,
@@ -101,7 +102,7 @@ def _task_and_loader(row: TaskRow, id_if_it_has_none: str = "") -> tuple[Task, L
     try:
         of_its_set = [place.shape for place in shapes.places_in(row)]
         shapes.put_in_our_fields(row)
-        if id_if_it_has_none and not (row.has("task_id") or shapes.is_multipl_e(row)):
+        if id_if_it_has_none and not (row.has("task_id") or multipl_e_tasks.is_its_task(row)):
             row.put("task_id", id_if_it_has_none)
         loader = next((one for one in _LOADERS if one.recognises(row)), None)
         if loader is None and may_be_left_out:

@@ -49,7 +49,7 @@ def with_body(body: str, task: Task) -> str:
 
 def _may_help(declaration: Declaration, used: set[str], syntax: Syntax) -> bool:
     """Imports, methods, operators and a trait's implementation are used without being named."""
-    if declaration.is_import or declaration.name in used:
+    if declaration.is_import or declaration.is_an_extension or declaration.name in used:
         return True
     is_nameless_block = not declaration.name and "{" in declaration.code
     return is_nameless_block and not syntax.is_script
@@ -109,8 +109,11 @@ def _not_replaced(
     """The prompt's imports and helpers, but for those that the model has written again."""
     names = {one.name for one in given} - {""}
     imported = {word for one in given if one.is_import for word in one.words}
+    extensions = {"".join(one.code.split()) for one in given if one.is_an_extension}
     kept = []
     for one in of_prompt:
+        if "".join(one.code.split()) in extensions:
+            continue
         is_imported = one.is_import and one.words <= imported
         if one.name not in names and not (is_imported and syntax.imports_clash_with == "prompt"):
             kept.append(one._replace(text=_without_comments_after(one, syntax)))
@@ -192,6 +195,7 @@ def _wanted(given: list[Declaration], task: Task) -> list[Declaration]:
         if is_script and n > last_needed and (one.is_variable or not one.name):
             # Unless it fills in a table that the function reads.
             is_example = is_example or one.words.isdisjoint(needed_variables)
+        is_example = is_example and not one.is_an_extension
         if one.is_import or not (is_example or one.open_braces):
             kept.append(one)
         elif one.name and one.name not in needed_names:

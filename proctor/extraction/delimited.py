@@ -75,7 +75,7 @@ def empty_continuation(task: Task) -> str:
     nothing = ":" if syntax.is_shell else ""  # A shell allows no empty function.
     if task.form is not AnswerForm.BODY:
         return assembly.ready_for_tests(syntax.closed_body(nothing), task) + "\n"
-    return nothing or (";" if task.suffix else "}")
+    return nothing or (";" if task.suffix else "end" if syntax.closed_by_end else "}")
 
 
 def empty_program(task: Task) -> str:

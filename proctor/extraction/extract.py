@@ -2,7 +2,7 @@
 
 import re
 
-from proctor.extraction import delimited, patches, python, spans, statements
+from proctor.extraction import delimited, expressions, patches, python, spans, statements
 from proctor.extraction.signs import Sign
 from proctor.languages import LANGUAGES
 from proctor.languages.language import Blocks
@@ -19,6 +19,8 @@ def extract(sample: Sample, task: Task, mode: Extraction) -> tuple[Program, Sign
     signs = Sign.CUT_OFF if sample.cut_off else Sign(0)
     if text is not None and task.form is AnswerForm.SPAN:
         return spans.program(sample, task, mode, signs)
+    if task.form is AnswerForm.EXPRESSION:
+        return expressions.program(sample, task, mode, signs)
     if not text or text.isspace():
         return Program(""), signs
     if _ESCAPED_LINE_END.search(text) and "\n" not in text.strip():
@@ -40,6 +42,8 @@ def empty_answer(task: Task) -> str:
         return ""
     if task.form is AnswerForm.PATCH:
         return DOES_NOTHING
+    if task.form is AnswerForm.EXPRESSION:
+        return "f(...)" if "output" in task.tests.prompt_fields else "..."
     rules = python if LANGUAGES[task.language].blocks is Blocks.BY_INDENT else delimited
     is_whole = task.form is AnswerForm.PROGRAM
     return str(rules.empty_program(task) if is_whole else rules.empty_continuation(task))

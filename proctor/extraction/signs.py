@@ -15,6 +15,7 @@ class Sign(IntFlag):
     ESCAPED_TWICE = auto()
     LOST_SPACE = auto()
     CHANGES_TESTS = auto()
+    DROPPED = auto()  # Its benchmark's own tool leaves it out of the count.
 
 
 def sign_of_its_end(reply: Reply) -> Sign:

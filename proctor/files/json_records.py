@@ -12,6 +12,7 @@ from proctor.files.names import (
     ID_KEYS,
     SURE_ID_KEYS,
     TASK_ID,
+    is_cruxeval_id,
     is_instance_id,
     is_multipl_e_name,
     is_task_id,
@@ -116,7 +117,12 @@ def _row_or_document(
                     raise BadJson(cursor.line, "each task of `eval` should hold a list.")
                 yield from _rows_of(source, cursor, (key, task_id))
             is_document = True
-        elif TASK_ID.fullmatch(key):
+        elif key == "raw_generations" and not has_an_id and cursor.sees(_OBJECT_OF_LISTS):
+            for task_id in cursor.members():  # A file that CRUXEval has scored.
+                row = {"task_id": task_id, "completions": cursor.value()}
+                yield Record(row, cursor.line, (key, task_id))
+            is_document = True
+        elif TASK_ID.fullmatch(key) or (is_cruxeval_id(key) and _may_be_texts(cursor, members)):
             yield Record({"task_id": key, "completions": cursor.value()}, cursor.line, (key,))
             is_document = True
         elif is_instance_id(key) and not members:
@@ -159,6 +165,11 @@ def _row_or_document(
         )
     row = cursor.value()
     yield from _transposed(row, mark[2], own_keys) or [Record(row, mark[2])]
+
+
+def _may_be_texts(cursor: Cursor, members: dict[str, Any]) -> bool:
+    """After a row's other fields, `sample_0` is a column."""
+    return not members and bool(cursor.sees(_ANY_LIST) or cursor.sees(_TEXT_OR_TEXTS))
 
 
 def _names_its_task(item: Any, own_keys: tuple[str, ...]) -> bool:

@@ -12,6 +12,7 @@ SURE_ID_KEYS = ID_KEYS[:2]
 
 TASK_ID = re.compile(r"[A-Za-z][\w+-]*/\d+")
 _INSTANCE_ID = re.compile(r"[A-Za-z0-9][\w.-]*?__[\w.-]+-\d+")
+_CRUXEVAL_ID = re.compile(r"sample_\d++")
 _MULTIPL_E_NAME = re.compile(r"(?:HumanEval|mbpp)_\d++_[A-Za-z_]\w*+")
 
 _MODELS_ANSWER = re.compile(
@@ -39,6 +40,10 @@ def is_task_id(value: object) -> bool:
 def is_instance_id(value: object) -> bool:
     """As SWE-bench names a task: `owner__repository-123`."""
     return isinstance(value, str) and bool(_INSTANCE_ID.fullmatch(value[:200]))
+
+
+def is_cruxeval_id(value: object) -> bool:
+    return isinstance(value, str) and bool(_CRUXEVAL_ID.fullmatch(value[:200]))
 
 
 def names_a_models_answer(name: str) -> bool:

@@ -124,14 +124,84 @@ print(bought)
 ```python
 """
 
+_PREDICTING_AN_OUTPUT = """\
+Work out what the Python function returns for the input in the assert, even if the function looks \
+wrong. Write the assert again with that value, as a literal, in place of ??. Put it between \
+[ANSWER] and [/ANSWER], as in the examples, and add nothing else.
+
+[PYTHON]
+def f(count):
+    return count - 2
+assert f(9) == ??
+[/PYTHON]
+[ANSWER]
+assert f(9) == 7
+[/ANSWER]
+
+[PYTHON]
+def f(word):
+    return word.upper() + '!'
+assert f('oak') == ??
+[/PYTHON]
+[ANSWER]
+assert f('oak') == 'OAK!'
+[/ANSWER]
+
+[PYTHON]
+{{ code }}
+assert f({{ input }}) == ??
+[/PYTHON]
+"""
+_PREDICTING_AN_INPUT = """\
+Find arguments for which the Python function returns the value in the assert. Any that do are \
+right. Write the assert again with them in place of ??. Put it between [ANSWER] and [/ANSWER], as \
+in the examples.
+
+[PYTHON]
+def f(numbers):
+    total = 0
+    for number in numbers:
+        if number > 4:
+            total += number
+    return total
+assert f(??) == 11
+[/PYTHON]
+[ANSWER]
+assert f([5, 1, 6]) == 11
+[/ANSWER]
+
+[PYTHON]
+def f(word, times):
+    return word * times
+assert f(??) == 'yoyo'
+[/PYTHON]
+[ANSWER]
+assert f('yo', 2) == 'yoyo'
+[/ANSWER]
+
+[PYTHON]
+{{ code }}
+assert f(??) == {{ output }}
+[/PYTHON]
+"""
+
+
+def _predicting(question: str) -> Form:
+    # Its own tool allows 1,024 tokens for the prompt and the answer together.
+    return Form(question, f"{question}[ANSWER]\n", max_tokens=700)
+
 
 def form_of(task: Task) -> Form:
-    usual = _BY_ANSWER[task.form]
+    usual = _BY_ANSWER.get(task.form, _COMPLETING)
     match task.tests.protocol:
         case "evalplus":
             return usual._replace(max_tokens=768)
         case "bigcodebench":
             return usual._replace(max_tokens=1280)
+        case "cruxeval-input":
+            return _predicting(_PREDICTING_AN_INPUT)
+        case "cruxeval-output":
+            return _predicting(_PREDICTING_AN_OUTPUT)
         case "livecodebench":
             system = "You solve programming problems with correct and efficient Python."
             return Form(_CONTEST_IN_A_CHAT, _CONTEST_AFTER_AN_EXAMPLE, system, max_tokens=2000)

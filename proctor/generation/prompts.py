@@ -14,7 +14,7 @@ from proctor.generation.templates import compiled
 from proctor.languages import LANGUAGES
 from proctor.model import AnswerForm, Extraction, Sample, Task
 
-NAMING_FIELDS = ("task_id", "language", "natural_language", "benchmark")
+NAMING_FIELDS = ("task_id", "language", "natural_language", "part", "benchmark")
 
 _ENDS_IN_A_COMMENT = re.compile(r"^[ \t]*+(?:#|//).*+\Z", re.MULTILINE)
 _MORE_OF_A_LINE = re.compile(r"(?: \S|[.,:;]).*")
@@ -123,6 +123,8 @@ def _naming(task: Task, benchmark: str) -> dict[str, Any]:
     fields = {"task_id": task.task_id, "language": task.language}
     if natural_language := task.part.partition(":")[2]:
         fields["natural_language"] = natural_language
+    if task.form is AnswerForm.EXPRESSION:  # Its input and its output are asked under one id.
+        fields["part"] = task.part
     if task.task_id.isdecimal():  # Alone, it would be taken for a task of HumanEval.
         fields["benchmark"] = benchmark
     return fields

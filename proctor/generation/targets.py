@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from proctor.benchmarks import library
 from proctor.benchmarks.benchmark import Benchmark, within
+from proctor.benchmarks.selection import with_parts
 from proctor.benchmarks.task_files import read_tasks
 from proctor.errors import InputError
 from proctor.files.inputs import problems_of
@@ -32,7 +33,7 @@ def of_problems(problems: str | Path) -> Target:
         assert source
         tasks = read_tasks(source, store=lambda packs: None)  # Prompts need no cases.
     # Not under its file's name, which would keep a file that was renamed from being resumed.
-    benchmark = library.own_tasks(library.CUSTOM, tasks)
+    benchmark = with_parts(library.own_tasks(library.CUSTOM, tasks), whole=True)
     return _checked(Target(library.name_of_own(source), benchmark, {"problems": problems}))
 
 

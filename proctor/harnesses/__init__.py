@@ -6,6 +6,7 @@ from proctor.harnesses.check import CheckHarness
 from proctor.harnesses.harness import Harness
 from proctor.harnesses.inputs import InputsHarness
 from proctor.harnesses.multipl_e import MultiplEHarness
+from proctor.harnesses.prediction import PredictionHarness
 from proctor.harnesses.repository import JUnitHarness
 from proctor.harnesses.run_to_end import RunToEndHarness
 from proctor.harnesses.suite import SuiteHarness
@@ -18,6 +19,7 @@ from proctor.model.tests import (
     Inputs,
     JUnit,
     MultiplE,
+    Prediction,
     RunToEnd,
     Suite,
     SweBench,
@@ -32,6 +34,7 @@ _HARNESSES: dict[type[Tests], type[Harness]] = {
     MultiplE: MultiplEHarness,
     Cases: CasesHarness,
     Suite: SuiteHarness,
+    Prediction: PredictionHarness,
     JUnit: JUnitHarness,
     SweBench: SweBenchHarness,
 }

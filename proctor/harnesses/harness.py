@@ -33,6 +33,8 @@ class Harness(ABC):
     doubts_any_failure = False
     # The name of a slice that scores all of its samples again, by their `passed_base`.
     rescored_slice = ""
+    # Its own tool reports pass@k for these, without the answers that it drops.
+    official_ks: tuple[int, ...] = ()
     most_seconds = MOST_SECONDS
 
     def __init__(self, task: Task) -> None:
@@ -69,6 +71,10 @@ class Harness(ABC):
 
     def changes_tests(self, source: str) -> bool:
         """Whether a patch would be graded with changes of its own to the tests."""
+        return False
+
+    def is_dropped(self, source: str) -> bool:
+        """Whether its benchmark's own tool leaves this answer out of the count. Here it fails."""
         return False
 
     @property

@@ -38,6 +38,15 @@ class Slice(BaseModel):
     samples: SampleCounts
     tasks: TaskCounts
     metrics: dict[str, Metric]
+    official: dict[str, float] | None = optional("For CRUXEval: as in the report.")
+
+
+class Gap(BaseModel):
+    """How much higher one part scores than another, on the tasks that have samples in both."""
+
+    parts: tuple[str, str]
+    tasks: int
+    metrics: dict[str, Metric] = Field(description="The first's less the second's, task by task.")
 
 
 class Cause(BaseModel):
@@ -95,6 +104,7 @@ class Report(BaseModel):
     complete: bool = Field(description="Whether the score covers every task of the benchmark.")
     metrics: dict[str, Metric]
     slices: dict[str, Slice] = Field(default_factory=dict)
+    gap: Gap | None = optional("For both parts of hintless-humaneval.")
     baselines: dict[str, float] | None = optional(
         "For multiple choice: chance, and what people score."
     )
@@ -103,7 +113,8 @@ class Report(BaseModel):
         "Those that cannot grade a sample here, and why."
     )
     official: dict[str, float] | None = optional(
-        "For SWE-bench: each metric over all of its tasks, where one with no verdict fails."
+        "For SWE-bench: each metric over all of its tasks, where one with no verdict fails. "
+        "For CRUXEval: without the answers that its own tool drops."
     )
     official_without_test_changes: dict[str, float] | None = optional(
         "The same, with each patch's changes to tests and their configuration left out."

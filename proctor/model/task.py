@@ -35,6 +35,7 @@ class AnswerForm(StrEnum):
     SPAN = "span"  # Exactly the characters between the prompt and the suffix.
     BODY = "body"  # The rest of the function, up to a stop word. The suffix, if any, closes it.
     PATCH = "patch"  # A diff of a repository. The prompt says what is wrong with it.
+    EXPRESSION = "expression"  # One side of the assert that the prompt ends in.
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,8 @@ class Task:
     @property
     def canonical_program(self) -> str:
         """Empty if it has no canonical solution."""
-        if not self.solution or self.form in (AnswerForm.PROGRAM, AnswerForm.PATCH):
+        stands_alone = self.form in (AnswerForm.PROGRAM, AnswerForm.PATCH, AnswerForm.EXPRESSION)
+        if stands_alone or not self.solution:
             return self.solution
         return self.prompt + self.solution + self.suffix
 

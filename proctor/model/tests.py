@@ -304,6 +304,38 @@ class Cases(Tests):
         )
 
 
+@dataclass(frozen=True)
+class Prediction(Tests):
+    """Code that defines `f`, with an input and its output as source. A model gives one of them."""
+
+    kind = "prediction"
+    code: str
+    input: str
+    output: str
+    asks: str  # input or output
+
+    @property
+    def call(self) -> str:
+        return f"f({self.input})"
+
+    @property
+    def size(self) -> int:
+        return len(self.code) + len(self.input) + len(self.output)
+
+    @property
+    def usual_stop_words(self) -> tuple[str, ...]:
+        return ("[/ANSWER]",)
+
+    @property
+    def protocol(self) -> str:
+        return f"cruxeval-{self.asks}"
+
+    @property
+    def prompt_fields(self) -> dict[str, str]:
+        given = {"output": self.output} if self.asks == "input" else {"input": self.input}
+        return {"code": self.code, **given}
+
+
 @dataclass(frozen=True, kw_only=True)
 class InRepository(Tests):
     """They run in a container of `image`, on a repository there, once a patch is applied."""

@@ -207,7 +207,7 @@ def _task_rows(db: Database, run: Run) -> Iterator[dict[str, Any]]:
         if status is Status.PASSED:
             passed[one.task] += 1
             first_passing.setdefault(one.task, number)
-    for task, (task_id, part, digest) in tasks.items():
+    for task, (task_id, part, digest, _) in tasks.items():
         row: dict[str, Any] = {"task_id": task_id, **({"part": part} if part else {})}
         row |= {"samples": samples[task], "graded": graded[task], "passed": passed[task]}
         row["pass_rate"] = passed[task] / graded[task] if graded[task] else None

@@ -16,7 +16,7 @@ from proctor.benchmarks.benchmark import Benchmark, within
 from proctor.benchmarks.choice_sets import ChoiceSet
 from proctor.benchmarks.loaders.own_fields import check_environment
 from proctor.benchmarks.loaders.packing import Store
-from proctor.benchmarks.selection import Inferred, load
+from proctor.benchmarks.selection import Inferred, load, with_parts
 from proctor.benchmarks.task_files import read_tasks
 from proctor.benchmarks.task_lists import collected, sizes_of_parts
 from proctor.choice.predictions import HEADER_KEYS, looks_like_prediction
@@ -144,6 +144,8 @@ class Intake:
             deduplicated=self.total - len(self._copies),
             warnings=[*reader.warnings, *warnings, *self._generated_with.warnings()],
             ks=ks,
+            paired_parts=list(benchmark.paired_parts),
+            official_ks=sorted(set.intersection(*map(_official_ks, attempted))),
             generation=self._generated_with.shared(),
             tokens=self._generated_with.tokens(),
         )
@@ -250,6 +252,10 @@ def _rescored_slice(tasks: Sequence[Task]) -> str:
     return names.pop() if len(names) == 1 else ""
 
 
+def _official_ks(task: Task) -> set[int]:
+    return set(harness_for(task).official_ks)
+
+
 def _chunk_size(programs: int, slots: int) -> int:
     """Each slot gets an equal share, in more than one chunk only if each is worth its cost."""
     if slots and programs >= slots * _PROGRAMS_OF_A_LONG_RUN:
@@ -343,7 +349,7 @@ def named_benchmark(
     found: Benchmark | ChoiceSet | None = None
     if problems:
         tasks = read_tasks(problems, store=store)
-        found = library.own_tasks(library.name_of_own(problems), tasks)
+        found = with_parts(library.own_tasks(library.name_of_own(problems), tasks))
     elif options.benchmark:
         found = library.named(db, team, options.benchmark, settings, notify)
     if isinstance(found, Benchmark):

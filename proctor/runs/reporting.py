@@ -26,7 +26,7 @@ from proctor.model.report import (
     TaskCounts,
 )
 from proctor.model.verdict import CANONICAL_FAILS
-from proctor.runs import checks
+from proctor.runs import checks, further_scores
 from proctor.runs.repository_reports import flaky_tasks, official_scores
 from proctor.scoring.estimates import mean_with_interval, pass_at_k
 from proctor.store import chunks, lifecycle, results, routing, stored_runs, workers
@@ -59,7 +59,11 @@ class TaskCount(NamedTuple):
 
 def task_counts(db: Database, run: Run) -> list[TaskCount]:
     """Of a completed run of code."""
-    return [TaskCount(*values) for values in json.loads(stored_runs.details_of(db, run.id))]
+    counts = [TaskCount(*values) for values in json.loads(stored_runs.details_of(db, run.id))]
+    if len({one.name for one in counts}) == len(counts):
+        return counts
+    tasks = results.tasks_of(db, run.id)  # Earlier releases gave two parts' tasks one name.
+    return [one._replace(name=tasks[one.number].name) for one in counts]
 
 
 def tallies_of(db: Database, run: Run) -> list[results.Tally]:
@@ -103,7 +107,7 @@ def _complete(db: Database, run: Run) -> None:
         error = f"No task can grade its samples. {name}: {fault}"
         lifecycle.fail(db, run.id, error, {"statuses": statuses, "broken_tasks": broken})
         return
-    samples, passed = _by_task(tallies)
+    samples, passed = further_scores.by_task(tallies)
     counts = [TaskCount(n, tasks[n].name, samples[n], passed[n]) for n in sorted(samples)]
     summary = _summary(db, run, tallies, tasks, broken)
     causes = by_cause(tallies, {one.number: one.name for one in counts})
@@ -149,16 +153,6 @@ def example_tasks(by_task: Counter[str]) -> list[str]:
     return sorted(by_task, key=lambda task: (-by_task[task], len(task), task))[:_MOST_EXAMPLES]
 
 
-def _by_task(tallies: list[results.Tally]) -> tuple[Counter[int], Counter[int]]:
-    """How many samples each task has, and how many of them passed."""
-    samples: Counter[int] = Counter()
-    passed: Counter[int] = Counter()
-    for tally in tallies:
-        samples[tally.task] += tally.samples
-        passed[tally.task] += tally.samples * (tally.status is Status.PASSED)
-    return samples, passed
-
-
 def _summary(
     db: Database,
     run: Run,
@@ -182,9 +176,10 @@ def _summary(
             for t in tallies
         ]
     slices = {name: _scored(members[name], plan, plan.slices[name]) for name in sorted(members)}
-    metrics = _scored(tallies, plan, plan.tasks_total).metrics
+    whole = _scored(tallies, plan, plan.tasks_total)
+    metrics = whole.metrics
 
-    warnings = []
+    warnings = further_scores.warnings_on_dropped_answers(tallies)
     scored = plan.tasks_attempted - len(broken)
     if broken:
         name, fault = next(iter(broken.items()))
@@ -196,7 +191,7 @@ def _summary(
         )
     share = scored / (plan.tasks_total - len(broken))
     scores = [f"{name} {m.value * share:.4f}" for name, m in metrics.items() if m.value is not None]
-    official: dict[str, Any] = {}
+    official: dict[str, Any] = {"official": whole.official} if whole.official else {}
     if without_changes := slices.pop(WITHOUT_TEST_CHANGES, None):
         official, said = official_scores(plan, tallies, tasks, metrics, without_changes)
         warnings += said
@@ -227,7 +222,9 @@ def _summary(
             f"Code was extracted from {counted(extracted, 'sample')} that {unfit} "
             f"as given; {rescued:,} of them passed. --extract none grades the text as it is."
         )
+    gap = further_scores.gap_between_parts(tallies, tasks, plan)
     return official | {
+        **({"gap": gap.model_dump()} if gap else {}),
         "metrics": {name: metric.model_dump() for name, metric in metrics.items()},
         "slices": {name: one.model_dump() for name, one in slices.items()},
         "warnings": warnings,
@@ -245,7 +242,7 @@ def _failed_by_their_own_solutions(db: Database, run: Run) -> dict[str, str]:
 
 
 def _scored(tallies: list[results.Tally], plan: Plan, tasks_total: int) -> Slice:
-    samples, passed = _by_task(tallies)
+    samples, passed = further_scores.by_task(tallies)
     metrics = {}
     for k, reason in plan.ks:
         metrics[f"pass@{k}"] = Metric(value=None, reason=reason)
@@ -258,6 +255,7 @@ def _scored(tallies: list[results.Tally], plan: Plan, tasks_total: int) -> Slice
         samples=SampleCounts(total=samples.total(), graded=samples.total(), passed=passed.total()),
         tasks=TaskCounts(attempted=len(samples), total=tasks_total),
         metrics=metrics,
+        official=further_scores.without_dropped_answers(tallies, plan),
     )
 
 
@@ -281,6 +279,7 @@ def report_of(db: Database, run: Run) -> Report:
         complete=tasks == plan.tasks_total,
         metrics=summary.get("metrics", pending),
         slices=summary.get("slices", {}),
+        gap=summary.get("gap"),
         baselines=summary.get("baselines"),
         broken_tasks=summary.get("broken_tasks"),
         official=summary.get("official"),

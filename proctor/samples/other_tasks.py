@@ -28,6 +28,7 @@ class _Kind(Enum):
     STATED = auto()  # The row names another entry point or language, or has asserts of another.
     PROMPT = auto()  # Its prompt is another task's.
     CODE = auto()  # Its code defines functions, and never mentions the task's.
+    SIDE = auto()  # It predicts an input where an output is asked, or the other way round.
 
 
 class _Mismatch(NamedTuple):
@@ -59,7 +60,11 @@ class Evidence:
         self._ids_are_numbers &= row.task.removesuffix(".0").isdecimal()
         about = {simple(name): value for name, value in (row.about or {}).items()}
         text = row.entries[0].text or ""
-        if mismatch := _stated(about, task) or _by_prompt(about, task) or _by_code(text, task):
+        if task.form is AnswerForm.EXPRESSION:
+            mismatch = _of_the_other_side(about, text, task)
+        else:
+            mismatch = _stated(about, task) or _by_prompt(about, task) or _by_code(text, task)
+        if mismatch:
             self._mismatches[mismatch.kind].append(mismatch)
 
     def conclude(self, benchmark: Benchmark) -> str | None:
@@ -75,6 +80,12 @@ class Evidence:
         refusal = f"{self._file} is not of {benchmark.name}'s tasks: {facts}"
         if first.kind is _Kind.STATED:
             raise InputError(f"{refusal} {_OWN_TASKS}")
+        if first.kind is _Kind.SIDE:
+            advice = "Name its part, as in --benchmark cruxeval:input, or give each row its `part`."
+            is_a_guess = not benchmark.name.endswith(f":{first.task.part}")
+            if is_a_guess and len(found) >= _FEWEST_FUNCTIONS:
+                raise InputError(f"{self._file} seems to be of the other part: {facts} {advice}")
+            return f"{self._file} may be of the other part: {facts} {advice}"
         if owner := _owner_of_functions(found, benchmark):
             raise InputError(
                 f"{self._file} has samples under the wrong ids: {facts} That is the function of "
@@ -136,6 +147,20 @@ def _stated(about: dict[str, Any], task: Task) -> _Mismatch | None:
             "That is the format of MBPP"
         )
         return _Mismatch(_Kind.STATED, task, what)
+    return None
+
+
+def _of_the_other_side(about: dict[str, Any], text: str, task: Task) -> _Mismatch | None:
+    """A task of CRUXEval has the same id in both parts."""
+    said = about.get("part") or about.get("mode")
+    if said == task.part:
+        return None
+    if said in ("input", "output"):
+        return _Mismatch(_Kind.STATED, task, f"the row predicts an {said}, not an {task.part}")
+    if task.part == "output" and text.startswith("f(") and "==" not in text:
+        return _Mismatch(_Kind.SIDE, task, "the answer is a call of f, and an output is asked")
+    if task.part == "input" and text.strip() and "f(" not in text:
+        return _Mismatch(_Kind.SIDE, task, "the answer is no call of f, and an input is asked")
     return None
 
 

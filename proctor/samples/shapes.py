@@ -8,7 +8,13 @@ from typing import Any, NamedTuple
 
 from proctor.errors import BadRow, TooLarge, shown
 from proctor.files.limits import MAX_DOCUMENT_BYTES
-from proctor.files.names import TASK_ID, is_instance_id, names_a_models_answer, simple
+from proctor.files.names import (
+    TASK_ID,
+    is_cruxeval_id,
+    is_instance_id,
+    names_a_models_answer,
+    simple,
+)
 from proctor.files.source import Record
 from proctor.files.tables import list_in_a_cell
 from proctor.samples.fields import FoundId, Named, find_id, listed, value_at
@@ -30,6 +36,7 @@ _LAST_TEXT_KEY = re.compile(
 )
 # These can only be a model's. Any other name may be the reference's, or something else again.
 _SURE_TEXT_KEYS = ("completion", "generation", "response")
+_OF_A_CRUXEVAL_TASK = {"code", "input", "output"}
 # What is copied to each sample of a row that holds many is bounded, or the copies could be huge.
 _MOST_SHARED_FIELDS, _LONGEST_SHARED_TEXT = 32, 2000
 _FIELD_BYTES = 100  # About what a field takes in memory, beside its text.
@@ -219,6 +226,24 @@ def _patch_keys(keys: tuple[str, ...]) -> dict[str, str]:
     return {simple(key): key for key in reversed(keys) if simple(key) in wanted}
 
 
+def _cruxeval(record: Record, named: Named) -> Row | None:
+    """Its own tool's lists of answers; or one of its tasks, with a reply added to the row."""
+    row = record.value
+    if not isinstance(row, dict) or named.text:
+        return None
+    if record.path and is_cruxeval_id(record.path[-1]) and (found := _flat(record, named)):
+        return found._replace(entries=[one._replace(from_harness=True) for one in found.entries])
+    if not (row.keys() >= _OF_A_CRUXEVAL_TASK and any(map(is_cruxeval_id, row.values()))):
+        return None
+    rest = {name: value for name, value in row.items() if name not in _OF_A_CRUXEVAL_TASK}
+    if not (layout := _layout(tuple(rest))).text_keys:
+        raise BadShape(
+            "this is a file of tasks, not of samples. Give it with --problems; "
+            "or name the answer's field with --field."
+        )
+    return _flat(record, named._replace(text=_text_key(rest, layout)))
+
+
 def _flat(record: Record, named: Named) -> Row | None:
     """human-eval, EvalPlus, mxeval, and whatever a notebook wrote."""
     row = record.value
@@ -258,6 +283,7 @@ SHAPES: tuple[Callable[[Record, Named], Row | None], ...] = (
     _batch_reply,
     _multipl_e_results,
     _prediction,
+    _cruxeval,
     _flat,
 )
 

@@ -28,11 +28,14 @@ class RunTask(NamedTuple):
     task_id: str
     part: str
     digest: str
+    shares_ids: bool = False  # Its run has several parts with the same ids.
 
     @property
     def name(self) -> str:
         """Its id, after its part where the id alone is not unique."""
-        return f"{self.part} {self.task_id}" if ":" in self.part else self.task_id
+        return (
+            f"{self.part} {self.task_id}" if ":" in self.part or self.shares_ids else self.task_id
+        )
 
 
 class Tally(NamedTuple):
@@ -58,11 +61,12 @@ class StoredSample(NamedTuple):
 
 
 def tasks_of(db: Database, run: int) -> dict[int, RunTask]:
-    query = sa.select(run_tasks.c.number, *(run_tasks.c[name] for name in RunTask._fields))
+    query = sa.select(run_tasks.c.number, *(run_tasks.c[name] for name in RunTask._fields[:-1]))
     with db.read() as connection:
         rows = connection.execute(query.where(run_tasks.c.run_id == run).order_by("number")).all()
         check_not_deleted(connection, run)
-        return {number: RunTask(*rest) for number, *rest in rows}
+    shares_ids = len({row.task_id for row in rows}) < len(rows)
+    return {number: RunTask._make((*rest, shares_ids)) for number, *rest in rows}
 
 
 def by_number(

@@ -54,6 +54,10 @@ class Plan(BaseModel):
     deduplicated: int = 0
     # Each k to report, and why it cannot be computed, if it cannot.
     ks: list[tuple[int, str | None]] = []
+    # Those that its benchmark's own tool reports, where that drops some answers.
+    official_ks: list[int] = Field([], exclude_if=lambda ks: not ks)
+    # The two parts between which it reports the gap, if it has samples of both.
+    paired_parts: list[str] = Field([], exclude_if=lambda parts: not parts)
     # Each slice, and how many tasks the benchmark has in it.
     slices: dict[str, int] = {}
     generation: dict[str, Any] | None = None

@@ -111,6 +111,10 @@ TASK_SETS = {
         ],
         BODIES,
     ),
+    "cruxeval-rows": TaskSet(
+        [{"id": "Own/0", "code": "def f(n):\n    return 2 * n", "input": "2", "output": "4"}],
+        [row | {"part": "input"} for row in samples("[ANSWER]assert f(2) == 4[/ANSWER]", "f(3)", "2")],
+    ),
     "quiz": TaskSet(
         [{"context": "It is", "endings": ["red", "a blue one", "green"], "label": n % 3} for n in range(3)],
         [{"row": 0, "choice": 0}, {"row": 1, "choice": 0}, {"row": 2, "choice": 2}],

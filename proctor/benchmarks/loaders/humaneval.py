@@ -43,6 +43,20 @@ LOADER = Loader(
 )
 
 
+def _lacks_a_line_end(row: TaskRow) -> bool:
+    return row.text("task_id") == "JHumanEval/64" and '"""def ' in row.text("prompt")
+
+
+def _mended(row: TaskRow) -> Task:
+    """As it was published, that prompt does not parse, and fails every answer that follows it."""
+    if _lacks_a_line_end(row):
+        row.put("prompt", row.text("prompt").replace('"""def ', '"""\n\ndef '))
+    return _task_from(row)
+
+
+JAPANESE = Loader(LOADER.fields, _lacks_a_line_end, _mended)
+
+
 def infilling_part_in(text: str) -> str:
     """From a task's id or a file's name. Empty if it names none."""
     return next((part for word, part in _INFILLING_PARTS.items() if word in simple(text)), "")

@@ -12,28 +12,34 @@ from proctor.languages import COMMAND_LANGUAGES, MULTIPL_E, language_named
 from proctor.model import AnswerForm, Task
 from proctor.model.tests import MultiplE
 
-# The published files that are fetched, in the order of their tasks.
-_PUBLISHED = ("cpp", "rs", "sh", "java", "js", "ts", "go", "php", "cs")
-FILES = tuple(f"humaneval-{name}/test-00000-of-00001.parquet" for name in _PUBLISHED)
-
+_PUBLISHED = (
+    *("cpp", "rs", "sh", "java", "js", "ts", "go", "php", "cs"),
+    *("rb", "pl", "scala", "swift", "lua"),
+)
 _START_OF_A_PROMPT = re.compile("|".join(one.prompt_start for one in MULTIPL_E.values()))
 _BEFORE_PARAMETERS = re.compile(r"(\w++) ?\(")
+_AFTER_A_KEYWORD = re.compile(r"\b(?:def|sub|function) ++(\w++)")
+
+
+def files_of(source: str) -> tuple[str, ...]:
+    """`source` is humaneval or mbpp."""
+    return tuple(f"{source}-{name}/test-00000-of-00001.parquet" for name in _PUBLISHED)
 
 
 def language_of_file(path: str) -> str:
-    return language_named(path.partition("/")[0].removeprefix("humaneval-")) or ""
+    return language_named(path.partition("/")[0].partition("-")[2]) or ""
 
 
-def is_its_sample(task_id: str, fields: Mapping[str, Any], text: str) -> bool:
+def is_its_sample(source: str, task_id: str, fields: Mapping[str, Any], text: str) -> bool:
     """By its task's name; or by its prompt, where bigcode's harness gives only a position.
 
     Raises ValueError for one in a language that we do not grade.
     """
     if task_id.isdecimal():
-        return not fields and bool(_START_OF_A_PROMPT.match(text))
+        return source == "humaneval" and not fields and bool(_START_OF_A_PROMPT.match(text))
     # A batch's request may as well be named HumanEval_7_sample_3.
     is_a_request = not fields or not fields.keys().isdisjoint(("customid", "key"))
-    if is_a_request or not (task_id.startswith("HumanEval_") and is_multipl_e_name(task_id)):
+    if is_a_request or not (task_id.lower().startswith(source) and is_multipl_e_name(task_id)):
         return False
     if isinstance(language := fields.get("language"), str) and language.strip():
         _graded_language(language)
@@ -49,12 +55,13 @@ def _graded_language(given: str) -> str:
     return language
 
 
-def _recognises(row: TaskRow) -> bool:
-    if row.has_text("tests"):
-        return row.get("stop_tokens") is not None or is_multipl_e_name(row.text("name"))
+def is_its_task(row: TaskRow) -> bool:
+    has_stop_tokens = row.get("stop_tokens") is not None
+    if (has_stop_tokens or is_multipl_e_name(row.get_large("name"))) and row.has_text("tests"):
+        return True
     # Some copies call them `test`, and have dropped their first brace.
     is_its_language = language_named(row.text("language")) in MULTIPL_E
-    return is_its_language and row.get("stop_tokens") is not None and row.has_text("name", "test")
+    return has_stop_tokens and is_its_language and row.has_text("name", "test")
 
 
 def _name_of(row: TaskRow) -> str:
@@ -96,11 +103,16 @@ def _split_off_closing_brace(tests: str) -> tuple[str, str]:
 
 def _entry_point(prompt: str, language: str) -> str:
     """The task's name does not give it: Java's and C#'s are in other cases, and some differ."""
-    signature = COMMAND_LANGUAGES[language].syntax.blanked(prompt).rstrip().rpartition("\n")[2]
-    found = _BEFORE_PARAMETERS.search(signature)
-    if not found or not signature.endswith("{"):
-        raise ValueError("its prompt should end with a function's signature and opening brace.")
-    return found[1]
+    syntax = COMMAND_LANGUAGES[language].syntax
+    code = syntax.blanked(prompt).rstrip()
+    signature = code.rpartition("\n")[2]
+    if signature.endswith("{") and (found := _BEFORE_PARAMETERS.search(signature)):
+        return found[1]
+    # Ruby and Lua have no brace, and Perl takes its arguments on the next line.
+    names = _AFTER_A_KEYWORD.findall(code) if syntax.begins_a_function(prompt) else []
+    if not names:
+        raise ValueError("its prompt should end with a function's signature, and open its body.")
+    return str(names[-1])
 
 
 def _stop_words(row: TaskRow) -> tuple[str, ...]:
@@ -114,6 +126,6 @@ def _stop_words(row: TaskRow) -> tuple[str, ...]:
 
 LOADER = Loader(
     fields=("name", "language", "prompt", "tests", "stop_tokens", "canonical_solution"),
-    recognises=_recognises,
+    recognises=is_its_task,
     task_from=_task_from,
 )

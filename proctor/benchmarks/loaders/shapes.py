@@ -7,12 +7,12 @@ import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from proctor.benchmarks.loaders import multipl_e_tasks
 from proctor.benchmarks.loaders.contest_cases import is_list
 from proctor.benchmarks.loaders.loader import TaskRow, as_json, start_of
 from proctor.extraction.extract import extract
 from proctor.files import pickled
 from proctor.files.large_json import Spooled, SpooledText
-from proctor.files.names import is_multipl_e_name
 from proctor.languages.language import BadTests
 from proctor.model import DEFAULT_LANGUAGE, AnswerForm, Extraction, Sample, Task
 from proctor.model.task_fields import IDS, OF_TESTS, PROMPTS, SHAPES, SOLUTIONS, Shape
@@ -66,14 +66,11 @@ def is_of_a_training_set(row: TaskRow) -> bool:
     return has_their_id and any(map(row.has_a_column, _OF_TRAINING_SETS))
 
 
-def is_multipl_e(row: TaskRow) -> bool:
-    has_its_name = row.has_text("name") and is_multipl_e_name(row.text("name"))
-    return row.has("stop_tokens") or (has_its_name and row.has("tests"))
-
-
 def put_in_our_fields(row: TaskRow) -> None:
     """Leaves alone a row that has its tests in them already, or in those of a known benchmark."""
-    is_a_benchmarks = is_multipl_e(row) or (row.has("task_id") and row.has("test_list"))
+    is_a_benchmarks = multipl_e_tasks.is_its_task(row) or (
+        row.has("task_id") and row.has("test_list")
+    )
     if row.has("cases") or is_a_benchmarks:
         return
     if row.has("test") and not holds_cases(row.get_large("test")):

@@ -141,6 +141,15 @@ SCALA = _on_the_jvm(
     stop_words=("\n    def ", "\n    /*", "\n    println", "\n}"),
     missing_package="is not a member of package|not found: object",
     launch=_launch_main_class,
+    multipl_e=Variant(
+        stop_words=("\n    }\n",),
+        prompt_start=r"import scala\.math\._\nimport scala\.collection\.mutable\._\nobject Problem",
+        changed=lambda usual: replace(
+            usual,
+            run=usual.run.replace(" Main", " Problem"),
+            closing_braces=2,
+        ),
+    ),
 )
 
 _CSC = f"{TOOLS}/dotnet {TOOLS}/roslyn/csc.dll"
@@ -259,6 +268,7 @@ SWIFT = CommandLanguage(
     bounded_address_space=True,
     stop_words=("\nfunc ", "\n/*", "\n//", "\nprint("),
     missing_package="no such module",
+    multipl_e=Variant(stop_words=("\n}",), prompt_start=r"\n?(?:/// |extension )", seconds=5),
 )
 
 # `signed`, since contest programs redefine `int`.

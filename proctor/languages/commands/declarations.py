@@ -22,6 +22,7 @@ _TYPE = re.compile(
     r"|module|protocol|typealias) ++(\w++)"
 )
 _NAMELESS = re.compile(r"\b(?:operator|impl)\b")
+_EXTENSION = re.compile(r"(?:\w++ )?extension [\w\[]")
 _ANNOTATION = re.compile(r"#!?\[[^\n]*\]|@\w++(?:\([^)]*+\))?|template ?<[^\n]*>")
 _BEFORE_PARAMETERS = re.compile(r"\b(\w++)\s*+(?:<[^()]{0,200}>\s*+)?\(")
 _SCRIPT_FUNCTION = re.compile(r"(?:async )?function\b[ *&]*+(\w++)|(\w++) ?\(\)\s*+[{(]")
@@ -51,6 +52,11 @@ class Declaration(NamedTuple):
     @property
     def open_braces(self) -> int:
         return self.code.count("{") - self.code.count("}")
+
+    @property
+    def is_an_extension(self) -> bool:
+        """Swift's. It has no name, and yet is no statement."""
+        return bool(_EXTENSION.match(self.code))
 
 
 def names_defined(code: str, syntax: Syntax) -> set[str]:

@@ -167,6 +167,13 @@ TYPESCRIPT = replace(
     ),
 )
 
+# Test::Unit would run the tests only as Ruby exits, and report them on stdout.
+_RUBY_UNIT_PROOF = """require "stringio"
+proctor_log = StringIO.new
+proctor_passed = !defined?(Test::Unit::AutoRunner) ||
+  Test::Unit::AutoRunner.run(false, nil, []) {{ |one| one.runner_options[:output] = proctor_log }}
+STDERR.write(proctor_passed ? "{0}" + "{1}" : proctor_log.string)
+exit(proctor_passed)"""
 RUBY = CommandLanguage(
     name="ruby",
     syntax=Syntax(
@@ -191,6 +198,16 @@ RUBY = CommandLanguage(
     stubs=_stubs("def self.method_missing(*) ANSWER end", "nil", "Object.new"),
     stop_words=("\ndef ", "\nclass ", "\n#", "\nputs "),
     missing_package="cannot load such file",
+    multipl_e=Variant(
+        stop_words=("\nclass", "\ndef", "\n#", "\n\n"),
+        prompt_start=r"(?:#.*\n)++def \w++\([\w, ]*+\)\n",
+        changed=lambda usual: replace(
+            usual,
+            proof=_RUBY_UNIT_PROOF,
+            failed_check=r".*expected but was.*|\d+ assertions, [1-9]\d* failures",
+            rewrites={r"(?<=expected but was)\n": " ", r"(?m)^Error: test\w*+\(\w++\):\s*+": ""},
+        ),
+    ),
 )
 
 PERL = CommandLanguage(
@@ -216,6 +233,16 @@ PERL = CommandLanguage(
     stubs=_stubs("sub AUTOLOAD { return ANSWER; }", "undef", "{}"),
     stop_words=("\nsub ", "\n#", "\nprint "),
     missing_package=r"Can't locate \S+ in @INC",
+    multipl_e=Variant(
+        stop_words=("\nsub", "\n#", "\n\n"),
+        prompt_start=r"(?:#.*\n)++sub \w++ \{\n",
+        # A check that fails exits with 1, and prints nothing.
+        changed=lambda usual: replace(
+            usual,
+            before_tests='END { print STDERR "A check failed." if $? == 1 }',
+            failed_check="A check failed",
+        ),
+    ),
 )
 
 
@@ -311,6 +338,13 @@ def _without_lua_exports(code: str) -> str:
     return code[: found.start()] if found else code
 
 
+def _multipl_e_lua(usual: CommandLanguage) -> CommandLanguage:
+    """LuaUnit says on stdout why a test failed. Called by itself, the test raises that error."""
+    again = "if not passed and test_humaneval then test_humaneval() end\n    io.stderr"
+    rewrites = usual.rewrites | {r"\n(?=actual: )": ", "}
+    return replace(usual, proof=usual.proof.replace("io.stderr", again), rewrites=rewrites)
+
+
 LUA: CommandLanguage = CommandLanguage(
     name="lua",
     syntax=Syntax(
@@ -346,6 +380,11 @@ LUA: CommandLanguage = CommandLanguage(
         "{}",
     ),
     stop_words=("\nlocal ", "\nfunction ", "\n--", "\nprint("),
+    multipl_e=Variant(
+        stop_words=("\nlocal", "\nfunction", "\n--", "\n\n"),
+        prompt_start=r"(?:--.*\n)++local function ",
+        changed=_multipl_e_lua,
+    ),
 )
 
 INTERPRETED = (JAVASCRIPT, TYPESCRIPT, RUBY, PERL, PHP, BASH, LUA)
