@@ -9,6 +9,7 @@ import proctor
 from devtools.reference import read_rows, write_rows
 from proctor.benchmarks import choice_sets
 from proctor.choice.predictions import read_answer
+from proctor.choice.question_text import text_in
 from proctor.files.source import open_path
 from proctor.service.local import Local
 from proctor.settings import Settings
@@ -265,3 +266,28 @@ def test_a_whole_set_may_be_a_table_with_no_row_column(tmp_path):
 def test_real_sums_are_not_taken_for_means(reference_data):
     report = proctor.evaluate(reference_data / "samples" / "distilgpt2-hellaswag-rows.jsonl")
     assert "per token" not in " ".join(report.warnings)
+
+
+def test_a_logs_wrong_answers_come_with_their_text_and_slices(reference_data, tmp_path):
+    log = reference_data / "samples" / "distilgpt2-hellaswag-lm-eval.jsonl"
+    _, rows = scored(tmp_path, log)
+    for row, doc in zip(rows, (one["doc"] for one in read_rows(log)), strict=True):
+        assert (row["context"], row["right_choice"]) == (doc["query"], doc["gold"])
+        assert row["chosen_ending"] == doc["choices"][row["chosen"]].strip()
+        assert row["right_ending"] == doc["choices"][doc["gold"]].strip()
+        assert row["slices"] == [doc["split_type"], doc["source_id"].partition("~")[0]]
+    assert scored(tmp_path, rows)[0].metrics["acc"].value == 0.365
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"ctx": "Why?", "endings": ["so", "no"]},
+        {"doc": {"question": "Why?", "choices": {"text": ["so", "no"], "label": ["A", "B"]}}},
+        {"doc": {"startphrase": "Why?", "ending0": "so", "ending1": "no"}},
+        {"doc": {"query": 7, "choices": ["one"]}, "arguments": [["Why?", " so"], ["Why?", " no"]]},
+        {"arguments": {end: {"arg_0": "Why?", "arg_1": f" {end}"} for end in ("so", "no")}},
+    ],
+)
+def test_a_questions_text_is_found_in_each_layout(row):
+    assert text_in(row, 2) == ("Why?", ["so", "no"])

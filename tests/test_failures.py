@@ -11,6 +11,7 @@ from proctor.model import Status, Task, Verdict
 from proctor.model.tests import Check
 from proctor.service.local import Local
 from proctor.settings import Settings
+from proctor_cli.compare import _print_comparison
 from tests.sandbox.conftest import Box
 from tests.support import ADD, ADDING, DOUBLE, RIGHT, WRONG, samples
 
@@ -179,12 +180,17 @@ def test_a_report_counts_causes_and_the_cache_keeps_them(local):
     assert "failure" not in next(local.results(again.id))
 
 
-def test_runs_of_different_sizes_are_compared_by_shares(local):
+def test_runs_of_different_sizes_are_compared_by_shares(local, capsys):
     base = local.evaluate(samples(*[WRONG] * 10, *[RIGHT] * 10), problems=[ADD])
     new = local.evaluate(samples(WRONG, "    pass\n"), problems=[ADD])
     assert local.compare(base.id, new.id).why_it_fell() == [
         "50.0% of samples, up from 0.0%, fail with wrong answer: returned None (see Own/0)."
     ]
+    _print_comparison(local.compare(base.id, new.id))
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert "passed 50.0% (10) 0.0% (0) -50.0" in lines
+    causes = [line for line in lines if line.startswith("wrong answer")]
+    assert causes == ["wrong answer: returned None 0.0% (0) 50.0% (1) +50.0 Own/0"]
 
 
 def test_a_private_set_gives_nothing_of_its_tests_away(local):

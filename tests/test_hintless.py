@@ -11,6 +11,7 @@ from proctor.scoring.paired import difference_with_interval
 from proctor.service.local import Local
 from proctor.settings import Settings
 from proctor_cli.display import print_report
+from tests.test_browsing import pages_of
 
 AN_EXAMPLE = re.compile(r">>|➞|=>|(?i:exam[pb]le|e\.g\.)|(?<!凡)例|たとえば|\bf\([-\d\[('\"]")
 DEFINED_BY_FIRST_VALUES = {"46", "63", "130"}
@@ -96,4 +97,7 @@ def test_the_gap_is_over_the_tasks_that_both_parts_have(local, capsys):
     }
     print_report(report)
     assert "+40.00 points, 95% interval" in capsys.readouterr().out
+    page = pages_of(local).get(f"/ui/runs/{report.id}").text
+    assert "English less Japanese" in page
+    assert "pass@1 <b>+40.0</b> points" in page
     assert local.evaluate(rows[:6], benchmark="hintless-humaneval").gap is None

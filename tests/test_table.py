@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import shutil
+import subprocess
 
 import pytest
 
@@ -59,6 +61,40 @@ def test_each_model_has_a_row_and_each_benchmark_a_column(local):
     assert values(local.table(labels={"size": "small"})) == {"m-7b": [0.5]}
     assert values(local.table([superseded.id[:11]])) == {"m-13b": [0]}
     assert local.table(metrics=["pass@1"]).rows == []
+
+
+def test_some_rows_can_be_picked_and_only_their_columns_remain(local):
+    for name, benchmark in {"a": "quiz", "b": "exam", "c": "quiz"}.items():
+        answered(local, 1, benchmark, model=name, step="1")
+    table = local.table(rows=["c", "a", "z"])
+    assert (headings(table), list(values(table))) == (["quiz acc"], ["a", "c"])
+    assert (table.all_rows, table.notes) == (["a", "b", "c"], ["There is no row 'z'."])
+    assert list(values(local.table(by=["model", "step"], rows="b 1"))) == ["b 1"]
+
+
+def test_an_export_says_what_its_figures_are_and_what_it_left_out(local):
+    answered(local, 1, model="a")
+    answered(local, 1)
+    for text in (local.table().to_markdown(), local.table().to_latex()):
+        assert "Scores are percentages, with their 95" in text
+        assert "no label model" in text
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_the_latex_table_compiles_whatever_its_names_hold(local, tmp_path):
+    marks = "".join(map(chr, [*range(0x250), *range(0x2010, 0x2030)]))
+    names = [marks[start : start + 40] for start in range(0, len(marks), 40)]
+    for name in [*names, "[1]", "*x", "a--b", "模型 🙂", "\ud800", "\\input{absent}"]:
+        answered(local, 1, model=name)
+    answered(local, 1)
+    table = local.table(rows=[*local.table().all_rows, "no\n\\such{"]).to_latex()
+    document = f"\\documentclass{{article}}\\begin{{document}}\n{table}\\end{{document}}\n"
+    (tmp_path / "paper.tex").write_text(document)
+    command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+    assert "Missing character" not in (tmp_path / "paper.log").read_text(errors="replace")
 
 
 def test_a_series_shows_its_last_step_or_every_step(local):
@@ -150,3 +186,4 @@ def test_the_command_prints_each_format_and_names_stay_text(local):
     ]
     assert json.loads(printed("--json"))["rows"][0]["names"] == [name]
     assert printed("--label", "model=other") == ""
+    assert "No score matches" in run("table", "--row", "other").stderr

@@ -32,6 +32,7 @@ PUBLIC_PATHS = frozenset(
 class Caller:
     team: int
     admin: bool
+    team_name: str
 
 
 def is_loopback(host: str) -> bool:
@@ -55,7 +56,7 @@ class Guard:
             try:
                 found = found or await run_in_threadpool(self._identify, scope)
             except ProctorError as error:
-                found = problem_for(error, path if path in FUSION_PATHS else "")
+                found = problem_for(error, path)
             if isinstance(found, Response):
                 return await found(scope, receive, send)
             scope.setdefault("state", {})["caller"] = found
@@ -65,18 +66,18 @@ class Guard:
         """A trainer sends one key hundreds of times a second."""
         scheme, key = _credentials(scope, Headers(scope=scope))
         holder = self._admin.recent_holder_of(key) if scheme == "bearer" else None
-        return Caller(holder.team_id, holder.admin) if holder else None
+        return Caller(holder.team_id, holder.admin, holder.team) if holder else None
 
     def _identify(self, scope: Scope) -> Caller | Response:
         headers = Headers(scope=scope)
         self._has_keys = self._has_keys or self._admin.any_key_was_made()
         if not self._has_keys:
             _refuse_all_but_local_programs(headers, (scope.get("server") or ("",))[0])
-            return Caller(DEFAULT_TEAM, admin=True)
+            return Caller(DEFAULT_TEAM, admin=True, team_name="default")
         scheme, key = _credentials(scope, headers)
         holder = self._admin.holder_of(key) if scheme == "bearer" else None
         if holder:
-            return Caller(holder.team_id, holder.admin)
+            return Caller(holder.team_id, holder.admin, holder.team)
         if is_page(scope["path"]):
             return RedirectResponse(_sign_in_link(scope), 303)
         fault = (

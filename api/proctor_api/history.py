@@ -61,6 +61,7 @@ def read_table(
     label: Annotated[list[str] | None, Query(description="KEY=VALUE; all must match.")] = None,
     benchmark: Annotated[list[str] | None, Query(description="Only these benchmarks.")] = None,
     metric: Annotated[list[str] | None, Query(description="Default: each run's first.")] = None,
+    row: Annotated[list[str] | None, Query(description="Only the rows of these names.")] = None,
     file_format: Annotated[Literal["json", TextFormat], Query(alias="format")] = "json",
 ) -> Response:
     """Scores of models by benchmarks. Only scores that can be compared share a column."""
@@ -71,6 +72,7 @@ def read_table(
         labels=RunOptions.parse({"labels": label}).labels,
         benchmarks=benchmark or (),
         metrics=metric or (),
+        rows=row or (),
     )
     return reply(table) if file_format == "json" else as_file(table, file_format)
 

@@ -81,13 +81,18 @@ def status_of(error: errors.ProctorError) -> int:
     return next(status for kind, status in _STATUSES if isinstance(error, kind))
 
 
-def problem_for(error: errors.ProctorError, path: str = "") -> Response:
-    return _problem_at(path, status_of(error), getattr(error, "problems", [str(error)]))
+def problem_for(error: errors.ProctorError, path: str) -> Response:
+    return problem(_server_fault(status_of(error), path), _faults_of(error))
 
 
-def _problem_at(path: str, status: int, faults: Sequence[str]) -> Response:
+def _faults_of(error: errors.ProctorError) -> Sequence[str]:
+    return getattr(error, "problems", [str(error)])
+
+
+def _problem_at(request: Request, status: int, faults: Sequence[str]) -> Response:
+    path = request.scope["path"]
     if is_page(path):
-        return page("problem", status, heading=HTTPStatus(status).phrase, faults=faults)
+        return page(request, "problem", status, heading=HTTPStatus(status).phrase, faults=faults)
     return problem(_server_fault(status, path), faults)
 
 
@@ -104,18 +109,18 @@ def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
 def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(errors.ProctorError)
     async def ours(request: Request, error: errors.ProctorError) -> Response:
-        return problem_for(error, request.scope["path"])
+        return _problem_at(request, status_of(error), _faults_of(error))
 
     @app.exception_handler(HTTPException)
     async def http(request: Request, error: HTTPException) -> Response:
         if error.status_code == 404 and is_page(request.scope["path"]):
-            return _problem_at(request.scope["path"], 404, ["There is no such page."])
+            return _problem_at(request, 404, ["There is no such page."])
         return problem(error.status_code, [str(error.detail)], error.headers)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
         faults = [f"{one['loc'][-1]}: {one['msg']}." for one in error.errors()[:10]]
-        return _problem_at(request.scope["path"], 422, faults)
+        return _problem_at(request, 422, faults)
 
     @app.exception_handler(ClientDisconnect)
     async def gone(_: Request, __: ClientDisconnect) -> Response:

@@ -104,7 +104,7 @@ async def read_run(
                 await watch.over.wait()
             report = await watch.report()
     if file_format == "csv":
-        return _csv_file(exports.csv_lines(exports.report_table(report)), f"{report.id}-report")
+        return csv_file(exports.csv_lines(exports.report_table(report)), f"{report.id}-report")
     return reply(report)
 
 
@@ -162,7 +162,7 @@ def results(
     is_filtered = (status, task_id, cause) != (None, None, None)
     headers = {} if is_filtered else {ROWS_HEADER: str(report.samples.total)}
     if file_format == "csv":
-        return _csv_file(lines, f"{report.id}-results", headers)
+        return csv_file(lines, f"{report.id}-results", headers)
     return Download(lines, headers=headers, media_type="application/x-ndjson")
 
 
@@ -189,7 +189,7 @@ def _in_blocks(lines: Iterator[str]) -> Iterator[str]:
     return map("".join, batches(lines, len, _BLOCK_CHARS))
 
 
-def _csv_file(lines: Iterator[str], name: str, headers: dict[str, str] | None = None) -> Download:
+def csv_file(lines: Iterator[str], name: str, headers: dict[str, str] | None = None) -> Download:
     as_file = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
     return Download(lines, headers=as_file | (headers or {}), media_type="text/csv")
 

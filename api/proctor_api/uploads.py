@@ -169,7 +169,9 @@ async def _receive_parts(request: Request, upload: Upload) -> None:
         elif isinstance(value, str):
             fields.append((name, value))
         elif name != "problems":
-            upload.sources.append(Source((value.filename or name)[:200], value.file, upload.limits))
+            upload.sources.append(
+                Source((value.filename or name)[-200:], value.file, upload.limits)
+            )
         elif upload.problems:
             raise InputError("Give the problems as one file.")
         else:

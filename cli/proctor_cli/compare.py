@@ -5,6 +5,7 @@ import os
 import sys
 import textwrap
 from collections.abc import Sequence
+from operator import ne
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -12,8 +13,7 @@ import typer
 from typer import Argument, Option
 
 from proctor.errors import InputError, NotFound, Unavailable, shown
-from proctor.model import Judge, State
-from proctor.model.config import MIXED_JUDGES
+from proctor.model import State
 from proctor.model.run import is_run_id
 from proctor_cli import flags
 from proctor_cli.clients import server_or_local
@@ -21,7 +21,7 @@ from proctor_cli.progress import progress
 from proctor_cli.terminal import GATE_FAILED, one_line, print_table, printable, say
 
 if TYPE_CHECKING:
-    from proctor.model.comparison import Comparison
+    from proctor.model.comparison import CauseChange, Comparison, CountChange
     from proctor.model.report import Report
     from proctor.service.local import AnyClient
 
@@ -77,9 +77,10 @@ def compare(
 
 
 def _print_comparison(comparison: "Comparison") -> None:
+    from proctor.history.gates import decision_between, gate_of
     from proctor.scoring.paired import ALPHA
 
-    base, new = (one_line(one.name or one.id) for one in (comparison.base, comparison.new))
+    base, new = map(_with_its_step, (comparison.base, comparison.new))
     print(f"{comparison.new.benchmark}: {base} to {new}, on {comparison.tasks:,} tasks\n")
     print_table(
         ("METRIC", "BASE", "NEW", "CHANGE", "95% INTERVAL", "P", ""),
@@ -97,6 +98,8 @@ def _print_comparison(comparison: "Comparison") -> None:
         ),
     )
     print()
+    if (gate := gate_of(comparison.new)) and decision_between(comparison.base, comparison.new):
+        print(f"{one_line(gate.in_words())}\n")
     first = next(iter(comparison.metrics.values()))
     for word, count, tasks in (
         ("Lost", first.lost, comparison.lost),
@@ -115,19 +118,15 @@ def _print_comparison(comparison: "Comparison") -> None:
     }
     print_table(
         ("SAMPLES", "BASE", "NEW", "CHANGE"),
-        (
-            (name, one.base, one.new, f"{one.new - one.base:+}")
-            for name, one in counts.items()
-            if one.base or one.new
-        ),
+        ((name, *_shares(comparison, one)) for name, one in counts.items() if one.base or one.new),
     )
-    if changed := [one for one in comparison.causes if one.base != one.new][:_CAUSES_NAMED]:
+    if changed := [one for one in comparison.causes if ne(*comparison.shares(one))]:
         print()
         print_table(
             ("CAUSE", "BASE", "NEW", "CHANGE", "FOR EXAMPLE"),
             (
-                (one.cause, one.base, one.new, f"{one.new - one.base:+}", ", ".join(one.examples))
-                for one in changed
+                (one.cause, *_shares(comparison, one), ", ".join(one.examples))
+                for one in changed[:_CAUSES_NAMED]
             ),
         )
     if first.difference < 0 and (sentences := comparison.why_it_fell()):
@@ -140,6 +139,20 @@ def _print_comparison(comparison: "Comparison") -> None:
             print(
                 textwrap.indent(printable(one.code.expandtabs(4).rstrip()), "  | ", lambda _: True)
             )
+
+
+def _with_its_step(run: "Report") -> str:
+    about = [f"step {run.labels['step']}"] if run.labels.get("step") else []
+    if run.files and not run.name:  # Two files may have one name.
+        about.append(f"run {run.id}")
+    return one_line(f"{run.title} ({', '.join(about)})" if about else run.title)
+
+
+def _shares(comparison: "Comparison", count: "CountChange | CauseChange") -> tuple[str, ...]:
+    """Of each run's samples, and the change in points."""
+    base, new = comparison.shares(count)
+    change = f"{100 * (new - base):+.1f}"
+    return f"{base:.1%} ({count.base:,})", f"{new:.1%} ({count.new:,})", change
 
 
 def _run_ids(
@@ -180,7 +193,7 @@ def _report_of(client: "AnyClient", name: str) -> "Report":
 def _options_to_match(run: "Report", *, has_problems: bool) -> dict[str, Any]:
     """A file is graded as the run was, so that only the samples differ."""
     from proctor.benchmarks.library import CUSTOM
-    from proctor.model.comparison import family
+    from proctor.model.comparison import family, judge_of
 
     if run.state is not State.COMPLETED:
         raise InputError(f"Run {run.id} is {run.state}. Only completed runs have scores.")
@@ -193,7 +206,7 @@ def _options_to_match(run: "Report", *, has_problems: bool) -> dict[str, Any]:
     time_limits = {one for span in (source.seconds_per or {}).values() for one in span}
     return options | {
         "k": [name.removeprefix("pass@") for name in run.metrics],
-        "judge": Judge.STRICT if source.judge == MIXED_JUDGES else source.judge,
+        "judge": judge_of(run),
         "timeout": source.limits["seconds"] if len(time_limits) < 2 else None,
         "memory": source.limits["memory_mb"],
         "since": source.since,
@@ -243,6 +256,9 @@ def table(
         list[str] | None,
         Option("--metric", metavar="NAME", help="Such as pass@10. Default: each run's first."),
     ] = None,
+    rows: Annotated[
+        list[str] | None, Option("--row", metavar="NAME", help="Only these rows, such as models.")
+    ] = None,
     style: Annotated[Literal["markdown", "csv", "latex", "json"] | None, Option("--format")] = None,
     as_json: flags.Json = False,
     local: flags.UseLocal = False,
@@ -263,12 +279,15 @@ def table(
             labels=wanted,
             benchmarks=benchmarks or (),
             metrics=metrics or (),
+            rows=rows or (),
         )
     notes = list(map(one_line, found.notes))
     if as_json or style == "json":
         print(json.dumps(found.model_dump(), indent=2))
     elif not found.rows:
-        say("\n".join(["There are no scores to show. `proctor runs list` shows the runs.", *notes]))
+        is_narrowed = runs or by or series or labels or benchmarks or metrics or rows
+        why = "No score matches these choices." if is_narrowed else "There are no scores to show."
+        say("\n".join([f"{why} `proctor runs list` shows the runs.", *notes]))
     elif style == "markdown":
         sys.stdout.write(printable(found.to_markdown()))
     elif style:

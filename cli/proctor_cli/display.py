@@ -1,14 +1,14 @@
 """A run's report and a table of scores, for a person."""
 
-from collections.abc import Iterator
-
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from proctor.history.gates import gate_of
 from proctor.model import State, Status
-from proctor.model.report import Provenance, Report
+from proctor.model.exports import CAPTION
+from proctor.model.report import Report
 from proctor.model.score_table import ScoreTable
 from proctor_cli.terminal import one_line, print_table, printable
 
@@ -43,6 +43,8 @@ def print_report(report: Report) -> None:
         if block.row_count:
             console.print()
             console.print(Padding(block, (0, 0, 0, 2), expand=False))
+    if gate := gate_of(report):
+        console.print(f"\n{one_line(gate.in_words())}", soft_wrap=True)
     if said := about_the_replies(report):
         console.print(f"\n{said}", soft_wrap=True)
     if report.warnings:
@@ -55,7 +57,7 @@ def print_report(report: Report) -> None:
 def print_score_table(table: ScoreTable) -> None:
     headings, *rows = table.as_text()
     print_table(list(map(one_line, headings)), rows)
-    print("\nScores are percentages, with their 95% intervals.")
+    print(f"\n{CAPTION}")
     for note in table.notes:
         print(one_line(note))
 
@@ -147,17 +149,6 @@ def _statuses(report: Report, ascii_only: bool) -> Table:
     return table
 
 
-def _judge_and_time_limits(source: Provenance) -> Iterator[str]:
-    if source.seconds_per is None:  # An earlier release did not record what the limit was for.
-        yield f"{source.judge} judge, a time limit of {source.limits['seconds']:g} s"
-        return
-    if "sample" in source.seconds_per:  # Cases are graded alike, whichever judge was asked for.
-        yield f"{source.judge} judge"
-    for unit, (shortest, longest) in source.seconds_per.items():
-        seconds = f"{longest:g}" if shortest == longest else f"{shortest:g} to {longest:g}"
-        yield f"{seconds} s a {unit}"
-
-
 def _causes(report: Report) -> Table:
     table = Table(box=None, pad_edge=False, padding=(0, 1))
     table.add_column("failed", justify="right")
@@ -174,7 +165,7 @@ def _provenance(report: Report) -> str:
     source = report.provenance
     facts = [f"Run {report.id}"]
     if source.judge:
-        facts.append(", ".join(_judge_and_time_limits(source)))
+        facts.append(", ".join(source.judge_and_time_limits()))
     if source.sandbox:
         facts.append(f"{source.sandbox} sandbox ({source.runtime})")
     counts = {

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option, Typer
@@ -10,6 +10,11 @@ from typer import Argument, Option, Typer
 from proctor_cli import flags
 from proctor_cli.clients import server, server_or_local
 from proctor_cli.terminal import BAD_INPUT, COULD_NOT_GRADE, GATE_FAILED, one_line, print_table, say
+
+if TYPE_CHECKING:
+    from proctor.history.gates import Gate
+
+_GATE_HEADINGS = ("gate", "change", "baseline", "adjusted p")
 
 series_app = Typer(help="Histories of runs, made with --series.", no_args_is_help=True)
 webhooks_app = Typer(
@@ -35,7 +40,8 @@ def list_series(as_json: flags.Json = False, local: flags.UseLocal = False) -> N
 @series_app.command("show")
 def show_series(name: Name, as_json: flags.Json = False, local: flags.UseLocal = False) -> None:
     """A series' runs, in order."""
-    from proctor.model.exports import runs_table
+    from proctor.history.gates import gate_of
+    from proctor.model.exports import CAPTION, runs_table
 
     with server_or_local(local) as runs:
         found = runs.series(name)
@@ -43,14 +49,30 @@ def show_series(name: Name, as_json: flags.Json = False, local: flags.UseLocal =
         print(json.dumps(found.model_dump(), indent=2))
         return
     headings, *rows = runs_table(found.runs, for_reading=True)
-    ids = [one.id + " (pinned)" * (one.id in found.pins) for one in found.runs]
+    gates = [gate_of(one) for one in found.runs]
+    of_gates = _GATE_HEADINGS if any(gates) else ()
     print_table(
-        ["id", *map(str, headings)],
+        ["id", *map(str, headings), *of_gates],
         (
-            [run, *("-" if cell is None else cell for cell in row)]
-            for run, row in zip(ids, rows, strict=True)
+            [
+                run.id + " (pinned)" * (run.id in found.pins),
+                *("-" if cell is None else cell for cell in row),
+                *(_gate_cells(gate) if of_gates else ()),
+            ]
+            for run, row, gate in zip(found.runs, rows, gates, strict=True)
         ),
     )
+    print(f"\n{CAPTION}")
+    for run, gate in zip(found.runs, gates, strict=True):
+        if gate and gate.explanation:
+            print(f"{run.id}: {gate.explanation}")
+
+
+def _gate_cells(gate: "Gate | None") -> list[str]:
+    if not (gate and (made := gate.decision)):
+        return [gate.outcome if gate else "-", "-", "-", "-"]
+    change = f"{made.gate_metric} {100 * made.gate_change:+.1f}"
+    return [gate.outcome, change, made.gate_baseline, f"{made.gate_p:.2g}"]
 
 
 @series_app.command()

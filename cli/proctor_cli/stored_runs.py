@@ -44,6 +44,7 @@ def list_runs(
     local: flags.UseLocal = False,
 ) -> None:
     """The newest runs."""
+    from proctor.history.gates import gate_of
     from proctor.model import exports
     from proctor.model.options import RunOptions
 
@@ -56,27 +57,33 @@ def list_runs(
         sys.stdout.writelines(exports.csv_lines(exports.runs_table(reports, for_reading=False)))
     elif table:
         lines = exports.latex_lines if table == "latex" else exports.markdown_lines
-        sys.stdout.writelines(map(printable, lines(exports.runs_table(reports, for_reading=True))))
+        cells = exports.runs_table(reports, for_reading=True)
+        sys.stdout.writelines(map(printable, lines(cells, [exports.CAPTION])))
     elif reports:
-        headings = ("RUN", "STARTED (UTC)", "BENCHMARK", "STATE", "SAMPLES", "SCORE", "NAME")
-        print_table(headings, map(_row, reports))
+        headings = ["RUN", "STARTED (UTC)", "BENCHMARK", "STATE", "SAMPLES", "SCORE", "NAME"]
+        rows = list(map(_row, reports))
+        if any(gates := list(map(gate_of, reports))):
+            for row, gate in zip(rows, gates, strict=True):
+                row.append(gate.outcome if gate else "")
+            headings.append("GATE")
+        print_table(headings, rows)
     else:
         say("There are no such runs. `proctor eval FILE` makes one.")
 
 
-def _row(report: "Report") -> tuple[str, ...]:
-    scores = (f"{name} {m.value:.2%}" for name, m in report.metrics.items() if m.value is not None)
-    started = report.created_at[:16].replace("T", " ")
-    samples = f"{report.samples.total:,}"
-    return (
+def _row(report: "Report") -> list[str]:
+    from proctor.history.gates import main_metric
+
+    metric = main_metric(report)
+    return [
         report.id,
-        started,
+        report.created_at[:16].replace("T", " "),
         report.benchmark,
         report.state,
-        samples,
-        next(scores, "-"),
-        report.name or "",
-    )
+        f"{report.samples.total:,}",
+        f"{metric} {report.metrics[metric].value:.2%}" if metric else "-",
+        report.title if report.name or report.files else "",
+    ]
 
 
 @app.command("show")

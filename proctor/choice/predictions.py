@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from proctor.benchmarks.choice_sets import HELLASWAG, ChoiceSet
+from proctor.choice.question_text import QuestionText, text_in
 from proctor.errors import BadRow, InputError, shown
 from proctor.extraction.markdown import read_reply
 from proctor.files.names import names_a_models_answer, simple
@@ -61,6 +62,7 @@ class Prediction(NamedTuple):
     loglikelihoods: list[float] | None = None
     token_counts: list[float] | None = None
     logged_label: int | None = None
+    text: QuestionText = QuestionText()
 
 
 def looks_like_prediction(value: Any) -> bool:
@@ -137,7 +139,9 @@ def read_predictions(
                     row = _row(value[layout.row] if layout.row else position, key)
                     if row in found:
                         raise BadRow(f"row {row} is there twice. Give each row once.")
-                    found[row] = _prediction(row, value, layout, len(key.questions[row].chars))
+                    endings = len(key.questions[row].chars)
+                    prediction = _prediction(row, value, layout, endings)
+                    found[row] = prediction._replace(text=text_in(value, endings))
                 except BadRow as error:
                     faults.add(f"{source.place(record)}: {error}")
                 except BadShape as error:

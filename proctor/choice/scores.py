@@ -2,12 +2,14 @@
 
 import json
 import math
+import operator
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from proctor.benchmarks.choice_sets import ChoiceSet
+from proctor.choice.answers import stored_questions
 from proctor.choice.predictions import Prediction, best, read_predictions
 from proctor.errors import InputError
 from proctor.files.source import Source, plain
@@ -16,7 +18,7 @@ from proctor.model.options import RunOptions
 from proctor.model.report import Metric, SampleCounts, Slice, TaskCounts
 from proctor.samples.fields import Named
 from proctor.scoring.estimates import accuracy
-from proctor.store import lifecycle, stored_runs
+from proctor.store import lifecycle
 from proctor.store.database import Database
 from proctor.store.lifecycle import RequestKey
 from proctor.store.stored_runs import Plan, Run
@@ -54,7 +56,11 @@ class Scored:
         _refuse_if_misread(self._predictions, key)
         if doubt := _why_not_sums(self._predictions, key):
             warnings.append(doubt)
-        self._right = _right_by_metric(self._predictions, key, only_acc=bool(doubt))
+        self._chosen = _chosen_by_metric(self._predictions, key, only_acc=bool(doubt))
+        labels = [key.questions[one.row].label for one in self._predictions]
+        self._right = {
+            name: bytes(map(operator.eq, chosen, labels)) for name, chosen in self._chosen.items()
+        }
         self.plan = Plan(
             kind="choice",
             benchmark=key.name,
@@ -105,8 +111,9 @@ class Scored:
             "right": {name: list(right) for name, right in self._right.items()},
         }
         content = json.dumps(rows, default=plain, check_circular=False)
+        asked = stored_questions(predictions, self._key, self._chosen)
         return lifecycle.record_choices(
-            db, team, self.plan, statuses, summary, content, request, embedded=embedded
+            db, team, self.plan, statuses, summary, content, asked, request, embedded=embedded
         )
 
     def _slice(self, positions: Sequence[int], size: int) -> dict[str, Any]:
@@ -123,16 +130,14 @@ class Scored:
         return Slice(samples=samples, tasks=tasks, metrics=metrics).model_dump()
 
 
-def _right_by_metric(
+def _chosen_by_metric(
     predictions: list[Prediction], key: ChoiceSet, *, only_acc: bool
-) -> dict[str, bytes]:
+) -> dict[str, list[int | None]]:
     """A metric is there only if every row has what it needs."""
     questions = [key.questions[one.row] for one in predictions]
-    right = {
-        "acc": bytes(one.choice == q.label for one, q in zip(predictions, questions, strict=True))
-    }
+    chosen = {"acc": [one.choice for one in predictions]}
     if only_acc or not all(one.loglikelihoods for one in predictions):
-        return right
+        return chosen
     lengths: dict[str, list[Any]] = {
         "acc_norm": [question.chars for question in questions],
         "acc_bytes": [question.bytes for question in questions],
@@ -140,11 +145,11 @@ def _right_by_metric(
     }
     for name, divisors in lengths.items():
         if all(divisors):
-            right[name] = bytes(
-                _best_per_length(one.loglikelihoods or [], sizes) == question.label
-                for one, sizes, question in zip(predictions, divisors, questions, strict=True)
-            )
-    return right
+            chosen[name] = [
+                _best_per_length(one.loglikelihoods or [], sizes)
+                for one, sizes in zip(predictions, divisors, strict=True)
+            ]
+    return chosen
 
 
 def _best_per_length(scores: list[float], sizes: list[float]) -> int:
@@ -250,27 +255,4 @@ def _warnings(predictions: list[Prediction], key: ChoiceSet, passed: int) -> Ite
         yield (
             f"The log's own labels disagree with the key in {counted(differing, 'row')}. "
             "Is it of another split or task, or were its rows shuffled? The key's labels were used."
-        )
-
-
-def result_rows(db: Database, run: Run, *, reveal: bool) -> Iterator[dict[str, Any]]:
-    """Only if asked to `reveal` it does a row say whether it was right: that tells its label."""
-    stored = json.loads(stored_runs.details_of(db, run.id))
-    for n, (row, choice) in enumerate(zip(stored["row"], stored["choice"], strict=True)):
-        result = {"row": row, "choice": choice} | stored["fields"][n] | {"chosen": choice}
-        if not reveal:
-            yield result | {"passed": None, "detail": "The labels of this set are private."}
-            continue
-        right = {name: bool(values[n]) for name, values in stored["right"].items()}
-        detail = "" if right["acc"] else "It is not the right ending."
-        yield (
-            result
-            | right
-            | {
-                "passed": right["acc"],
-                "result": "passed" if right["acc"] else f"failed: {detail}",
-                "status": (Status.PASSED if right["acc"] else Status.WRONG_ANSWER).value,
-                "detail": "The answer cannot be read." if choice is None else detail,
-                "seconds": 0.0,
-            }
         )

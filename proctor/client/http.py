@@ -185,6 +185,7 @@ class Client:
         labels: Mapping[str, str] | None = None,
         benchmarks: Sequence[str] = (),
         metrics: Sequence[str] = (),
+        rows: Sequence[str] = (),
     ) -> ScoreTable:
         """Scores of models by benchmarks. The arguments are those of `proctor table`."""
         asked = {
@@ -194,6 +195,7 @@ class Client:
             "label": _label_pairs(labels),
             "benchmark": benchmarks,
             "metric": metrics,
+            "row": rows,
         }
         query = {name: list(map(_printable, listed(values))) for name, values in asked.items()}
         return ScoreTable(**self._server.ask("GET", "/v1/table", params=query))

@@ -25,6 +25,9 @@ from proctor.files.limits import (
 
 _BLOCK = 1 << 20
 _GZIP_MAGIC = b"\x1f\x8b"
+# What messages call an input that has no name of its own.
+_STAND_IN_NAMES = ("samples", "file", "the body", "the stream", "<stdin>", "-")
+_MOST_NAMES, _LONGEST_NAME = 64, 200
 
 
 class Record(NamedTuple):
@@ -172,6 +175,12 @@ class Source:
             raise InputError(
                 f"{self.name} is a damaged gzip file ({error}). Copy or download it again."
             ) from None
+
+
+def file_names(sources: Iterable[Source]) -> list[str]:
+    """Of those that are files, for finding their run again."""
+    names = [one.name[-_LONGEST_NAME:] for one in sources if one.name not in _STAND_IN_NAMES]
+    return names[:_MOST_NAMES]
 
 
 def open_path(path: Path, limits: FileLimits = OF_SAMPLES) -> Source:

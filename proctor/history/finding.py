@@ -108,13 +108,13 @@ def fits(run: Run, benchmarks: Collection[str], labels: Mapping[str, str]) -> bo
 
 
 def _mentions(run: Run, words: list[str]) -> bool:
-    """Whether each word starts its id, or is in its name, benchmark, series, state or labels."""
+    """Whether each word starts its id, or is in what the list of runs says of it."""
     if not words:
         return True
     options = run.plan.options
     # A short word would turn up by chance in the digests that nightly runs have as labels.
     labels = (f"{k}={v}" for k, v in options.labels.items() if k not in HIDDEN_LABELS)
-    about = (options.name, run.plan.benchmark, options.series, run.state, *labels)
+    about = (options.name, *run.plan.files, run.plan.benchmark, options.series, run.state, *labels)
     text = " ".join(filter(None, about)).casefold()
     return all(word in text or run.public_id.startswith(word) for word in words)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from proctor.errors import Conflict, InputError
 from proctor.extraction.signs import Sign
+from proctor.history.gates import decision_between
 from proctor.model import State, Status
 from proctor.model.comparison import (
     CauseChange,
@@ -68,6 +69,8 @@ def compare(
             f"These runs have no metric in common: one has {', '.join(before)}, "
             f"and the other {', '.join(after)}."
         )
+    if made := decision_between(*reports):
+        names.sort(key=lambda name: name != made.gate_metric)
     shared = [task for task in before[names[0]].by_task if task in after[names[0]].by_task]
     if not shared:
         raise InputError("These runs have no task in common.")

@@ -1,5 +1,6 @@
 """A series of runs: its pins, and a trend for each benchmark, judged against baselines."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import chain
@@ -7,10 +8,10 @@ from typing import NamedTuple
 
 from proctor.errors import Conflict, NotFound, shown
 from proctor.history.finding import runs_of_series
-from proctor.model.comparison import Change, Series, family, in_order
-from proctor.model.decision import Decision, decision_in
+from proctor.history.gates import Gate, decision_on, gate_of
+from proctor.model.comparison import Change, Series, family, in_order, judge_of
 from proctor.model.report import Report, scores_of
-from proctor.model.run import GATE_LABEL, SETUP_LABEL, State
+from proctor.model.run import SETUP_LABEL, State
 from proctor.runs.reporting import report_of
 from proctor.scoring.paired import is_regression
 from proctor.store import lifecycle, stored_runs
@@ -21,6 +22,7 @@ Measure = Callable[[Report, Report, str], Change | None]
 
 # How far back a baseline is looked for, so that a long series takes no longer for each step.
 _MOST_STEPS_BACK = 25
+_LONGEST_SETTING, _DIGEST_DIGITS = 24, 8
 
 
 def series_named(db: Database, team: int, name: str) -> Series:
@@ -52,17 +54,7 @@ class Step(NamedTuple):
     difference: float | None = None
     regressed: bool = False
     p_value: float | None = None  # Only where the run was tested, here or by a gate.
-    decision: Decision | None = None
-
-    @property
-    def was_let_through(self) -> bool:
-        """Whether it fell beyond noise, but by less than its gate allows."""
-        gate = self.decision
-        return bool(
-            gate
-            and is_regression(gate.gate_change, gate.gate_p)
-            and not is_regression(gate.gate_change, gate.gate_p, gate.gate_min_drop)
-        )
+    gate: Gate | None = None
 
 
 class Trend:
@@ -71,7 +63,7 @@ class Trend:
     def __init__(self, series: Series, runs: list[Report]) -> None:
         self.runs = runs
         scored = (name for run in runs[::-1] for name in scores_of(run))
-        decisions = (decision_in(run.labels) for run in runs[::-1])
+        decisions = (decision_on(run) for run in runs[::-1])
         gated = (one.gate_metric for one in decisions if one)
         self.metric = next(chain(gated, scored, runs[-1].metrics))
         self._series = series
@@ -86,25 +78,25 @@ class Trend:
         last = self.runs[-1]
         own = _setup_of(last)
         others = [
-            _setup_of(run)
+            run
             for run in (trend.runs[-1] for trend in trends if trend is not self)
-            if (run.benchmark, run.provenance.judge) == (last.benchmark, last.provenance.judge)
+            if (run.benchmark, judge_of(run)) == (last.benchmark, judge_of(last))
         ]
-        told = [
-            f"{key} {own[key]}" for key in own if any(one.get(key) != own[key] for one in others)
-        ]
-        if own in others:
-            setup = last.labels.get(SETUP_LABEL, last.provenance.benchmark_sha256)
-            told.append(f"setup {setup[:8]}")
+        told = [one for one in own if any(one not in _setup_of(run) for run in others)]
+        version = last.provenance.benchmark_sha256
+        versions = {run.provenance.benchmark_sha256 for run in others if _setup_of(run) == own}
+        if versions - {version}:
+            told.append(f"version {version[:_DIGEST_DIGITS]}")
+        if version in versions and SETUP_LABEL in last.labels:
+            told.append(f"setup {last.labels[SETUP_LABEL][:_DIGEST_DIGITS]}")
         return told
 
     def baseline_of(self, index: int) -> Report | None:
         """That of its gate; or else the pinned run, if that is earlier, or the previous step."""
         run = self.runs[index]
-        if decision := decision_in(run.labels):
-            return next(
-                (one for one in self._series.runs if one.id == decision.gate_baseline), None
-            )
+        if gate := gate_of(run):
+            wanted = gate.decision and gate.decision.gate_baseline
+            return next((one for one in self._series.runs if one.id == wanted), None)
         if self.metric not in scores_of(run):
             return None
         if self._pin is not None and self._pin < index:
@@ -116,41 +108,55 @@ class Trend:
     def baseline(self) -> Report | None:
         """That of the last run that has a score, or else the pinned run."""
         scored = [n for n, run in enumerate(self.runs) if self.metric in scores_of(run)]
-        if not scored or scored[-1] == self._pin:
+        if not scored:
             return self.pinned
-        return self.baseline_of(scored[-1]) or self.pinned
+        if decision_on(self.runs[scored[-1]]):
+            return self.baseline_of(scored[-1])
+        is_pinned = scored[-1] == self._pin
+        return self.pinned if is_pinned else self.baseline_of(scored[-1]) or self.pinned
 
     def step(self, index: int, measure: Measure) -> Step:
         run, baseline = self.runs[index], self.baseline_of(index)
-        # A nightly gate knew the team's own threshold, and how many runs were tested that night.
-        gate = run.labels.get(GATE_LABEL)
-        regressed = gate == "regressed"
-        if decision := decision_in(run.labels):
-            return Step(run, baseline, decision.gate_change, regressed, decision.gate_p, decision)
+        # A gate knew the team's own threshold, and how many runs were tested that night.
+        if gate := gate_of(run):
+            made, regressed = gate.decision, gate.outcome == "regressed"
+            if made is None:
+                return Step(run, regressed=regressed, gate=gate)
+            return Step(run, baseline, made.gate_change, regressed, made.gate_p, gate)
         if baseline is None:
-            return Step(run, regressed=regressed)
+            return Step(run)
         before, after = (scores_of(one)[self.metric] for one in (baseline, run))
-        are_whole = run.complete and baseline.complete
-        if are_whole and (after >= before or gate in ("regressed", "steady")):
-            return Step(run, baseline, after - before, regressed)
+        if run.complete and baseline.complete and after >= before:
+            return Step(run, baseline, after - before)
         if (change := measure(baseline, run, self.metric)) is None:
-            return Step(run, regressed=regressed)
-        if gate not in ("regressed", "steady"):
-            regressed = is_regression(change.difference, change.p_value)
+            return Step(run)
+        regressed = is_regression(change.difference, change.p_value)
         return Step(run, baseline, change.difference, regressed, change.p_value)
 
 
-def _setup_of(run: Report) -> dict[str, object]:
-    provenance = run.provenance
-    return {"extract": provenance.extract, **provenance.limits, **(provenance.generation or {})}
+def _setup_of(run: Report) -> list[str]:
+    """In words. The model is no part of it, since a series goes from one model to the next."""
+    source = run.provenance
+    words = [f"extract {source.extract}"] if source.extract else []
+    if limits := source.limits:
+        words += [f"timeout {limits['seconds']:g} s", f"memory {limits['memory_mb']} MiB"]
+    settings = sorted((source.generation or {}).items())
+    return words + [_in_brief(key, value) for key, value in settings if key != "model"]
+
+
+def _in_brief(key: str, value: object) -> str:
+    """A long text, such as a template, is named by its digest."""
+    text = str(value)
+    if len(text) > _LONGEST_SETTING:
+        text = hashlib.sha256(ascii(text).encode()).hexdigest()[:_DIGEST_DIGITS]
+    return f"{key[:_LONGEST_SETTING]} {text}"
 
 
 def trends_of(series: Series) -> list[Trend]:
     """Nightly entries that grade the same tasks with different options get a trend each."""
     by_tasks = defaultdict(list)
     for run in series.runs:
-        source = run.provenance
-        by_tasks[family(run.benchmark), source.benchmark_sha256, source.judge].append(run)
+        by_tasks[family(run.benchmark), run.provenance.benchmark_sha256, judge_of(run)].append(run)
     groups = []
     for runs in by_tasks.values():
         by_setup = defaultdict(list)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from proctor.benchmarks.library import CUSTOM
-from proctor.errors import InputError
+from proctor.errors import InputError, shown
 from proctor.history.pairs import task_names
 from proctor.model import Judge, State
 from proctor.model.comparison import family, in_order, step_number
@@ -66,9 +66,13 @@ class _ColumnKey(NamedTuple):
 
 
 def tabulate(
-    db: Database, runs: Iterable[Run], by: Sequence[str], metrics: Sequence[str]
+    db: Database,
+    runs: Iterable[Run],
+    by: Sequence[str],
+    metrics: Sequence[str],
+    wanted_rows: Sequence[str] = (),
 ) -> ScoreTable:
-    """With no `metrics`, each run gives its first."""
+    """With no `metrics`, each run gives its first. With no `wanted_rows`, it has all."""
     if len(by) > _MOST_KEYS:
         raise InputError(f"Rows can be named by at most {_MOST_KEYS} labels, not {len(by)}.")
     by_id = {run.public_id: run for run in sorted(runs, key=lambda run: run.id)}
@@ -84,12 +88,16 @@ def tabulate(
 
     left_out: defaultdict[str, list[str]] = defaultdict(list)  # Runs' ids, by the reason.
     rivals: defaultdict[tuple[_RowNames, _ColumnKey], list[Report]] = defaultdict(list)
+    all_rows: set[str] = set()
     for report in reports:
         if reason := _why_left_out(report, by, metrics):
             left_out[reason].append(report.id)
             continue
-        conditions = _Conditions.of(db, by_id[report.id], report)
         row = tuple(_value_of(report, key) for key in by)
+        all_rows.add(" ".join(row))
+        if wanted_rows and " ".join(row) not in wanted_rows:
+            continue
+        conditions = _Conditions.of(db, by_id[report.id], report)
         for metric in _metrics_to_show(report, metrics):
             rivals[row, _ColumnKey(conditions, metric)].append(report)
 
@@ -112,7 +120,15 @@ def tabulate(
         for row in rows
     ]
     notes += _notes_on_steps(table_rows)
-    return ScoreTable(by=by, columns=list(columns.values()), rows=table_rows, notes=notes)
+    if unknown := [shown(name) for name in wanted_rows if name not in all_rows]:
+        notes.insert(0, f"There is no row {first_few(unknown)}.")
+    return ScoreTable(
+        by=by,
+        columns=list(columns.values()),
+        rows=table_rows,
+        notes=notes,
+        all_rows=sorted(all_rows, key=_natural_order),
+    )
 
 
 def _usual_key(reports: Sequence[Report]) -> str:

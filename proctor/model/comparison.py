@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, computed_field
 
 from proctor.errors import NotFound
+from proctor.model.config import MIXED_JUDGES, Judge
 from proctor.model.report import Report, scores_of
 from proctor.model.run import DIGEST_LABEL, SETUP_LABEL, State
 
@@ -57,7 +58,9 @@ class Comparison(BaseModel):
     base: Report
     new: Report
     tasks: int = Field(description="How many both runs have. All figures are over these.")
-    metrics: dict[str, Change]
+    metrics: dict[str, Change] = Field(
+        description="If a gate compared the two, its metric is first."
+    )
     gained: list[TaskChange] = Field(description="By the first metric, largest change first.")
     lost: list[TaskChange]
     statuses: dict[str, CountChange]
@@ -71,12 +74,20 @@ class Comparison(BaseModel):
         None, description="For `task`: some of its samples in `base` and in `new`."
     )
 
+    @property
+    def sizes(self) -> CountChange:
+        """How many samples each run has of the shared tasks."""
+        counts = self.statuses.values()
+        return CountChange(base=sum(one.base for one in counts), new=sum(one.new for one in counts))
+
+    def shares(self, count: CountChange | CauseChange) -> tuple[float, float]:
+        """Of the base's samples, and of the new run's. One run may have ten times as many."""
+        sizes = self.sizes
+        return count.base / sizes.base, count.new / sizes.new
+
     def why_it_fell(self) -> list[str]:
         """A sentence for each of the few causes that grew most."""
-        before, after = (
-            sum(getattr(count, side) for count in self.statuses.values())
-            for side in ("base", "new")
-        )
+        before, after = self.sizes.base, self.sizes.new
         grown = [one for one in self.causes if one.new * before > one.base * after]
         sentences = []
         for one in grown[:_CAUSES_TOLD]:
@@ -113,7 +124,9 @@ class Series(BaseModel):
             raise NotFound(f"Run {run.id} is not in the series any more.")
         pins = self._pins_for(run)
         pinned = next(filter(None, (_by_pin(pin, run, fit) for pin in pins)), None)
-        has_pin = pinned or any(_of_one_benchmark(pin, run) for pin in pins)
+        has_pin = pinned or any(
+            _of_one_benchmark(pin, run) and _may_stand_in(pin, run) for pin in pins
+        )
         if way == "pinned" or (way is None and has_pin):
             return (None if pinned and pinned.id == run.id else pinned), 1
         earlier = _on_the_tasks_of(run, _earlier_than(run, fit))
@@ -175,6 +188,11 @@ def family(benchmark: str) -> str:
     return benchmark.partition(":")[0]
 
 
+def judge_of(run: Report) -> str | None:
+    """The one asked for. In version 0.2.0 the strict judge left some tasks to the other."""
+    return Judge.STRICT if run.provenance.judge == MIXED_JUDGES else run.provenance.judge
+
+
 def _may_be_baseline(one: Report, run: Report, metric: str) -> bool:
     is_graded = one.state is State.COMPLETED
     return is_graded and metric in scores_of(one) and family(one.benchmark) == family(run.benchmark)
@@ -210,13 +228,17 @@ def _of_one_step(one: Report, run: Report) -> bool:
 
 def _of_one_setup(one: Report, run: Report) -> bool:
     """Several nightly entries may share a series, each with its own tasks and options."""
-    if (SETUP_LABEL in one.labels) == (SETUP_LABEL in run.labels):
-        return one.labels.get(SETUP_LABEL) == run.labels.get(SETUP_LABEL)
+    if SETUP_LABEL in one.labels and SETUP_LABEL in run.labels:
+        return one.labels[SETUP_LABEL] == run.labels[SETUP_LABEL]
+    if SETUP_LABEL not in one.labels | run.labels:
+        return judge_of(one) == judge_of(run)
     shown = {"benchmark_sha256", "judge", "extract", "limits"}
     return one.provenance.model_dump(include=shown) == run.provenance.model_dump(include=shown)
 
 
 def _may_stand_in(one: Report, run: Report) -> bool:
+    if SETUP_LABEL not in one.labels | run.labels:
+        return judge_of(one) == judge_of(run)
     are_both_nightly = SETUP_LABEL in one.labels and SETUP_LABEL in run.labels
     return _of_one_benchmark(one, run) or not are_both_nightly
 

@@ -1,10 +1,11 @@
 """What a nightly gate compared and found. A run's labels keep it, for every page to show."""
 
-from collections.abc import Mapping
-
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from proctor.model.run import DIGEST_LABEL, SETUP_LABEL
+
+# The outcomes that a run keeps, the worst first. After any other, its file is looked at again.
+FINAL_OUTCOMES = ("regressed", "incomplete", "inconclusive", "steady", "no baseline")
 
 
 class Decision(BaseModel):
@@ -20,10 +21,3 @@ class Decision(BaseModel):
 
 # Those that are for proctor to read, and so are neither listed nor searched.
 HIDDEN_LABELS = (DIGEST_LABEL, SETUP_LABEL, *Decision.model_fields)
-
-
-def decision_in(labels: Mapping[str, str]) -> Decision | None:
-    try:
-        return Decision.model_validate(labels)
-    except ValidationError:
-        return None

@@ -13,6 +13,7 @@ from proctor.model.report import Report, Slice
 from proctor.model.run import GATE_LABEL
 from proctor.sizes import batches
 
+CAPTION = "Scores are percentages, with their 95% intervals."
 _OF_NIGHTLY = (GATE_LABEL, *HIDDEN_LABELS)
 # A CSV file's columns are those of its first rows: this many, or as many as have this much text.
 _FIRST_ROWS, _FIRST_CHARS = 1000, 4 << 20
@@ -24,6 +25,8 @@ _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasci
     "[": "{[}",
     "*": "{*}",
 }
+# What pdfLaTeX can set with no package. Any other character would end its run with an error.
+_BEYOND_PDFLATEX = re.compile("([^ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ×÷°±µ·§–—‘’“”…]+)")  # noqa: RUF001
 
 
 def _cell(value: object) -> object:
@@ -113,16 +116,38 @@ def markdown_text(value: object) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~#!$])", r"\\\1", _words(value))
 
 
-def markdown_lines(table: Sequence[Sequence[object]]) -> Iterator[str]:
+def markdown_lines(table: Sequence[Sequence[object]], notes: Sequence[str] = ()) -> Iterator[str]:
     for number, row in enumerate(table):
         yield f"| {' | '.join(map(markdown_text, row))} |\n"
         if number == 0:
             yield "|" + "---|" * len(row) + "\n"
+    yield from (f"\n{markdown_text(note)}\n" for note in notes)
 
 
-def latex_lines(table: Sequence[Sequence[object]]) -> Iterator[str]:
-    yield f"\\begin{{tabular}}{{{'l' * len(table[0])}}}\n\\hline\n"
+def _visible(text: str) -> str:
+    return "".join(mark if mark.isprintable() else ascii(mark)[1:-1] for mark in text)
+
+
+def _latex_text(value: object) -> str:
+    """XeLaTeX and LuaLaTeX get every script as it is, and pdfLaTeX gets its code points."""
+    pieces = []
+    for place, piece in enumerate(_BEYOND_PDFLATEX.split(_visible(_words(value)))):
+        if place % 2:
+            points = "".join(f"{{[}}U+{ord(mark):04X}]" for mark in piece)
+            pieces.append(f"\\ifdefined\\Umathchar{{}}{piece}\\else{{}}{points}\\fi{{}}")
+        else:
+            pieces.append("".join(_LATEX.get(mark, mark) for mark in piece))
+    return re.sub("-(?=-)", "-{}", "".join(pieces))  # Two would make a dash.
+
+
+def latex_lines(table: Sequence[Sequence[object]], notes: Sequence[str] = ()) -> Iterator[str]:
+    """The first note is set under the table. The others are comments, for the author."""
+    columns = len(table[0])
+    yield f"\\begin{{tabular}}{{{'l' * columns}}}\n\\hline\n"
     for number, row in enumerate(table):
-        cells = ("".join(_LATEX.get(mark, mark) for mark in _words(cell)) for cell in row)
-        yield " & ".join(cells) + " \\\\\n" + "\\hline\n" * (number == 0)
-    yield "\\hline\n\\end{tabular}\n"
+        yield " & ".join(map(_latex_text, row)) + " \\\\\n" + "\\hline\n" * (number == 0)
+    yield "\\hline\n"
+    for note in notes[:1]:
+        yield f"\\multicolumn{{{columns}}}{{l}}{{\\footnotesize {_latex_text(note)}}} \\\\\n"
+    yield "\\end{tabular}\n"
+    yield from (f"% {_visible(_words(note))}\n" for note in notes[1:])

@@ -1,6 +1,7 @@
 """A run's report, as the library, the API and `--json` give it."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -93,10 +94,22 @@ class Provenance(BaseModel):
         "The settings that all samples were generated with."
     )
 
+    def judge_and_time_limits(self) -> Iterator[str]:
+        """In words. For a run of code."""
+        if self.seconds_per is None:  # An earlier release did not record what the limit was for.
+            yield f"{self.judge} judge, a time limit of {self.limits['seconds']:g} s"
+            return
+        if "sample" in self.seconds_per:  # Cases are graded alike, whichever judge was asked for.
+            yield f"{self.judge} judge"
+        for unit, (shortest, longest) in self.seconds_per.items():
+            seconds = f"{longest:g}" if shortest == longest else f"{shortest:g} to {longest:g}"
+            yield f"{seconds} s a {unit}"
+
 
 class Report(BaseModel):
     id: str
     name: str | None
+    files: list[str] | None = optional("The names of the files that its samples came in.")
     benchmark: str
     state: State
     samples: SampleCounts
@@ -135,6 +148,16 @@ class Report(BaseModel):
     created_at: str = Field(description="ISO 8601, in UTC.")
     seconds: float | None = Field(None, description="From the run's start to its end.")
     provenance: Provenance
+
+    @property
+    def title(self) -> str:
+        """What a person knows it by."""
+        if self.name or not self.files:
+            return self.name or self.id
+        folder, _, file = self.files[0].rstrip("/").rpartition("/")
+        # Each checkpoint's folder may have a samples.jsonl.
+        title = f"{folder.rpartition('/')[2]}/{file}".removeprefix("/")
+        return title if len(self.files) == 1 else f"{title} and {len(self.files) - 1} more"
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain JSON data."""

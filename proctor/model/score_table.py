@@ -39,6 +39,7 @@ class ScoreTable(BaseModel):
     columns: list[Column]
     rows: list[Row]
     notes: list[str] = Field(description="Which runs were left out, and what else to beware of.")
+    all_rows: list[str] = Field([], description="The names of the rows that can be asked for.")
 
     def as_text(self) -> list[list[str]]:
         """The headings, and then each row, with percentages and their intervals."""
@@ -52,11 +53,10 @@ class ScoreTable(BaseModel):
         return lines
 
     def to_markdown(self) -> str:
-        notes = (f"\n{exports.markdown_text(note)}\n" for note in self.notes)
-        return "".join((*exports.markdown_lines(self.as_text()), *notes))
+        return "".join(exports.markdown_lines(self.as_text(), [exports.CAPTION, *self.notes]))
 
     def to_latex(self) -> str:
-        return "".join(exports.latex_lines(self.as_text()))
+        return "".join(exports.latex_lines(self.as_text(), [exports.CAPTION, *self.notes]))
 
     def to_csv(self) -> str:
         """Each score is three columns of fractions: its value, and the ends of its interval."""

@@ -17,6 +17,7 @@ class Tests:
 
     kind: ClassVar[str]
     time_limit_is_per: ClassVar[str] = "sample"
+    may_stop_early: ClassVar[bool] = False  # Whether the option `stop_early` applies.
 
     def __init_subclass__(cls) -> None:
         _KINDS[cls.kind] = cls
@@ -139,6 +140,7 @@ class Asserts(Tests):
     """Pieces of code that follow a whole program in turn. Each that checks something is a test."""
 
     kind = "asserts"
+    may_stop_early = True
     pieces: tuple[str, ...]
     checks: tuple[int, ...]  # The places of those that are tests. The others set up.
     needs: tuple[str, ...] = ()
@@ -244,6 +246,7 @@ class Cases(Tests):
 
     kind = "cases"
     time_limit_is_per = "case"
+    may_stop_early = True
     rules: CaseRules
     # Either of these two.
     cases: tuple[Case, ...] = ()

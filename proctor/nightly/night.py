@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 
 from proctor.errors import InputError, NotFound, ProctorError, Unavailable
 from proctor.model.comparison import CauseChange, Change, Comparison, Series
-from proctor.model.decision import Decision
+from proctor.model.decision import FINAL_OUTCOMES, Decision
 from proctor.model.options import RunOptions
 from proctor.model.report import Report, scores_of
 from proctor.model.run import DIGEST_LABEL, GATE_LABEL, SETUP_LABEL, State
@@ -37,8 +37,6 @@ Outcome = Literal[
     "bad input",
     "not graded",
 ]
-# The worst first. After any other outcome a file is looked at again the next night.
-_FINAL = ("regressed", "incomplete", "inconclusive", "steady", "no baseline")
 NOT_COMPARED = ("no baseline", "inconclusive")
 
 
@@ -148,8 +146,8 @@ class Night:
             if item.report:
                 by_run[item.report.id].append(item)
         for run, items in by_run.items():
-            if all(item.line.outcome in _FINAL for item in items):
-                worst = min(items, key=lambda item: _FINAL.index(item.line.outcome))
+            if all(item.line.outcome in FINAL_OUTCOMES for item in items):
+                worst = min(items, key=lambda item: FINAL_OUTCOMES.index(item.line.outcome))
                 try:
                     self._runs.add_labels(run, _labels_of(worst))
                 except ProctorError as error:
@@ -210,7 +208,7 @@ class Night:
         key = (item.entry.series, item.entry.setup(), item.digest)
         if key in self._submitted:
             report = self._submitted[key]
-        elif item.report is None:
+        elif item.report is None or _cannot_be_retried(item.report):
             report = self._submit_file(item.entry, item.path)
         else:
             report = self._runs.report(item.report.id)
@@ -295,6 +293,11 @@ class Night:
         )
         last = max(gated, key=lambda one: one.created_at, default=None)
         return last if last and last.labels[GATE_LABEL] in NOT_COMPARED else None
+
+
+def _cannot_be_retried(report: Report) -> bool:
+    """All of its tasks were broken. They may have been mended since."""
+    return report.state is State.FAILED and bool(report.broken_tasks)
 
 
 def _labels_of(item: _Item) -> dict[str, str]:

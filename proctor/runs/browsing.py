@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from proctor.benchmarks.benchmark import loose
-from proctor.choice import scores
-from proctor.errors import BadRow, InputError, NotFound, shown
+from proctor.choice import answers
+from proctor.choice.answers import Answer
+from proctor.errors import BadRow, InputError, NotFound, Refused, shown
 from proctor.files.source import Record
 from proctor.model import AnswerForm, State, Status, Task, Verdict, feedback
 from proctor.model.report import Report
@@ -20,9 +21,12 @@ from proctor.store.database import Database
 from proctor.store.results import ProgramOutcome, RunTask
 from proctor.store.stored_runs import BASE_SLICE, Run
 from proctor.store.task_contents import TaskCache
+from proctor.wording import counted
 
-__all__ = ["ProgramOutcome", "RunBrowser", "SampleView", "TaskView"]
+__all__ = ["Answer", "ProgramOutcome", "RunBrowser", "SampleView", "TaskView"]
 _LONGEST_LOOSE_NAME = 300
+_NEVER_STARTED = (Status.NO_CODE, Status.COMPILE_ERROR, Status.BAD_PATCH)
+_STOPPED = (Status.TIMEOUT, Status.RESOURCE_LIMIT, Status.EARLY_EXIT)
 
 
 class TaskView(NamedTuple):
@@ -43,6 +47,7 @@ class SampleView(NamedTuple):
     code: str
     result: dict[str, Any]  # What its result row adds to its own fields.
     fields: dict[str, Any]
+    tests: str  # How it fared on them, if they are counted.
 
     @property
     def is_graded_as_given(self) -> bool:
@@ -58,7 +63,7 @@ class SampleView(NamedTuple):
 
 
 class RunBrowser:
-    """For one request. A multiple-choice run has only its report."""
+    """For one request. A multiple-choice run has only its report and its answers."""
 
     def __init__(self, db: Database, run: Run) -> None:
         self._db, self.run = db, run
@@ -72,6 +77,17 @@ class RunBrowser:
         if self.run.plan.kind != "code":
             raise NotFound("A multiple-choice run has no code to show. See its results instead.")
         return self
+
+    @property
+    def has_secret_labels(self) -> bool:
+        return self.run.plan.private
+
+    def answers(self, metric: str) -> list[Answer]:
+        if self.run.plan.kind != "choice":
+            raise NotFound("Only a multiple-choice run has questions.")
+        if self.has_secret_labels:
+            raise Refused("The labels of this set are private, so its questions are not listed.")
+        return answers.answers_of(self._db, self.run, metric)
 
     @cached_property
     def _tasks(self) -> dict[int, results.RunTask]:
@@ -119,17 +135,19 @@ class RunBrowser:
         if not 1 <= position <= self.run.total:
             raise NotFound(f"The run's samples are numbered from 1 to {self.run.total:,}.")
         (stored,) = results.samples_numbered(self._db, self.run.id, [position - 1])
-        verdict = stored.verdict or Verdict(Status.UNGRADED, f"The run is {self.run.state}.")
-        fields = json.loads(stored.fields)
+        verdict = stored.verdict or _in_place_of_a_verdict(self.run)
+        fields, task = json.loads(stored.fields), self._content_of(stored.task)
+        stops_early = self.run.plan.stops_early and task.tests.may_stop_early
         return SampleView(
             position=position,
             task=self.task(stored.task),
             program=stored.program_number,
             copies=stored.copies,
             reply=_reply_in(fields, self.run.plan.options.field),
-            code=_code_of(stored, self._content_of(stored.task)),
+            code=_code_of(stored, task),
             result=verdict.row_fields(),
             fields=fields,
+            tests=_tests_in_words(verdict, stops_early=stops_early),
         )
 
     def twins_of(self, sample: SampleView, limit: int) -> list[int]:
@@ -142,6 +160,26 @@ class RunBrowser:
             start = sample.position
         numbers = results.samples_of_program(self._db, self.run, sample.program, start, limit)
         return [number + 1 for number in numbers if number + 1 != sample.position]
+
+
+def _in_place_of_a_verdict(run: Run) -> Verdict:
+    why = run.fault if run.state is State.FAILED else f"The run is {run.state}."
+    return Verdict(Status.UNGRADED, why or "")
+
+
+def _tests_in_words(verdict: Verdict, *, stops_early: bool) -> str:
+    """A test that never ran is not said to have failed."""
+    passed, total = verdict.tests_passed or 0, verdict.tests_total
+    if not total or verdict.status is Status.UNGRADED:
+        return ""
+    tests = counted(total, "test")
+    if verdict.status in _NEVER_STARTED:
+        return f"{tests}, not run"
+    if verdict.status in _STOPPED and not passed:  # Some may have passed, and gone unreported.
+        return f"{tests}, not finished"
+    if stops_early and (left := total - passed - 1) > 0:
+        return f"{tests}: {passed:,} passed, 1 failed, {left:,} not run"
+    return f"{passed:,} of {tests} passed"
 
 
 def result_rows(
@@ -158,7 +196,7 @@ def result_rows(
     Nothing is secret from a caller who `has_the_store`.
     """
     if run.plan.kind == "choice":
-        rows = scores.result_rows(db, run, reveal=has_the_store or not run.plan.private)
+        rows = answers.result_rows(db, run, reveal=has_the_store or not run.plan.private)
         return (
             row
             for row in rows
@@ -168,8 +206,7 @@ def result_rows(
         )
     tasks = results.tasks_of(db, run.id)
     wanted = None if task_id is None else tasks_named(run, tasks, task_id)
-    why = run.fault if run.state is State.FAILED else f"The run is {run.state}."
-    ungraded = Verdict(Status.UNGRADED, why or "")
+    ungraded = _in_place_of_a_verdict(run)
     contents = TaskCache(db)
 
     def row(result: results.StoredSample) -> dict[str, Any]:

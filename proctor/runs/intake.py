@@ -25,7 +25,7 @@ from proctor.errors import InputError
 from proctor.extraction.extract import extract
 from proctor.files.names import ID_KEYS
 from proctor.files.records import first_record
-from proctor.files.source import Source, plain
+from proctor.files.source import Source, file_names, plain
 from proctor.generation.provenance import SettingsOfRows
 from proctor.harnesses import harness_for
 from proctor.model import Judge, Limits, Program, Sample, Task
@@ -328,9 +328,13 @@ def check_run(
     if benchmark is None and _holds_predictions(sources[0], options.id_field):
         notify("These are multiple-choice predictions; scoring them as hellaswag.")
         benchmark = choice_sets.hellaswag()
+    checked: Intake | Scored
     if isinstance(benchmark, ChoiceSet):
-        return Scored(sources, benchmark, options)
-    return Intake(reader_for(sources, benchmark, options, settings, notify), options)
+        checked = Scored(sources, benchmark, options)
+    else:
+        checked = Intake(reader_for(sources, benchmark, options, settings, notify), options)
+    checked.plan.files = file_names(sources)
+    return checked
 
 
 def named_benchmark(

@@ -272,6 +272,7 @@ def report_of(db: Database, run: Run) -> Report:
     return Report(
         id=run.public_id,
         name=plan.options.name,
+        files=plan.files or None,
         benchmark=plan.benchmark,
         state=run.state,
         samples=SampleCounts(total=run.total, graded=graded, passed=counts[Status.PASSED]),
@@ -359,8 +360,11 @@ def _live_warnings(db: Database, run: Run, plan: Plan) -> Iterator[str]:
             )
     if differing := [name for name, digests in _images(run).items() if " " in digests]:
         yield f"Its workers had different images under one name: {first_few(differing)}."
-    if run.is_unattended or (run.state is State.FAILED and not run.summary):
-        yield f"{run.fault} `proctor runs retry {run.public_id}` grades the rest."
+    retry = f"`proctor runs retry {run.public_id}`"
+    if run.is_unattended:
+        yield f"{run.fault} {retry} grades the rest."
+    elif run.state is State.FAILED and not run.summary:
+        yield f"{run.fault} Once that is mended, {retry} finishes the run, with the same options."
     if run.state.ended:
         return
     if run.fault:

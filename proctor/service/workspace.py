@@ -237,6 +237,7 @@ class Workspace:
         labels: Mapping[str, str] | None = None,
         benchmarks: Sequence[str] = (),
         metrics: Sequence[str] = (),
+        rows: Sequence[str] = (),
     ) -> ScoreTable:
         """Scores of models by benchmarks: of the named runs and series, or else of all runs."""
         chosen = [self._find(name) for name in listed(runs)]
@@ -249,7 +250,7 @@ class Workspace:
             if fits(run, listed(benchmarks), wanted)
         )
         keys = listed(by) or (["series"] if series and not runs else [])
-        return tabulate(self.db, fitting, keys, listed(metrics))
+        return tabulate(self.db, fitting, keys, listed(metrics), listed(rows))
 
     def all_series(self) -> dict[str, int]:
         """How many runs each series has."""

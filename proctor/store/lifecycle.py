@@ -17,6 +17,7 @@ from proctor.store.stored_runs import (
     HIDDEN,
     IS_ACTIVE,
     JUST_DELETED,
+    QUESTIONS,
     TALLIES,
     UNATTENDED,
     Plan,
@@ -143,11 +144,15 @@ def record_choices(
     statuses: Mapping[str, int],
     summary: dict[str, Any],
     content: str,
+    questions: str,
     request: RequestKey | None,
     *,
     embedded: bool,
 ) -> Run:
-    """A multiple-choice run. Its rows are small and never change, so they are kept in one piece."""
+    """A multiple-choice run. Its rows are small and never change, so they are kept in one piece.
+
+    The `questions` are another, since a comparison has no need of their text.
+    """
     total = sum(statuses.values())
     key, digest = request or (None, None)
     with db.schedule() as connection:
@@ -160,9 +165,8 @@ def record_choices(
             .values(progress=Progress(statuses).to_json())
             .values(summary=json.dumps(summary), request_key=key, request_digest=digest)
         ).one()
-        connection.execute(
-            tables.details.insert().values(run_id=row.id, number=DETAILS, content=content)
-        )
+        details = [(row.id, DETAILS, content), (row.id, QUESTIONS, questions)]
+        connection.execute(tables.details.insert().values(details))
     return Run.of(row)
 
 

@@ -21,7 +21,8 @@ from proctor.store.stored_runs import Run, check_not_deleted
 from proctor.store.tables import programs, run_tasks, samples, verdicts
 
 _PAGE_ROWS, _PAGE_CHARS = 500, 1 << 20
-_FIRST_RANGE = 500
+_FIRST_RANGE, _RANGE_OF_UNGRADED = 500, 20_000
+_NO_FAILURES = (Status.PASSED.value, Status.UNGRADED.value)
 
 
 class RunTask(NamedTuple):
@@ -222,22 +223,54 @@ class ProgramOutcome(NamedTuple):
 
 
 def outcomes_of_task(db: Database, run: Run, task: int) -> list[ProgramOutcome]:
-    """Of each of its programs that has been graded."""
-    query = _outcomes(run).where(verdicts.c.task == task).order_by(verdicts.c.number)
-    return list(map(ProgramOutcome._make, db.rows(query)))
+    """Of each of its programs."""
+    found = {}
+    if run.graded < run.total:
+        every = sa.select(programs.c.number, programs.c.copies).filter_by(run_id=run.id, task=task)
+        found = {number: _ungraded(number, copies) for number, copies in db.rows(every)}
+    graded = db.rows(_outcomes(run).where(verdicts.c.task == task))
+    found |= {row[0]: ProgramOutcome._make(row) for row in graded}
+    return sorted(found.values())
+
+
+def _ungraded(number: int, copies: int) -> ProgramOutcome:
+    return ProgramOutcome(number, copies, Status.UNGRADED.value, None)
 
 
 def outcomes_from(
     db: Database, run: Run, start: int, limit: int, status: Status | None, cause: str | None
 ) -> list[ProgramOutcome]:
     """Of the programs from number `start` on that fit. With no `status`, only failures fit."""
+    if status is Status.UNGRADED and cause is None:
+        return _ungraded_from(db, run, start, limit)
     if status:
         query = _outcomes(run).where(verdicts.c.status == status.value)
     else:
-        query = _outcomes(run).where(verdicts.c.status != Status.PASSED.value)
+        query = _outcomes(run).where(verdicts.c.status.not_in(_NO_FAILURES))
     if cause is not None:
         query = query.where(verdicts.c.cause == cause)
     return list(map(ProgramOutcome._make, _first_rows(db, run, query, start, limit)))
+
+
+def _ungraded_from(db: Database, run: Run, start: int, limit: int) -> list[ProgramOutcome]:
+    """Those with no verdict, and those whose task could not grade them."""
+    found: list[ProgramOutcome] = []
+    with db.read() as connection:
+        while start < run.total and len(found) < limit:
+            every, graded = (
+                sa.select(table.c.number, table.c.copies).where(
+                    table.c.run_id == run.id,
+                    table.c.number >= start,
+                    table.c.number < start + _RANGE_OF_UNGRADED,
+                )
+                for table in (programs, verdicts)
+            )
+            rest = every.except_(graded.where(verdicts.c.status != Status.UNGRADED.value))
+            rows = connection.execute(rest.order_by("number").limit(limit - len(found)))
+            found += (_ungraded(*row) for row in rows)
+            start += _RANGE_OF_UNGRADED
+        check_not_deleted(connection, run.id)
+    return found
 
 
 def _outcomes(run: Run) -> sa.Select[Any]:

@@ -22,7 +22,7 @@ HIDDEN = "hidden"
 IS_ACTIVE = runs.c.state.in_([State.QUEUED.value, State.RUNNING.value])
 JUST_DELETED = "The run has just been deleted."
 UNATTENDED = "The command that was grading it has been killed, or is paused."
-DETAILS, TALLIES = 0, 1  # The numbers of a run's rows in `details`.
+DETAILS, TALLIES, QUESTIONS = 0, 1, 2  # The numbers of a run's rows in `details`.
 _PAGE = 100
 BASE_SLICE = "base"  # HumanEval+'s original tests alone.
 
@@ -41,6 +41,7 @@ class Plan(BaseModel):
     tasks_attempted: int
     tasks_total: int
     warnings: list[str]
+    files: list[str] = Field([], exclude_if=lambda names: not names)
     # For multiple choice: its labels are secret.
     private: bool = False
     # The rest is for code.
@@ -73,6 +74,11 @@ class Plan(BaseModel):
     def shared_limits(self) -> Limits | None:
         return self.limits if self.limits_are_shared else None
 
+    @property
+    def stops_early(self) -> bool:
+        options = self.options
+        return not options.feedback if options.stop_early is None else options.stop_early
+
     def grading_config(self, team: int, limits: Limits) -> GradingConfig:
         options = self.options
         return GradingConfig(
@@ -82,7 +88,7 @@ class Plan(BaseModel):
             options.cache,
             self.seed,
             self.own_tasks,
-            stop_early=not options.feedback if options.stop_early is None else options.stop_early,
+            stop_early=self.stops_early,
             feedback=bool(options.feedback),
         )
 
@@ -255,6 +261,11 @@ def details_of(db: Database, run: int) -> str:
 def tallies_of(db: Database, run: int) -> str | None:
     """None for a run that completed before these were kept."""
     return _stored_detail(db, run, TALLIES)
+
+
+def questions_of(db: Database, run: int) -> str | None:
+    """Of a multiple-choice run. None for one that was scored before these were kept."""
+    return _stored_detail(db, run, QUESTIONS)
 
 
 def _stored_detail(db: Database, run: int, number: int) -> str | None:

@@ -22,6 +22,12 @@ def recorded(release, name):
     return json.loads((FOLDER / release / name).read_text())
 
 
+def as_reported_today(report):
+    """The releases counted the replies that were cut off, and did not report them."""
+    is_counted = report["state"] == "completed" and report["provenance"]["judge"]
+    return {"cut_off": {"samples": 0, "share": 0}} | report if is_counted else report
+
+
 @contextmanager
 def serving_the_store_of(release):
     with Stack(offline=True, sandbox="native") as stack:
@@ -48,7 +54,8 @@ def test_every_name_flag_and_route_is_still_there():
 def test_its_runs_have_the_same_reports_and_rows_and_can_be_finished(release):
     runs = recorded(release, "runs.json")
     with serving_the_store_of(release) as client:
-        assert [run.to_dict() for run in client.runs()] == [run["report"] for run in runs]
+        reports = [as_reported_today(run["report"]) for run in runs]
+        assert [run.to_dict() for run in client.runs()] == reports
         for run in runs:
             assert list(client.results(run["report"]["id"])) == run["results"]
 
@@ -70,6 +77,7 @@ def test_its_series_keeps_its_baseline(release):
     series = recorded(release, "series.json")
     assert series["pinned"]
     series.setdefault("pins", [series["pinned"]])
+    series["runs"] = list(map(as_reported_today, series["runs"]))
     with serving_the_store_of(release) as client:
         assert client.series(PINNED_SERIES).model_dump(mode="json") == series
 

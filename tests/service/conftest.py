@@ -2,6 +2,7 @@ import httpx
 import pytest
 
 from devtools.stack import Stack
+from tests.service.browser import browser, page, tab  # noqa: F401
 from tests.store.conftest import database_url, postgres_server  # noqa: F401
 from tests.support import ADD
 

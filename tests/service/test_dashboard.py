@@ -4,28 +4,33 @@ After a change to the pages, also run the slow tests here: `pytest -m "slow or n
 """
 
 import re
-import shutil
 from contextlib import ExitStack
 from types import SimpleNamespace
 from urllib.parse import urlencode
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import proctor
 from devtools.reference import write_rows
 from devtools.stack import Stack
+from tests.service.browser import (
+    HTML,
+    OUT_OF_SIGHT,
+    PHONE,
+    expect_fit_for_a_phone,
+    follow,
+    search,
+    use_key,
+)
 from tests.service.conftest import add_team
 from tests.support import ADD, DOUBLE, ENDLESS, RIGHT, WRONG, distinct, samples
 from tests.test_comparing import TASKS, model
 
 pytestmark = pytest.mark.thorough
 
-HTML = '</pre></title>"><img src=x onerror="document.title=1"><b id=injected>{{7*7}}</b>'
 CHAT_REPLY = "Here it is:\n\n```python\ndef add(a, b):\n    return a * b\n```\nGood luck!"
-PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1200, "height": 800}
-expect.set_options(timeout=60_000)
 
 
 def make_runs(client):
@@ -57,16 +62,6 @@ def make_runs(client):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        yield browser
-        browser.close()
-
-
-@pytest.fixture(scope="module")
 def site(browser, data_folder):
     with Stack(data=data_folder, offline=True) as stack:
         key, stranger = add_team(stack, "ada"), add_team(stack, "bo")
@@ -76,35 +71,6 @@ def site(browser, data_folder):
             yield SimpleNamespace(
                 stack=stack, url=stack.url, key=key, stranger=stranger, client=client, runs=runs
             )
-
-
-@pytest.fixture(scope="module")
-def tab(browser, site):
-    tab = browser.new_page(base_url=site.url)
-    tab.clock.pause_at("2100-01-01")  # So a live page reloads only when a test lets time pass.
-    return tab
-
-
-def use_key(page, site, key):
-    page.context.add_cookies([{"name": "proctor_key", "value": key, "url": site.url}])
-
-
-@pytest.fixture
-def page(tab, site):
-    use_key(tab, site, site.key)
-    tab.set_viewport_size(DESKTOP)
-    tab.emulate_media(color_scheme="light")
-    return tab
-
-
-def follow(scope, name):
-    scope.get_by_role("link", name=name, exact=True).first.click()
-
-
-def search(page, words):
-    page.get_by_label("Search runs").fill(words)
-    with page.expect_navigation():
-        page.keyboard.press("Enter")
 
 
 def pages_about(base, new, task):
@@ -189,7 +155,9 @@ def test_a_comparison_names_the_cause_that_grew_and_shows_its_code(page, site):
     page.goto(f"/ui/compare?base={site.runs['ckpt-200']}&new={site.runs['ckpt-300']}")
     expect(page.locator("#causes")).to_contain_text("1 more sample fails with NameError: List")
     first = page.locator("#causes tr").nth(1)
-    expect(first.locator("td")).to_have_text(["NameError: List", "0", "1", "Own/4"])
+    expect(first.locator("td")).to_have_text(
+        ["NameError: List", "0.0% (0)", "3.3% (1)", "+3.3", "Own/4"]
+    )
     follow(first, "Own/4")
     expect(page.locator(".side.new .at-fault")).to_have_text("return List(total)")
 
@@ -263,7 +231,7 @@ def test_two_runs_code_is_side_by_side_to_the_last_sample(page, site):
     assert left["y"] == right["y"]
     assert left["x"] + left["width"] <= right["x"]
     follow(page, "Last")
-    expect(page.locator(".pager")).to_contain_text("11 to 12 of 12")
+    expect(page.locator("#samples .pager")).to_contain_text("11 to 12 of 12")
     expect(page.locator(".pair").last.locator(".tag")).to_have_text(["wrong_answer", "passed"])
 
 
@@ -342,68 +310,9 @@ def test_a_cancelled_run_says_what_can_be_done_next(page, site):
 
 
 @pytest.mark.slow
-def test_a_page_follows_a_live_run_but_not_while_someone_types_or_leaves(page, site):
-    def reloads():
-        page.evaluate("window.reloads = false")
-        page.clock.run_for(2000)
-        return page.evaluate("window.reloads")
-
-    endless = site.client.submit(samples(ENDLESS), problems=[ADD], timeout=300)
-    try:
-        page.goto("/")
-        page.evaluate(
-            "navigation.onnavigate = event => { reloads = true; event.preventDefault() }; 0"
-        )
-        assert reloads()
-        page.get_by_label("Search runs").fill("half a wor")
-        assert not reloads()
-        page.get_by_label("Search runs").blur()
-        assert reloads()
-        page.evaluate("dispatchEvent(new Event('beforeunload'))")
-        assert not reloads()
-
-        page.reload()
-        expect(page.locator("progress")).to_have_count(1)
-        site.client.cancel(endless.id)
-        page.clock.run_for(2000)
-        expect(page.locator("progress")).to_have_count(0)
-    finally:
-        site.client.delete(endless.id)
-
-
-# The texts whose contrast with what is behind them is below WCAG's 4.5 to 1.
-HARD_TO_READ = """() => {
-    const canvas = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
-    const luminance = colours => {
-        for (const colour of colours) { canvas.fillStyle = colour; canvas.fillRect(0, 0, 1, 1); }
-        const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map(v => v / 255)
-            .map(v => v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4);
-        return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
-    };
-    const behind = one => one ? [...behind(one.parentElement), getComputedStyle(one).backgroundColor] : [];
-    const hasText = one => [...one.childNodes].some(node => node.nodeType == 3 && node.data.trim());
-    return [...document.querySelectorAll("body :not(title)")].filter(hasText).filter(one => {
-        const ink = getComputedStyle(one)[one instanceof SVGElement ? "fill" : "color"];
-        const ratio = luminance([ink]) / luminance(behind(one));
-        return Math.max(ratio, 1 / ratio) < 4.5;
-    }).map(one => one.outerHTML);
-}"""
-# The cells that are hidden, or that a phone would have to scroll sideways to reach. Only the table of
-# models by benchmarks may scroll, since it has any number of columns.
-OUT_OF_SIGHT = """() => [...document.querySelectorAll("html, td:not(:empty, .score)")].filter(one =>
-    !one.checkVisibility() || one.getBoundingClientRect().left + one.scrollWidth > innerWidth
-).map(one => one.outerHTML.slice(0, 200))"""
-
-
-@pytest.mark.slow
 def test_every_page_fits_a_phone_and_is_legible_in_light_and_dark(page, site):
-    page.set_viewport_size(PHONE)
     for path in pages_of(site, "ckpt-100", "ckpt-300", "Own/4", "training"):
-        assert page.goto(path).ok
-        assert page.evaluate(OUT_OF_SIGHT) == [], path
-        for scheme in ("light", "dark"):
-            page.emulate_media(color_scheme=scheme)
-            assert page.evaluate(HARD_TO_READ) == [], (path, scheme)
+        expect_fit_for_a_phone(page, path)
 
 
 def test_the_legend_of_tasks_shows_the_colours_that_they_have_in_the_dark(page, site):

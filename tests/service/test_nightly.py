@@ -189,33 +189,6 @@ def test_a_series_on_a_fixed_subset_is_gated(stack, tmp_path, night, baseline):
     assert (night(entry), junit_of(tmp_path)) == ((1, "regressed"), ["failure"])
 
 
-@pytest.mark.parametrize("baseline", ["previous", "best", "pinned"])
-def test_the_series_page_tells_what_the_summary_does(stack, tmp_path, night, baseline):
-    entry = f"baseline = '{baseline}'\nmetric = 'pass@2'\noptions = {{k = [1, 2]}}\nmin_drop = 0.5"
-    stack.serve()
-    told = {}
-    for step, right in enumerate([26, 30, 2, 3, 17]):
-        write_rows(tmp_path / f"step-{step}.jsonl", model(right) + model(0))
-        night(entry)
-        (told[step],) = summary_of(tmp_path)
-        if not step:
-            stack.proctor("series", "pin", "s", told[0]["run"], check=True)
-
-    page = httpx.get(f"{stack.url}/ui/series", params={"name": "s"}).text
-    assert "pass@2 on 30 tasks" in page
-    rows = dict(enumerate(page.split('<tr><td data-label="Step">')[:0:-1]))
-    for step, line in list(told.items())[1:]:
-        assert f"{line['score']:.1%}" in rows[step]
-        assert f"base={line['baseline']}" in rows[step]
-        assert f"{abs(line['change']['difference']) * 100:.1f}" in rows[step]
-        assert f"p = {line['adjusted_p']:.2g}" in rows[step]
-        assert (">regressed<" in rows[step]) == (line["outcome"] == "regressed")
-    (ringed,) = (step for step, row in rows.items() if "baseline</span>" in row)
-    assert told[ringed]["run"] == told[4]["baseline"]
-    was_let_through = baseline != "previous"
-    assert ("min_drop" in rows[4]) == ("min_drop" in str(told[4]["notes"])) == was_let_through
-
-
 def test_a_subset_may_grow_but_one_that_shrinks_stays_incomplete(tmp_path, night):
     for step, (right, tasks) in enumerate([(15, 15), (2, 16), (2, 8), (3, 8), (3, 16)]):
         write_rows(tmp_path / f"step-{step}.jsonl", model(right, tasks))
@@ -306,6 +279,15 @@ def test_entries_that_grade_one_file_differently_each_have_their_own_runs(stack,
     in_two_fields(3, 12, 14)
     assert night(*entries) == (1, "steady", "regressed")
     assert [line["baseline"] for line in summary_of(tmp_path)] == [line["run"] for line in first]
+
+
+def test_a_file_is_graded_anew_once_its_broken_tasks_are_mended(tmp_path, night):
+    broken = [task | {"test": f"import absent_module\n{task['test']}"} for task in TASKS[:2]]
+    write_rows(tmp_path / "tasks.jsonl", broken)
+    write_rows(tmp_path / "step-1.jsonl", model(2, 2))
+    assert night() == (3, "not graded")
+    write_rows(tmp_path / "tasks.jsonl", TASKS[:2])
+    assert night() == (0, "no baseline")
 
 
 def test_a_change_of_options_does_not_cost_the_baseline(tmp_path, night):

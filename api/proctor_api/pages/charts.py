@@ -1,12 +1,16 @@
-"""The geometry of a line chart with an interval around the line."""
+"""The geometry of a line chart with an interval around the line.
+
+Places are percentages of the plot, so that a narrow screen shrinks neither its text nor its dots.
+"""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-WIDTH, HEIGHT = 480, 220
-_LEFT, _RIGHT, _TOP, _BOTTOM = 44, 24, 12, 28
-_LABEL_WIDTH = 64
+LONGEST_LABEL = 8
+_MARGIN = 4
+_CHARACTER = 3.2  # Its width, on a phone.
 
 
 class Point(NamedTuple):
@@ -19,8 +23,17 @@ class Point(NamedTuple):
     position: float | None = None  # Along the axis, in any unit.
 
 
+class Dot(NamedTuple):
+    x: float
+    y: float
+    point: Point
+    # The strip that is nearer to it than to any other dot. A tap anywhere there is meant for it.
+    left: float
+    width: float
+
+
 class Chart(NamedTuple):
-    dots: list[tuple[float, float, Point]]
+    dots: list[Dot]
     band: str
     levels: list[tuple[float, str]]
     labels: list[tuple[float, str]]
@@ -33,17 +46,20 @@ def line_chart(points: Sequence[Point]) -> Chart:
     top = max(bottom + 1, math.ceil(most / unit - 1e-9))
 
     def y(value: float) -> float:
-        share = (value / unit - bottom) / (top - bottom)
-        return round(HEIGHT - _BOTTOM - share * (HEIGHT - _TOP - _BOTTOM), 1)
+        return round(100 - 100 * (value / unit - bottom) / (top - bottom), 2)
 
-    xs = [round(_LEFT + 8 + share * (WIDTH - _LEFT - _RIGHT - 8), 1) for share in _shares(points)]
+    xs = [round(_MARGIN + share * (100 - 2 * _MARGIN), 2) for share in _shares(points)]
     placed = list(zip(xs, points, strict=True))
     outline = [(x, y(one.high)) for x, one in placed] + [(x, y(one.low)) for x, one in placed[::-1]]
+    edges = [-_MARGIN, *((left + right) / 2 for left, right in pairwise(xs)), 100 + _MARGIN]
     return Chart(
-        dots=[(x, y(one.value), one) for x, one in placed],
+        dots=[
+            Dot(x, y(one.value), one, round(left, 2), round(right - left, 2))
+            for (x, one), (left, right) in zip(placed, pairwise(edges), strict=True)
+        ],
         band=" ".join(f"{x},{height}" for x, height in outline),
         levels=[(y(n * unit), f"{n * unit:.0%}") for n in range(bottom, top + 1)],
-        labels=list(_labels_that_fit(placed)),
+        labels=_labels_that_fit([(x, _short(one.label)) for x, one in placed]),
     )
 
 
@@ -56,9 +72,15 @@ def _shares(points: Sequence[Point]) -> list[float]:
     return [(one - first) / width if width else 0.5 for one in positions]
 
 
-def _labels_that_fit(placed: list[tuple[float, Point]]) -> Iterator[tuple[float, str]]:
-    last = -math.inf
-    for x, point in placed:
-        if x - last >= _LABEL_WIDTH:
-            yield x, point.label[:10]
-            last = x
+def _short(label: str) -> str:
+    """Steps' names mostly differ at their ends."""
+    return label if len(label) <= LONGEST_LABEL else f"…{label[1 - LONGEST_LABEL :]}"
+
+
+def _labels_that_fit(labels: list[tuple[float, str]]) -> list[tuple[float, str]]:
+    """The latest step is the one that people look for, so it always has its label."""
+    kept: list[tuple[float, str]] = []
+    for x, text in [labels[-1], *labels[:-1]]:
+        if all(abs(x - at) >= _CHARACTER * (len(text + other) / 2 + 1) for at, other in kept):
+            kept.append((x, text))
+    return sorted(kept)

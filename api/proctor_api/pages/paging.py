@@ -40,11 +40,11 @@ class Here:
         self._path: str = request.scope["path"]
         self._query = {name: request.query_params.getlist(name) for name in request.query_params}
 
+    def has(self, name: str) -> bool:
+        return name in self._query
+
     def __call__(self, /, **changes: object) -> str:
         return link(self._path, **(self._query | changes))
-
-
-ThisPage = Annotated[Here, Depends()]
 
 
 @dataclass

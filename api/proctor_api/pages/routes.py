@@ -1,6 +1,5 @@
 """The dashboard's routes. None of them changes a run."""
 
-from pathlib import Path
 from typing import Annotated
 from urllib.parse import parse_qs
 
@@ -9,14 +8,16 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, RedirectResponse
 
 from proctor.errors import Refused
+from proctor.service.process import Service
 from proctor_api.guard import KEY_COOKIE, SIGN_IN_PATH, TheCaller, TheService
-from proctor_api.pages import comparing, run_pages, series_pages, table
-from proctor_api.pages.render import page
+from proctor_api.pages import comparing, questions, run_pages, series_pages, table
+from proctor_api.pages.render import STATIC_FOLDER, page
 from proctor_api.requests import limited
 from proctor_api.responses import is_page
 
 router = APIRouter(include_in_schema=False)
 router.include_router(run_pages.router)
+router.include_router(questions.router)
 router.include_router(series_pages.router)
 router.include_router(comparing.router)
 router.include_router(table.router)
@@ -24,12 +25,19 @@ router.include_router(table.router)
 
 @router.get("/ui/style.css")
 async def style() -> FileResponse:
-    return FileResponse(Path(__file__).parent / "static" / "style.css")
+    return FileResponse(STATIC_FOLDER / "style.css")
 
 
 @router.get(SIGN_IN_PATH)
-async def sign_in_form(request: Request) -> Response:
-    return page("sign_in", wrong=False, signed_in=KEY_COOKIE in request.cookies)
+def sign_in_form(request: Request, service: TheService) -> Response:
+    return _sign_in_page(request, service, is_wrong=False)
+
+
+def _sign_in_page(request: Request, service: Service, *, is_wrong: bool) -> Response:
+    key = request.cookies.get(KEY_COOKIE)
+    holder = service.admin.holder_of(key) if key else None
+    status = 401 if is_wrong else 200
+    return page(request, "sign_in", status, is_wrong=is_wrong, team=holder and holder.team)
 
 
 @router.post(SIGN_IN_PATH)
@@ -42,7 +50,7 @@ async def sign_in(
     form = await limited(request, 1000).body()
     key = parse_qs(form.decode("ascii", "replace")).get("key", [""])[0].strip()
     if key and not await run_in_threadpool(service.admin.holder_of, key):
-        return page("sign_in", 401, wrong=True, signed_in=KEY_COOKIE in request.cookies)
+        return await run_in_threadpool(_sign_in_page, request, service, is_wrong=True)
     # Anyone can write a link to this page, so it leads only to the dashboard's own.
     response = RedirectResponse(asked_for if is_page(asked_for.partition("?")[0]) else "/", 303)
     secure = request.url.scheme == "https"
@@ -53,9 +61,10 @@ async def sign_in(
 
 
 @router.get("/ui/workers")
-def workers_page(caller: TheCaller, service: TheService) -> Response:
+def workers_page(request: Request, caller: TheCaller, service: TheService) -> Response:
     backlog = list(service.admin.backlog().values())
     return page(
+        request,
         "workers",
         workers=service.admin.live_workers(),
         differences=service.admin.differences(),

@@ -2,19 +2,24 @@
 
 import json
 from collections import Counter
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
+from proctor.errors import Conflict, NotFound
+from proctor.history.gates import decision_on
 from proctor.model import Status
 from proctor.model.report import Report
-from proctor.runs.browsing import RunBrowser
+from proctor.runs.browsing import RunBrowser, SampleView
 from proctor.runs.reporting import TaskCount
 from proctor.scoring.estimates import mean_with_interval, pass_at_k
+from proctor.service.workspace import Workspace
 from proctor_api.guard import TheWorkspace
 from proctor_api.pages.charts import Chart, Point, line_chart
-from proctor_api.pages.paging import Paged, PageNumber, Position, TheSearch, ThisPage, link
+from proctor_api.pages.paging import Paged, PageNumber, Position, TheSearch, link
+from proctor_api.pages.questions import wrong_answers
 from proctor_api.pages.render import page
 from proctor_api.runs import results as results_route
 
@@ -22,7 +27,7 @@ router = APIRouter()
 
 _RUNS_A_PAGE, _SAMPLES_A_PAGE, _TASKS_A_PAGE = 50, 10, 1200
 CAUSES_A_PAGE = 8
-_FAILURES_PREVIEWED, _MOST_TWINS = 3, 50
+_PREVIEWED, _MOST_TWINS = 3, 50
 
 
 def _run_of_code(workspace: TheWorkspace, run_id: str) -> RunBrowser:
@@ -33,39 +38,59 @@ RunOfCode = Annotated[RunBrowser, Depends(_run_of_code)]
 
 
 @router.get("/")
-def list_page(workspace: TheWorkspace, here: ThisPage, search: TheSearch) -> Response:
+def list_page(workspace: TheWorkspace, request: Request, search: TheSearch) -> Response:
     found = workspace.page_of_runs(_RUNS_A_PAGE, search.before, **search.filters())
     is_live = any(not one.state.ended for one in found.runs)
-    return page("runs", here=here, search=search, found=found, live=is_live)
+    return page(request, "runs", search=search, found=found, live=is_live)
 
 
 @router.get("/ui/runs/{run_id}")
 def run_page(
     request: Request,
     workspace: TheWorkspace,
-    here: ThisPage,
     run_id: str,
     tasks_page: PageNumber = 1,
     causes_page: PageNumber = 1,
+    broken_page: PageNumber = 1,
 ) -> Response:
     run = workspace.browse(run_id)
-    report, counts, failures = run.report, [], []
-    if is_of_code(report):
-        counts = run.task_counts()
-        if report.state.ended and report.samples.passed < report.samples.graded:
-            failures = list(run.first_samples(run.outcomes_from(0, _FAILURES_PREVIEWED)))
+    report = run.report
+    has_code = is_of_code(report)
+    counts = run.task_counts() if has_code else []
+    has_samples = has_code and report.state.ended
+    has_failures = has_samples and report.samples.passed < report.samples.graded
+    has_ungraded = has_samples and Status.UNGRADED in report.statuses
+    lists_questions = not (has_code or run.has_secret_labels)
     return page(
+        request,
         "run",
-        here=here,
         report=report,
-        has_code=is_of_code(report),
+        baseline=baseline_of_its_gate(workspace, report),
+        has_code=has_code,
         live=not report.state.ended,
         server=str(request.base_url).rstrip("/"),
+        remaining=run.run.total - run.run.graded,
         curve=_curve(counts),
         cells=Paged(counts, tasks_page, _TASKS_A_PAGE),
         causes=Paged(report.causes or [], causes_page, CAUSES_A_PAGE),
-        failures=failures,
+        broken=Paged(list((report.broken_tasks or {}).items()), broken_page, CAUSES_A_PAGE),
+        failures=_preview(run) if has_failures else [],
+        ungraded=_preview(run, Status.UNGRADED) if has_ungraded else [],
+        lists_questions=lists_questions,
+        wrong=wrong_answers(run, "acc")[:_PREVIEWED] if lists_questions else [],
     )
+
+
+def _preview(run: RunBrowser, status: Status | None = None) -> list[SampleView]:
+    return list(run.first_samples(run.outcomes_from(0, _PREVIEWED, status)))
+
+
+def baseline_of_its_gate(workspace: Workspace, report: Report) -> Report | None:
+    """None also if that run has been deleted."""
+    with suppress(NotFound, Conflict):  # Anyone can write a label.
+        if made := decision_on(report):
+            return workspace.report(made.gate_baseline)
+    return None
 
 
 def is_of_code(report: Report) -> bool:
@@ -100,7 +125,7 @@ def find_task(run: RunOfCode, name: str, cause: str | None = None) -> Response:
 @router.get("/ui/runs/{run_id}/tasks/{number}")
 def task_page(
     run: RunOfCode,
-    here: ThisPage,
+    request: Request,
     number: int,
     status: Status | None = None,
     cause: str | None = None,
@@ -119,8 +144,8 @@ def task_page(
     ]
     programs = Paged(chosen, samples_page, _SAMPLES_A_PAGE)
     return page(
+        request,
         "task",
-        here=here,
         report=run.report,
         task=task,
         statuses=statuses,
@@ -135,15 +160,15 @@ def task_page(
 @router.get("/ui/runs/{run_id}/samples")
 def samples_page(
     run: RunOfCode,
-    here: ThisPage,
+    request: Request,
     status: Status | None = None,
     cause: str | None = None,
     start: Position = None,
 ) -> Response:
     outcomes = run.outcomes_from(start or 0, _SAMPLES_A_PAGE + 1, status, cause)
     return page(
+        request,
         "samples",
-        here=here,
         report=run.report,
         chosen_status=status,
         chosen_cause=cause,
@@ -153,9 +178,10 @@ def samples_page(
 
 
 @router.get("/ui/runs/{run_id}/samples/{position}")
-def sample_page(run: RunOfCode, position: int) -> Response:
+def sample_page(request: Request, run: RunOfCode, position: int) -> Response:
     sample = run.sample(position)
     return page(
+        request,
         "sample",
         report=run.report,
         sample=sample,

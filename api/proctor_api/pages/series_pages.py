@@ -2,21 +2,23 @@
 
 from typing import NamedTuple
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
+from proctor.history.gates import gate_of
 from proctor.history.series import Step, Trend, trends_of
-from proctor.model.comparison import step_number
+from proctor.model.comparison import in_order, step_number
 from proctor.model.report import Report
+from proctor.model.run import SETUP_LABEL
 from proctor.service.workspace import Workspace
 from proctor_api.guard import TheWorkspace
-from proctor_api.pages.charts import Chart, Point, line_chart
-from proctor_api.pages.paging import Paged, PageNumber, ThisPage
+from proctor_api.pages.charts import LONGEST_LABEL, Chart, Point, line_chart
+from proctor_api.pages.paging import Paged, PageNumber
 from proctor_api.pages.render import page
 
 router = APIRouter()
 
-_STEPS_A_PAGE = 50
-_LONGEST_LABEL = 8
+_STEPS_A_PAGE, _SERIES_A_PAGE = 50, 50
+_RECENT_RUNS = 40
 
 
 class _Section(NamedTuple):
@@ -29,15 +31,28 @@ class _Section(NamedTuple):
 
 @router.get("/ui/series")
 def series_page(
-    workspace: TheWorkspace, here: ThisPage, name: str | None = None, steps_page: PageNumber = 1
+    workspace: TheWorkspace,
+    request: Request,
+    name: str | None = None,
+    steps_page: PageNumber = 1,
+    series_page: PageNumber = 1,
 ) -> Response:
     if name is None:
-        return page("all_series", sizes=workspace.all_series())
+        sizes = Paged(list(workspace.all_series().items()), series_page, _SERIES_A_PAGE)
+        gated = {name: _last_gated(workspace, name) for name, _ in sizes.items}
+        return page(request, "all_series", sizes=sizes, gated=gated)
     found = workspace.series(name)
     trends = trends_of(found)
     sections = [_section(workspace, trend, steps_page) for trend in trends]
     setups = [trend.setup_beside(trends) for trend in trends]
-    return page("series", here=here, series=found, sections=sections, setups=setups)
+    return page(request, "series", series=found, sections=sections, setups=setups)
+
+
+def _last_gated(workspace: Workspace, series: str) -> list[Report]:
+    """For each of the nightly setups that its recent runs have, the last step."""
+    recent = workspace.page_of_runs(_RECENT_RUNS, None, series=series).runs
+    gated = in_order(filter(gate_of, reversed(recent)))
+    return list({run.labels.get(SETUP_LABEL): run for run in gated}.values())
 
 
 def _section(workspace: Workspace, trend: Trend, number: int) -> _Section:
@@ -60,12 +75,19 @@ def _point(step: Step, metric: str, baseline: Report | None) -> Point | None:
     }
     label = run.labels.get("step", run.created_at[5:10])
     position = step_number(run.labels.get("step", ""))
-    is_too_long = position is not None and len(label) > _LONGEST_LABEL
+    is_too_long = position is not None and len(label) > LONGEST_LABEL
     return Point(
-        f"{position:.8g}" if is_too_long else label,
+        _in_brief(position or 0) if is_too_long else label,
         score.value,
         *score.ci95,
         marks=tuple(name for name, applies in marks.items() if applies),
         link=f"/ui/runs/{run.id}",
         position=position,
     )
+
+
+def _in_brief(step: float) -> str:
+    for size, suffix in ((1e9, "B"), (1e6, "M")):
+        if step >= size:
+            return f"{step / size:.4g}{suffix}"
+    return f"{step:g}"

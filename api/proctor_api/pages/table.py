@@ -26,6 +26,7 @@ async def short_address(request: Request) -> Response:
 
 @router.get(_PATH)
 def table_page(
+    request: Request,
     workspace: TheWorkspace,
     run: Repeated = None,
     by: Repeated = None,
@@ -33,6 +34,8 @@ def table_page(
     label: Repeated = None,
     benchmark: Repeated = None,
     metric: Repeated = None,
+    row: Repeated = None,
+    rows_of: str | None = None,
     file_format: Annotated[TextFormat | None, Query(alias="format")] = None,
 ) -> Response:
     asked = {
@@ -43,7 +46,10 @@ def table_page(
         "benchmark": _split_at_commas(benchmark),
         "metric": _split_at_commas(metric),
     }
-    form: dict[str, Any] = {"asked": asked, "all_series": list(workspace.all_series())}
+    # The form's ticks are of the rows that it showed, which other keys or series do not have.
+    naming = urlencode({name: asked[name] for name in ("by", "series")}, True, errors="replace")
+    asked["row"] = _filled(row) if rows_of in (None, naming) else []
+    form: dict[str, Any] = {"asked": asked, "naming": naming, "all_series": workspace.all_series()}
     try:
         table = workspace.table(
             asked["run"],
@@ -52,12 +58,13 @@ def table_page(
             labels=RunOptions.parse({"labels": asked["label"]}).labels,
             benchmarks=asked["benchmark"],
             metrics=asked["metric"],
+            rows=asked["row"],
         )
     except InputError as error:  # Shown under the form, where it can be put right.
-        return page("table", status_of(error), table=None, faults=error.problems, **form)
+        return page(request, "table", status_of(error), table=None, faults=error.problems, **form)
     if file_format:
         return as_file(table, file_format)
-    return page("table", table=table, query=urlencode(asked, doseq=True), **form)
+    return page(request, "table", table=table, **form)
 
 
 def _filled(values: list[str] | None) -> list[str]:
