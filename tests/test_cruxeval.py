@@ -230,6 +230,14 @@ def test_its_files_are_read_as_they_are(local, tmp_path, name, content):
     assert (list(report.slices), report.statuses) == (["input"], {"passed": 1, "wrong_answer": 1})
 
 
+def test_an_answer_that_is_a_list_of_texts_is_one_sample(local, tmp_path):
+    answer = r"['a\n', 'b']"
+    task = FIRST | {"input": f"[{answer}]", "output": answer}
+    (tmp_path / "output.json").write_text(json.dumps({"sample_0": answer}))
+    for given in (rows_of("output", answer), tmp_path / "output.json"):
+        assert local.evaluate(given, problems=[task]).statuses == {"passed": 1}
+
+
 def test_a_part_is_never_guessed_against_the_answers(local, tmp_path):
     tasks = [FIRST | {"id": f"sample_{number}"} for number in range(5)]
     for name, message in (("all.json", "an input or an output"), ("output.json", "the other part")):
@@ -273,7 +281,8 @@ def test_a_served_model_is_asked_for_both_sides_and_shown_only_the_other(tmp_pat
     with model_server(answer) as url:
         given = ("--problems", problems, "--model", "m", "--base-url", url, "--out", out)
         done = run("generate", *given, "--grade", "--json", *flags)
-    assert json.loads(done.stdout)["statuses"] == {"passed": 2}
+    report = json.loads(done.stdout)
+    assert (report["statuses"], report["warnings"]) == ({"passed": 2}, [])
     assert sorted(row["part"] for row in read_rows(out)) == ["input", "output"]
     end = "\n[/PYTHON]\n" + ("" if flags else "[ANSWER]\n")
     assert sorted(questions) == [f"f(??) == 'a'{end}", f"f(['a', 'b']) == ??{end}"]

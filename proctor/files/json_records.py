@@ -122,7 +122,7 @@ def _row_or_document(
                 row = {"task_id": task_id, "completions": cursor.value()}
                 yield Record(row, cursor.line, (key, task_id))
             is_document = True
-        elif TASK_ID.fullmatch(key) or (is_cruxeval_id(key) and _may_be_texts(cursor, members)):
+        elif TASK_ID.fullmatch(key):
             yield Record({"task_id": key, "completions": cursor.value()}, cursor.line, (key,))
             is_document = True
         elif is_instance_id(key) and not members:
@@ -136,8 +136,7 @@ def _row_or_document(
             line = cursor.line
             yield Record(cursor.value(), line, (key,))
             is_document = True
-        elif key.isdecimal() and not members and cursor.sees(_TEXT_OR_TEXTS):
-            # Programs under their problems' numbers, as APPS's scripts write them.
+        elif not members and _starts_texts_of_a_task(key, cursor):
             line, texts = cursor.line, cursor.value()
             texts = [texts] if isinstance(texts, str) else texts
             yield Record({"task_id": key, "completions": texts}, line, (key,))
@@ -167,9 +166,11 @@ def _row_or_document(
     yield from _transposed(row, mark[2], own_keys) or [Record(row, mark[2])]
 
 
-def _may_be_texts(cursor: Cursor, members: dict[str, Any]) -> bool:
-    """After a row's other fields, `sample_0` is a column."""
-    return not members and bool(cursor.sees(_ANY_LIST) or cursor.sees(_TEXT_OR_TEXTS))
+def _starts_texts_of_a_task(key: str, cursor: Cursor) -> bool:
+    """Under its number, as APPS's scripts write them; or under its id, as CRUXEval's do."""
+    if is_cruxeval_id(key):
+        return cursor.sees(_TEXT_OR_TEXTS) or cursor.sees(_ANY_LIST)
+    return key.isdecimal() and cursor.sees(_TEXT_OR_TEXTS)
 
 
 def _names_its_task(item: Any, own_keys: tuple[str, ...]) -> bool:

@@ -107,6 +107,10 @@ def prompt_row(task: Task, benchmark: str) -> dict[str, Any]:
 def answer_in(reply: Reply, task: Task, prompt: Prompt) -> Reply:
     """The part of a base model's reply that is graded, after the task's own prompt."""
     reply = reply.cut_at(prompt.stop_words)
+    if task.form is AnswerForm.EXPRESSION:  # It has written the whole assert.
+        return reply._replace(
+            text=extract(Sample(0, reply.text, {}), task, Extraction.BASE)[0].code
+        )
     # After another text, such as an instruction, it may have written the whole function.
     goes_on = prompt.text.endswith(_as_a_base_model_needs_it(task))
     if not (task.form is AnswerForm.CONTINUATION and _ends_inside_its_function(task) and goes_on):

@@ -282,9 +282,10 @@ def _reply_in(fields: dict[str, Any], field: str | None) -> str | None:
     """
     for name in (field, "completion"):
         try:
-            entries = read_row(Record(fields, 0), Named(name, "task_id")).entries
+            row = read_row(Record(fields, 0), Named(name, "task_id"))
         except (BadRow, BadShape, InputError):
             continue
+        entries = [row.unsplit] if row.unsplit and name == "completion" else row.entries
         if len(entries) == 1:
             return entries[0].text or ""
     return None

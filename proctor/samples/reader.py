@@ -131,6 +131,8 @@ class SampleReader:
             if task is None:
                 self.left_out[row.task] += len(row.entries)
                 continue
+            if row.unsplit and self.benchmark.tasks[task].form is AnswerForm.EXPRESSION:
+                row = row._replace(entries=[row.unsplit])
             evidence.add(row, task, self.benchmark.tasks[task])
             rows += 1
             by_position += row.naming is Naming.POSITION

@@ -71,6 +71,8 @@ class Row(NamedTuple):
     lm_eval_filter: str | None = None
     about: dict[str, Any] | None = None  # The fields that may describe its task.
     unfiltered: str | None = None  # Its first reply, as it was before lm-eval's filter.
+    # Where a text was read as a list of samples: that text, for a task whose answer may be a list.
+    unsplit: Entry | None = None
 
 
 def read_row(record: Record, named: Named) -> Row:
@@ -263,14 +265,16 @@ def _flat(record: Record, named: Named) -> Row | None:
             return Row(task, [], naming, failed_request=True)
         raise
     whole = simple(key) in ("solution", "solutions")
+    unsplit = None
     if isinstance(value, dict) and value.keys() & {"choices", "candidates"}:
         choices = choices_in(value)
         value = None if choices == [None] else choices
-    elif isinstance(value, str):
-        value = list_in_a_cell(value, key) or value
+    elif isinstance(value, str) and (texts := list_in_a_cell(value, key)):
+        unsplit = None if simple(key).endswith("s") else Entry(value, row, whole)
+        value = texts
     if isinstance(value, list) and not is_one_reply(value, key):
-        entries = _one_for_each(row, key, value)
-        return Row(task, [entry._replace(whole=whole) for entry in entries], naming, about=row)
+        entries = [entry._replace(whole=whole) for entry in _one_for_each(row, key, value)]
+        return Row(task, entries, naming, about=row, unsplit=unsplit)
     text, cut_off = reply_in(value, key)
     cut_off = cut_off or (layout.finish_key is not None and row[layout.finish_key] in CUT_OFF)
     return Row(task, [Entry(text, row, whole, cut_off)], naming, about=row)
