@@ -258,6 +258,7 @@ def test_a_part_is_never_guessed_against_the_answers(local, tmp_path):
         ({"input": "['a'"}, "its input does not parse"),
         ({"output": "x = 1"}, "its output should be"),
         ({"output": 5}, "needs text in output"),
+        ({"code": "def g(): pass"}, "define a function f"),
         ({"code": "def f(:"}, "its code does not parse"),
     ],
 )
