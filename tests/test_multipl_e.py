@@ -167,6 +167,19 @@ def test_a_type_of_the_prompt_is_there_once_whether_or_not_the_reply_repeats_it(
         assert extract(Sample(0, reply, {}), task, Extraction.AUTO)[0].code.count(union) == 1
 
 
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [
+        ("ruby", "def twice(n)\n  2 * n\nend\nn = Integer(input)\nputs twice(n)"),
+        ("lua", "local function twice(n)\n  return 2 * n\nend\nlocal n = input()\nprint(twice(n))"),
+        ("swift", "func twice(n: Int) -> Int {\n  2 * n\n}\nlet n = input()!\nprint(twice(n: n))"),
+    ],
+)
+def test_an_examples_variable_is_dropped_though_a_parameter_has_its_name(language, code):
+    first, _ = graded(language, f"```{language}\n{code}\n```")
+    assert ("2 * n" in first, "input" in first) == (True, False)
+
+
 def test_each_of_swifts_extensions_is_there_once():
     first, _ = graded("swift", f"```swift\n{LAYOUTS['swift'].reply}\n```")
     assert [first.count(one) for one in ("extension Int: Error", "extension Int {")] == [1, 1]

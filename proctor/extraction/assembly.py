@@ -219,7 +219,7 @@ def _needed(given: list[Declaration], task: Task) -> set[int]:
         is_a_result = one.is_variable and task.entry_point in one.words
         if one.name == task.entry_point or (one.name and not is_a_result):
             positions[one.name].append(n)
-    needed = set()
+    needed, variables = set(), {one.name for one in given if one.is_variable}
     wanted = positions.pop(task.entry_point, None) or [
         n
         for n, one in enumerate(given)
@@ -228,6 +228,7 @@ def _needed(given: list[Declaration], task: Task) -> set[int]:
     while wanted:
         n = wanted.pop()
         needed.add(n)
-        for word in given[n].words:
+        # An example's argument is often named as the parameter is.
+        for word in given[n].words - (given[n].parameters & variables):
             wanted += positions.pop(word, [])
     return needed

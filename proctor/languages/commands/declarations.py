@@ -23,6 +23,8 @@ _TYPE = re.compile(
 )
 _NAMELESS = re.compile(r"\b(?:operator|impl)\b")
 _EXTENSION = re.compile(r"(?:\w++ )?extension [\w\[]")
+_PARAMETERS = re.compile(r"[^(){}\n]{0,200}+(\([^()=\n]{0,500}+\))")
+_PARAMETER = re.compile(r"[(,] ?(?:\w++ (?=\w))?\$?(\w++)(?= ?[,):])")
 _ANNOTATION = re.compile(r"#!?\[[^\n]*\]|@\w++(?:\([^)]*+\))?|template ?<[^\n]*>")
 _BEFORE_PARAMETERS = re.compile(r"\b(\w++)\s*+(?:<[^()]{0,200}>\s*+)?\(")
 _SCRIPT_FUNCTION = re.compile(r"(?:async )?function\b[ *&]*+(\w++)|(\w++) ?\(\)\s*+[{(]")
@@ -52,6 +54,13 @@ class Declaration(NamedTuple):
     @property
     def open_braces(self) -> int:
         return self.code.count("{") - self.code.count("}")
+
+    @property
+    def parameters(self) -> set[str]:
+        """Of a function, where its first line has them all, with no default values."""
+        is_a_function = self.name and not (self.is_variable or self.is_type)
+        found = _PARAMETERS.match(self.code) if is_a_function else None
+        return set(_PARAMETER.findall(found[1])) if found else set()
 
     @property
     def is_an_extension(self) -> bool:
