@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -15,6 +16,7 @@ from proctor.generation.forms import form_of
 from proctor.generation.infilling import MARKERS, markers_to_use
 from proctor.generation.journal import Journal, OnProgress, Row, Tally, first_settings
 from proctor.generation.prompts import NAMING_FIELDS, Prompt, Wording, answer_in
+from proctor.generation.replies import Reply
 from proctor.generation.request import NEUTRAL_GROUPS, SKIP_SPECIAL_TOKENS, Parameters, Request
 from proctor.generation.targets import Target
 from proctor.model import Task
@@ -24,6 +26,8 @@ with from_extra("generate"):
     from proctor.generation.server import DefaultsRefused, Job, ModelServer, RequestFailed
 
 OnEnd = Callable[[Target, Tally], None]
+
+_ABOUT_ROLES = re.compile(r"system (?:role|message)|'system'.*support|roles must", re.IGNORECASE)
 
 
 def write_samples(
@@ -41,6 +45,11 @@ def write_samples(
     count_tokens = partial(server.count_tokens, request.model)
     servers_markers = cache(partial(markers_to_use, count_tokens, notify))
     refused: set[str] = set()
+    tasks = (task for target in targets for task in target.benchmark.tasks)
+    if request.fim and not any(
+        map(Wording(template=request.template).leaves_out_the_suffix, tasks)
+    ):
+        notify("Warning: --fim has no effect. No task has a gap, or the template marks it itself.")
     unfinished = {target.out: target for target in targets}
 
     def end(file: _File) -> None:
@@ -67,7 +76,7 @@ def write_samples(
                 write([stack.enter_context(file) for file in opening])
             except DefaultsRefused as error:
                 refused.update(error.names)
-                notify(f"{error}, so the model samples at its own.")
+                notify(f"{error}, so it is left to the server.")
 
 
 class _Wanted(NamedTuple):
@@ -94,7 +103,7 @@ class _File:
         self._earlier = first_settings(target.out)
         tasks = target.benchmark.tasks
         self._sampling = request.sampling(max(form_of(task).max_tokens for task in tasks))
-        wording = Wording(request.chat, request.system, request.template, request.stop)
+        wording = Wording(request.chat, self._system(refused), request.template, request.stop)
         if not request.chat and any(map(wording.leaves_out_the_suffix, tasks)):
             wording = replace(wording, fim=request.fim or self._markers())
         self._wording = wording
@@ -113,6 +122,12 @@ class _File:
         if self._earlier is not None:
             names &= self._earlier.keys()
         return Parameters(given, {name: one for name, one in defaults.items() if name in names})
+
+    def _system(self, refused: set[str]) -> str | None:
+        """The benchmark's own message is a default too. Some chat templates have no such role."""
+        began_without = self._earlier is not None and "system" not in self._earlier
+        is_left_out = began_without or "system" in refused
+        return "" if self._request.system is None and is_left_out else self._request.system
 
     def _markers(self) -> str | None:
         if self._earlier is None:
@@ -174,8 +189,7 @@ class _File:
     async def _sample(self, server: ModelServer, wanted: _Wanted) -> Row:
         prompt, seed = wanted.prompt, self._sampling.seed_for(*_key(wanted.naming))
         if self._wording.chat:
-            system = self._wording.system_for(wanted.task)
-            reply = raw = await server.chat(prompt.text, self._parameters, system=system, seed=seed)
+            reply = raw = await self._chat(server, wanted, seed)
         else:
             raw = await server.complete(
                 prompt.text,
@@ -192,6 +206,16 @@ class _File:
             row["usage"] = raw.usage
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         return _fitted(row | {"raw_reply": raw.text, "generated_at": now}, self._journal)
+
+    async def _chat(self, server: ModelServer, wanted: _Wanted, seed: int | None) -> Reply:
+        system = self._wording.system_for(wanted.task)
+        try:
+            return await server.chat(wanted.prompt.text, self._parameters, system=system, seed=seed)
+        except RequestFailed as error:
+            may_go_without = system and self._request.system is None and not self.tally.written
+            if may_go_without and _ABOUT_ROLES.search(str(error)):
+                raise DefaultsRefused(["system"]) from None
+            raise
 
 
 def _fitted(row: Row, journal: Journal) -> Row:

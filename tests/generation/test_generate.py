@@ -250,7 +250,10 @@ def reasoning_model(asked):
 
 
 def test_a_model_that_refuses_the_default_temperature_samples_at_its_own(generate, out):
-    assert "samples at its own" in generate(reasoning_model, "--chat", "--limit", 1).stderr
+    assert (
+        "temperature, so it is left to the server"
+        in generate(reasoning_model, "--chat", "--limit", 1).stderr
+    )
     report = json.loads(generate(reasoning_model, "--chat", "--grade", "--json").stdout)
     assert report["samples"]["passed"] == 3
     assert not report["provenance"]["generation"].keys() & {"temperature", "top_p"}

@@ -89,6 +89,17 @@ def test_a_template_and_a_system_message_are_sent_and_recorded(ask, out, encodin
         ask([ADD], "--chat", template=saved)
 
 
+def test_a_model_with_no_system_role_is_asked_without_the_benchmarks_message(ask, out):
+    def as_gemma(asked):
+        has_system = asked.body["messages"][0]["role"] == "system"
+        return refusal(400, "System role not supported") if has_system else chat_reply("pass")
+
+    tasks = [DOUBLING, DOUBLING | {"question_id": "b"}]
+    ask(tasks, "--chat", "--limit", 1, answer=as_gemma)
+    assert len(ask(tasks, "--chat", answer=as_gemma)) == 1
+    assert (len(read_rows(out)), "system" in recorded(out)) == (2, False)
+
+
 def test_a_template_can_give_a_contests_parts_and_leave_out_the_system_message(ask):
     template = b"Q: {{ question }}{% if starter_code %} S: {{ starter_code }}{% endif %}"
     tasks = [DOUBLING, METHOD | {"question_id": "b"}]
