@@ -121,7 +121,7 @@ $(TORCH)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(TORCH)
 	$(TORCH)/bin/pip install --quiet torch==2.13.0
 	$(TORCH)/bin/pip install --quiet --editable '.[generate,transformers]' 'transformers[serving]' \
-		lm-eval hypothesis pytest pytest-timeout
+		lm-eval gguf hypothesis pytest pytest-timeout
 	touch $@
 
 # Each of proctor's own dependencies at its lower bound.
