@@ -158,12 +158,12 @@ def results(
     """One row for each sample, as JSON Lines or CSV, in the order of the input."""
     report = workspace.report(run_id)
     rows = workspace.results(report.id, status=status, task_id=task_id, cause=cause)
-    lines = _in_blocks(exports.row_lines(rows, as_csv=file_format == "csv"))
+    lines = exports.row_lines(rows, as_csv=file_format == "csv")
     is_filtered = (status, task_id, cause) != (None, None, None)
     headers = {} if is_filtered else {ROWS_HEADER: str(report.samples.total)}
     if file_format == "csv":
         return csv_file(lines, f"{report.id}-results", headers)
-    return Download(lines, headers=headers, media_type="application/x-ndjson")
+    return Download(_in_blocks(lines), headers=headers, media_type="application/x-ndjson")
 
 
 @router.get("/{run_id}/swe-bench", responses=problems(404, 409))
@@ -191,7 +191,7 @@ def _in_blocks(lines: Iterator[str]) -> Iterator[str]:
 
 def csv_file(lines: Iterator[str], name: str, headers: dict[str, str] | None = None) -> Download:
     as_file = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
-    return Download(lines, headers=as_file | (headers or {}), media_type="text/csv")
+    return Download(_in_blocks(lines), headers=as_file | (headers or {}), media_type="text/csv")
 
 
 @router.patch("/{run_id}", response_model=Report, responses=problems(404, 409, 413))

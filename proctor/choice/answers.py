@@ -50,7 +50,8 @@ def stored_questions(
             "label": [one.label for one in questions],
             "slices": [one.slices for one in questions],
             "text": [one.text for one in predictions],
-        }
+        },
+        check_circular=False,
     )
 
 
@@ -67,7 +68,7 @@ def _answers(db: Database, run: Run, stored: dict[str, Any], metric: str) -> lis
         chosen = stored["choice"] if metric == "acc" else [None] * len(rows)
         return list(map(Answer, rows, are_right, chosen))
     asked = json.loads(questions)
-    chosen, texts = asked["chosen"][metric], map(QuestionText._make, asked["text"])
+    chosen, texts = asked["chosen"][metric], (QuestionText(*one or ()) for one in asked["text"])
     return list(map(Answer, rows, are_right, chosen, asked["label"], asked["slices"], texts))
 
 

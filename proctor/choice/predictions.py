@@ -62,7 +62,7 @@ class Prediction(NamedTuple):
     loglikelihoods: list[float] | None = None
     token_counts: list[float] | None = None
     logged_label: int | None = None
-    text: QuestionText = QuestionText()
+    text: QuestionText | None = None
 
 
 def looks_like_prediction(value: Any) -> bool:
@@ -140,8 +140,9 @@ def read_predictions(
                     if row in found:
                         raise BadRow(f"row {row} is there twice. Give each row once.")
                     endings = len(key.questions[row].chars)
-                    prediction = _prediction(row, value, layout, endings)
-                    found[row] = prediction._replace(text=text_in(value, endings))
+                    found[row] = _prediction(row, value, layout, endings)
+                    if text := text_in(value, endings):
+                        found[row] = found[row]._replace(text=text)
                 except BadRow as error:
                     faults.add(f"{source.place(record)}: {error}")
                 except BadShape as error:

@@ -12,14 +12,14 @@ class QuestionText(NamedTuple):
     endings: list[str] | None = None
 
 
-def text_in(row: dict[str, Any], count: int) -> QuestionText:
+def text_in(row: dict[str, Any], count: int) -> QuestionText | None:
     """Of a question that has `count` endings.
 
     The question's own fields come before what the model was sent, which may have worked examples
     in front, and only a letter for each ending.
     """
     if _KEYS_WITH_TEXT.isdisjoint(row):
-        return QuestionText()
+        return None
     doc = row["doc"] if isinstance(row.get("doc"), dict) else row
     sent = _requests_in(row)
     contexts = [*map(doc.get, _CONTEXT_KEYS), *(context for context, _ in sent[:1])]

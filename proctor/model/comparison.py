@@ -254,6 +254,11 @@ def step_number(step: str) -> float | None:
     return number if math.isfinite(number) else None
 
 
+def bare_step(step: str) -> str:
+    """`500` for `checkpoint-500`."""
+    return step if step_number(step) is None else _BEFORE_A_STEP.sub("", step.strip())
+
+
 def is_step(label: str, step: str) -> bool:
     """Whether both name one step, as `4k` and `4000` do."""
     if (number := step_number(step)) is None:

@@ -117,8 +117,8 @@ def test_a_series_leads_to_a_comparison_by_shares_and_on_to_each_lost_task(page,
     expect(page.locator(".point title")).to_have_text(
         ["500: 83.3%, baseline", "1,000: 3.3%, regressed"]
     )
-    follow(page, "-80.0 from step checkpoint-500")
-    expect(page.locator(".slots .step")).to_contain_text(["checkpoint-500", "1,000"])
+    follow(page, "-80.0 from step 500")
+    expect(page.locator(".slots .step")).to_contain_text(["step 500", "step 1,000"])
     expect(page.locator("#causes td.number")).to_have_text(
         ["0.0% (0)", "50.0% (30)", "+50.0", "16.7% (5)", "46.7% (28)", "+30.0"]
     )
@@ -130,7 +130,7 @@ def test_a_series_leads_to_a_comparison_by_shares_and_on_to_each_lost_task(page,
     expect(page.locator(".place").first).to_contain_text("Lost task 15 of 25")
     follow(page, "Next task")
     expect(page.locator("h1")).to_have_text("Own/17 in both runs")
-    expect(page.locator("#samples h2")).to_contain_text(["step checkpoint-500", "step 1,000"])
+    expect(page.locator("#samples h2")).to_contain_text(["step 500", "step 1,000"])
     follow(page, "Comparison")
     expect(page.locator("tr:target a")).to_have_text("Own/17")
     expect(page.locator("tr:target")).to_be_in_viewport()

@@ -10,6 +10,7 @@ from fastapi import Request, Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from proctor.history.gates import gate_of, main_metric
+from proctor.model.comparison import bare_step
 from proctor.model.decision import HIDDEN_LABELS
 from proctor_api.pages.highlighting import listing
 from proctor_api.pages.paging import Here, link
@@ -49,6 +50,7 @@ _templates.filters.update(
     points=lambda value: f"{100 * value:+.1f}",
     p_value=lambda value: f"{value:.2g}",
     duration=_duration,
+    bare_step=bare_step,
     count=lambda value: f"{value:,}",
     by_backticks=re.compile(r"`(proctor [^`]++|--[^`]++)`").split,
 )
