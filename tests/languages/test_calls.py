@@ -98,6 +98,8 @@ def test_a_users_own_tasks_run_with_assertions_on(language):
 # Each needs a newer runtime than Debian 12's.
 RECENT = {
     "go": 'package main\nimport "slices"\nfunc two() int { return slices.Max([]int{1, min(2, 3)}) }',
+    "javascript": "const two = () => [3, 2].toSorted()[0]",
+    "typescript": "const two = (): number => [3, 2].toSorted()[0]",
     "ruby": "def two() = Data.define(:n).new(2).n",
     "php": "<?php function two() { return array_find([1, 2], fn($n) => $n > 1); } ?>",
 }
