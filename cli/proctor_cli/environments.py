@@ -65,7 +65,7 @@ def add(
     name: Name,
     requirements: Annotated[
         Path | None,
-        Argument(metavar="REQUIREMENTS", help="Not needed for contest and bigcodebench."),
+        Argument(metavar="REQUIREMENTS", help="Not needed for contest, python3.13, bigcodebench."),
     ] = None,
     preload: Annotated[
         list[str] | None,

@@ -150,6 +150,15 @@ def _own_code_in(folder: Path) -> str:
 def _build_image(recipe: Recipe, image: str, options: dict[str, Any]) -> None:
     from proctor.sandbox.docker import engine, images
 
+    api = engine.connect()
+    with engine.engine_errors("describe itself"):
+        processor = api.version()["Arch"]
+    # A base of the user's own may be for another processor, which the engine emulates.
+    if recipe.needs_x86 and processor != "amd64" and not options.get("base"):
+        raise Unavailable(
+            f"This environment's pinned packages have no wheels for {processor}. "
+            "Add it on an x86-64 host."
+        )
     files = {name: _IMAGE_FILES / name for name in ("Dockerfile", "install_python.py")}
     arguments = _index() | {
         "PYTHON_VERSION": recipe.python,
@@ -158,7 +167,7 @@ def _build_image(recipe: Recipe, image: str, options: dict[str, Any]) -> None:
         "ALWAYS": " ".join(_ALWAYS),
     }
     files["requirements.txt"] = recipe.requirements
-    images.build_from(engine.connect(), files, image, arguments=arguments, **options)
+    images.build_from(api, files, image, arguments=arguments, **options)
 
 
 def _proved(record: Record, choices: Sequence[SandboxChoice], settings: Settings) -> Record:

@@ -14,6 +14,7 @@ class Recipe(NamedTuple):
     python: str = ""
     system_packages: tuple[str, ...] = ()
     nltk_data: tuple[str, ...] = ()  # It goes into the folder of `python`, which must be set.
+    needs_x86: bool = False  # Its pinned packages have wheels for no other processor.
     # How it differs from the environment that a benchmark's published scores come from.
     differences: tuple[str, ...] = ()
     # Raise it when what the recipe built before would give wrong verdicts.
@@ -26,6 +27,7 @@ class Recipe(NamedTuple):
 
 RECIPES = {
     "contest": Recipe(_REQUIREMENTS / "contest.txt", preload=("numpy", "sortedcontainers")),
+    "python3.13": Recipe(_REQUIREMENTS / "python3.13.txt", python="3.13"),
     "bigcodebench": Recipe(
         _REQUIREMENTS / "bigcodebench.txt",
         preload=("numpy", "pandas", "matplotlib.pyplot", "scipy.stats", "sklearn", "seaborn"),
@@ -41,6 +43,7 @@ RECIPES = {
             *("tokenizers/punkt", "taggers/averaged_perceptron_tagger"),
             "sentiment/vader_lexicon.zip",
         ),
+        needs_x86=True,
         differences=(
             "scikit-image is 0.19.3, not 0.18.0, which has no wheel for Python 3.10",
             "python-Levenshtein-wheels is left out, and Levenshtein stands in for it",

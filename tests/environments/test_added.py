@@ -12,7 +12,9 @@ import pytest
 import proctor
 from devtools.reference import write_rows
 from devtools.stack import wait_until
-from proctor.environments import added
+from proctor.environments import added, building
+from proctor.environments.recipes import RECIPES
+from proctor.errors import Unavailable
 from proctor.model import Status
 from proctor.settings import Settings
 from tests.sandbox.conftest import Box
@@ -21,6 +23,7 @@ from tests.support import ADD, RIGHT, samples
 pytestmark = pytest.mark.thorough
 
 TASK = {"task_id": "t", "test": "def test_it():\n    assert version() == 1"}
+ON_ARM = {"ApiVersion": "1.41", "Arch": "arm64"}
 USES_IT = "import tiny\ndef version(): return tiny.VERSION"
 
 
@@ -132,6 +135,27 @@ def test_only_docker_may_allow_processes(stack, tmp_path):
     words = ("environments", "add", "mine", requirements(tmp_path, 1), "--allow-processes")
     assert "needs Docker" in stack.proctor(*words, "--sandbox", "native").stderr
     assert added.names(Settings.load(home=stack.folder / "home")) == []
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1800)
+def test_python_3_13_is_one_command_away(docker, stack, tmp_path):
+    task = {"task_id": "t", "test": "assert pairs == [(1, 2), (3,)]"}
+    code = "import itertools\npairs = list(itertools.batched([1, 2, 3], 2))"
+    problems = write_rows(tmp_path / "tasks.jsonl", [task])
+    file = write_rows(tmp_path / "samples.jsonl", samples(code, task_id="t"))
+    stack.proctor("environments", "add", "python3.13", check=True)
+    done = stack.proctor("eval", file, "--problems", problems, "--environment=python3.13", "--json")
+    stack.proctor("environments", "remove", "python3.13", check=True)
+    assert json.loads(done.stdout)["samples"]["passed"] == 1
+
+
+def test_bigcodebench_is_refused_on_arm64_before_any_build(docker, monkeypatch):
+    monkeypatch.setattr("docker.APIClient.version", lambda *_, **__: ON_ARM)
+    monkeypatch.delattr("proctor.sandbox.docker.images.build_from")
+    with pytest.raises(Unavailable, match="no wheels for arm64"):
+        building.add("bigcodebench", RECIPES["bigcodebench"], Settings.load(), print)
+    assert added.names(Settings.load()) == []
 
 
 @pytest.fixture(scope="module")
