@@ -47,7 +47,7 @@ def test_the_public_api_is_pinned():
         "add_webhook": "url",
         "remove_webhook": "webhook_id",
         "results": "run_id status task_id cause",
-        "table": "runs by series labels benchmarks metrics",
+        "table": "runs by series labels benchmarks metrics rows",
         "add_labels": "run_id labels",
         "cancel": "run_id",
         "retry": "run_id",

@@ -142,7 +142,10 @@ def _print_comparison(comparison: "Comparison") -> None:
 
 
 def _with_its_step(run: "Report") -> str:
-    about = [f"step {run.labels['step']}"] if run.labels.get("step") else []
+    from proctor.model.comparison import is_step
+
+    step = run.labels.get("step", "")
+    about = [f"step {step}"] if step and not is_step(run.title, step) else []
     if run.files and not run.name:  # Two files may have one name.
         about.append(f"run {run.id}")
     return one_line(f"{run.title} ({', '.join(about)})" if about else run.title)
