@@ -17,11 +17,13 @@ import standardwebhooks
 
 from proctor.errors import InputError, Unavailable, shown
 from proctor.history.finding import newest
+from proctor.history.gates import decision_on
 from proctor.history.pairs import compare
 from proctor.history.series import series_named
 from proctor.model import State
-from proctor.model.comparison import in_order
+from proctor.model.comparison import Comparison, in_order
 from proctor.model.report import scores_of
+from proctor.model.run import SETUP_LABEL
 from proctor.runs.reporting import report_of
 from proctor.scoring.paired import is_regression
 from proctor.settings import Settings
@@ -56,8 +58,9 @@ def _announce(db: Database, run: Run, *, with_own_event: bool = True) -> None:
                 events.append(_own_event(db, run))
         with _skipped_if_it_fails(run):
             for due in _due_for_comparing(db, run):
-                with _skipped_if_it_fails(due):
-                    events += _regression(db, due)
+                if SETUP_LABEL not in due.plan.options.labels:  # Or its gate will decide.
+                    with _skipped_if_it_fails(due):
+                        events += _regression(db, due)
     webhooks.announce(db, run.id, [(hook, event) for hook in hooks for event in events])
 
 
@@ -116,21 +119,41 @@ def _due_for_comparing(db: Database, ended: Run) -> Iterator[Run]:
 def _regression(db: Database, run: Run) -> Iterator[str]:
     report = report_of(db, run)
     metric = next(iter(scores_of(report)), None)
+    if metric is None:
+        return
     found = series_named(db, run.team_id, report.series or "")
-    if metric is None or (baseline := found.baseline_for(report, None, metric)[0]) is None:
+    if (baseline := found.baseline_for(report, None, metric)[0]) is None:
         return
     comparison = compare(db, stored_runs.find(db, run.team_id, baseline.id), run)
     change = comparison.metrics[metric]
     # Each of the team's series may get a run tonight, and together they may cry wolf 1 night in 20.
-    if is_regression(
-        change.difference, change.p_value * len(stored_runs.series_sizes(db, run.team_id))
-    ):
-        text = (
-            f"Series {found.name} regressed: {metric} fell from {change.base:.1%} to "
-            f"{change.new:.1%} (p = {change.p_value:.2g}) in run {report.id}."
-        )
-        text = " ".join([text, *comparison.why_it_fell()])
-        yield _event("series.regressed", text, comparison.model_dump())
+    p_value = change.p_value * len(stored_runs.series_sizes(db, run.team_id))
+    if is_regression(change.difference, p_value):
+        yield _regression_event(comparison, metric, p_value)
+
+
+def announce_gate(db: Database, run: Run) -> None:
+    """For a run that `proctor nightly` has just labelled as regressed."""
+    if run.embedded or not (hooks := webhooks.of_team(db, run.team_id)):
+        return
+    with _skipped_if_it_fails(run):
+        if decision := decision_on(report_of(db, run)):
+            baseline = stored_runs.find(db, run.team_id, decision.gate_baseline)
+            comparison = compare(db, baseline, run)
+            events = [_regression_event(comparison, decision.gate_metric, decision.gate_p)]
+        else:  # Its labels do not say against what.
+            events = list(_regression(db, run))
+        webhooks.queue(db, [(hook, event) for hook in hooks for event in events])
+
+
+def _regression_event(comparison: Comparison, metric: str, p_value: float) -> str:
+    change, run = comparison.metrics[metric], comparison.new
+    text = (
+        f"Series {run.series} regressed: {metric} fell from {change.base:.1%} to "
+        f"{change.new:.1%} (p = {p_value:.2g}) in run {run.id}."
+    )
+    text = " ".join([text, *comparison.why_it_fell()])
+    return _event("series.regressed", text, comparison.model_dump())
 
 
 def add(db: Database, settings: Settings, team: int, url: str) -> Webhook:

@@ -6,7 +6,6 @@ that takes minutes, and Celery has only one window of messages for all of a work
 
 import threading
 
-from proctor.grading.cancelling import Cancellation
 from proctor.model.images import REPOSITORIES
 from proctor.scheduling.upkeep import attempt
 from proctor.scheduling.worker import Worker
@@ -21,7 +20,6 @@ _LOOK_AGAIN_SECONDS = 1.0
 class LongSlots:
     def __init__(self, db: Database, settings: Settings, worker: Worker) -> None:
         self._db, self._settings, self._worker = db, settings, worker
-        self._in_hand: dict[Cancellation, Lease] = {}
         self._looking, self._draining = threading.Lock(), threading.Event()
         self._threads = [
             threading.Thread(target=self._serve, daemon=True) for _ in range(settings.workers)
@@ -39,12 +37,6 @@ class LongSlots:
         for thread in filter(threading.Thread.is_alive, self._threads):
             thread.join(timeout=10)
 
-    def stop_unwanted(self) -> None:
-        """Ends the samples of a run that has been cancelled, or that another worker now has."""
-        for cancellation, lease in self._in_hand.copy().items():
-            if not chunks.is_held(self._db, lease):
-                cancellation.cancel()
-
     def _serve(self) -> None:
         while not self._draining.is_set():
             if not attempt(self._serve_one):
@@ -52,11 +44,7 @@ class LongSlots:
 
     def _serve_one(self) -> None:
         if lease := self._next_lease():
-            self._in_hand[cancellation := Cancellation()] = lease
-            try:
-                self._worker.work_on(lease, cancellation)
-            finally:
-                del self._in_hand[cancellation]
+            self._worker.work_on(lease)
 
     def _next_lease(self) -> Lease | None:
         """Only one idle slot asks the store, and the rest wait behind it."""

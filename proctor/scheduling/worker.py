@@ -63,7 +63,7 @@ class Worker:
         self._backend = pool.backends[environments[0]]
         sandbox = self._backend.name
         self.info = workers.WorkerInfo(name, settings.workers, list(environments), sandbox)
-        self._leases: dict[int, Lease] = {}
+        self._in_hand: dict[Cancellation, tuple[Lease, float]] = {}  # And since when.
         self._tasks = TaskCache(db, _MOST_TASK_CHARS)
         self.packs = PackCache(db, _MOST_PACK_BYTES)
         # False from a failure to use the store until the next heartbeat gets through.
@@ -79,8 +79,8 @@ class Worker:
             if not self._stopping.is_set():
                 self._dispatcher.top_up_after_a_chunk()
 
-    def work_on(self, lease: Lease, cancellation: Cancellation | None = None) -> None:
-        self._leases[id(lease)] = lease
+    def work_on(self, lease: Lease) -> None:
+        self._in_hand[cancellation := Cancellation()] = (lease, time.monotonic())
         try:
             graded = self._grade(lease, cancellation)
             if lease.environment == REPOSITORIES:
@@ -93,7 +93,7 @@ class Worker:
                 graded = graded._replace(fault=None)
             over = chunks.finish(self._db, lease, graded, self._settings.patience_seconds)
         finally:
-            del self._leases[id(lease)]
+            del self._in_hand[cancellation]
         context = {"run": lease.public_id, "chunk": lease.chunk}
         if over is None:
             log.info("verdicts dropped: the lease had ended", extra=context)
@@ -112,7 +112,7 @@ class Worker:
             return _CHUNK_SECONDS
         return min(max(slots / _TURNS_A_SECOND, _CHUNK_SECONDS), _MOST_CHUNK_SECONDS)
 
-    def _grade(self, lease: Lease, cancellation: Cancellation | None) -> Graded:
+    def _grade(self, lease: Lease, cancellation: Cancellation) -> Graded:
         if lease.epoch > _MOST_CLAIMS:
             fault = f"Workers took some of its samples {_MOST_CLAIMS} times, and never came back."
             return Graded([], [], 0.0, fault, hopeless=True)
@@ -180,8 +180,16 @@ class Worker:
         )
 
     def renew_leases(self) -> None:
-        if leases := list(self._leases.values()):
+        if leases := [lease for lease, _ in self._in_hand.copy().values()]:
             chunks.renew(self._db, leases, self._settings.lease_seconds)
+
+    def stop_unwanted(self) -> None:
+        """Ends the samples of a run that has been cancelled, or that another worker now has."""
+        for cancellation, (lease, since) in self._in_hand.copy().items():
+            # Nearly all end within their turn, and are not worth asking about.
+            is_overdue = time.monotonic() - since > self._turn_seconds(lease) + _CHUNK_SECONDS
+            if is_overdue and not chunks.is_held(self._db, lease):
+                cancellation.cancel()
 
     def offer(self, name: str, build: workers.Build | None = None) -> None:
         """Take an environment's work, which the pool serves by now. An added one has a `build`."""

@@ -80,8 +80,8 @@ class Service:
             if REPOSITORIES in pool.backends:
                 self._long_slots = LongSlots(db, settings, self.worker)
         self._upkeep = Upkeep(db, settings, self.dispatcher, self.worker, tends_store=tends_store)
-        if self._long_slots:
-            self._upkeep.add_duty(self._long_slots.stop_unwanted, 1.0)
+        if self.worker:
+            self._upkeep.add_duty(self.worker.stop_unwanted, 1.0)
         if self._call_slots:
             self._upkeep.add_duty(self._follow_environments, 1.0)
             self._upkeep.add_duty(self._call_slots.beat, 1.0)

@@ -21,6 +21,7 @@ from proctor.model.comparison import Change, Comparison, Series
 from proctor.model.images import refuse_unless_allowed
 from proctor.model.options import RunOptions, listed
 from proctor.model.report import Report
+from proctor.model.run import GATE_LABEL
 from proctor.model.score_table import ScoreTable
 from proctor.runs import reporting
 from proctor.runs.browsing import RunBrowser, result_rows, task_rows
@@ -195,8 +196,12 @@ class Workspace:
         return RunBrowser(self.db, self._find(run_id))
 
     def add_labels(self, run_id: str, labels: Mapping[str, str]) -> Report:
+        from proctor.history.webhooks import announce_gate  # It loads httpx.
+
         run = self._find(run_id)
         lifecycle.add_labels(self.db, run.id, labels)
+        if labels.get(GATE_LABEL) == "regressed" != run.plan.options.labels.get(GATE_LABEL):
+            announce_gate(self.db, self._find(run.public_id))
         return self.report(run.public_id)
 
     def cancel(self, run_id: str) -> Report:

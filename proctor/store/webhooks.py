@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from proctor.errors import NotFound
-from proctor.store.database import Database
+from proctor.store.database import NOW, Database
 from proctor.store.stored_runs import HIDDEN, Run
 from proctor.store.tables import deliveries, runs, webhooks
 
@@ -53,13 +53,23 @@ def unannounced(db: Database, only: int | None = None) -> list[Run]:
 def announce(db: Database, run: int, messages: Sequence[tuple[Webhook, str]]) -> None:
     """Queues the messages, unless another process has done so."""
     mark = runs.update().where(runs.c.id == run, runs.c.to_announce).values(to_announce=False)
+    with db.schedule() as connection:
+        if connection.execute(mark).rowcount:
+            _queue(connection, messages)
+
+
+def queue(db: Database, messages: Sequence[tuple[Webhook, str]]) -> None:
+    with db.write() as connection:
+        _queue(connection, messages)
+
+
+def _queue(connection: sa.Connection, messages: Sequence[tuple[Webhook, str]]) -> None:
     rows = [
         {"id": f"msg_{secrets.token_hex(12)}", "webhook_id": webhook.id, "body": body}
         for webhook, body in messages
     ]
-    with db.schedule() as connection:
-        if connection.execute(mark).rowcount and rows:
-            connection.execute(deliveries.insert().values(attempts=0, due_at=db.now), rows)
+    if rows:
+        connection.execute(deliveries.insert().values(attempts=0, due_at=NOW), rows)
 
 
 def take_due(db: Database, hold_seconds: float, limit: int) -> list[Delivery]:

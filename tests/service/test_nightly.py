@@ -239,6 +239,21 @@ def test_a_webhook_tells_of_a_regression_on_a_subset_among_runs_of_other_tasks(s
         wait_until(lambda: any(b"fell from 100.0% to 12.5%" in body for _, _, body in requests))
 
 
+def test_a_webhook_follows_the_gate(stack, tmp_path, night, receiver):
+    address, requests = receiver
+    stack.settings["webhook_hosts"] = address
+    stack.serve()
+    stack.proctor("webhooks", "add", f"http://{address}/hook", check=True)
+    write_rows(tmp_path / "step-1.jsonl", model(30))
+    write_rows(tmp_path / "step-2.jsonl", model(16))  # Beyond noise, and let through.
+    write_rows(tmp_path / "step-3.jsonl", model(14))  # Within noise of the step before.
+    assert night('baseline = "best"\nmin_drop = 0.5') == (1, "no baseline", "steady", "regressed")
+    wait_until(lambda: len(requests) >= 5)  # The receiver turns the first away.
+    events = {headers["webhook-id"]: json.loads(body) for _, headers, body in requests}
+    [told] = [one["text"] for one in events.values() if one["type"] == "series.regressed"]
+    assert "fell from 100.0% to 46.7%" in told
+
+
 def test_a_rerun_keeps_the_nights_regression_and_the_next_night_starts_afresh(tmp_path, night):
     write_rows(tmp_path / "step-1.jsonl", model(25))
     write_rows(tmp_path / "step-2.jsonl", model(10))

@@ -258,3 +258,14 @@ def test_a_worker_without_the_store_leaves_the_work_to_the_others(stack, redis_i
         wait_until(lambda: "takes no work" in cut_off.log.read_text())
         stack.worker("--languages", "python")
         assert client.wait(run.id, timeout=60).samples.passed == 200
+
+
+def test_cancelling_a_run_frees_the_slot_that_its_sample_holds(stack):
+    stack.settings["workers"] = 1
+    stack.serve()
+    with proctor.Client(stack.url) as client:
+        held = client.submit(samples(f"    {SLEEPS}\n"), problems=[ADD], timeout=300)
+        wait_until(lambda: client.report(held.id).state == "running")
+        client.cancel(held.id)
+        after = client.submit(samples(RIGHT), problems=[ADD])
+        assert client.wait(after.id, timeout=200).samples.passed == 1
