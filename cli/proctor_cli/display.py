@@ -8,12 +8,12 @@ from rich.text import Text
 from proctor.history.gates import gate_of
 from proctor.model import State, Status
 from proctor.model.exports import CAPTION
-from proctor.model.report import Report
+from proctor.model.report import Metric, Report
 from proctor.model.score_table import ScoreTable
 from proctor_cli.terminal import one_line, print_table, printable
 
 _BAR_CELLS = 24
-_CAUSES_SHOWN = 5
+_CAUSES_SHOWN, _MOST_PARTS_ON_A_LINE = 5, 20
 _COLOURS = {Status.PASSED: "green", Status.WRONG_ANSWER: "red", Status.UNGRADED: "magenta"}
 
 
@@ -75,6 +75,24 @@ def about_the_replies(report: Report) -> str:
     return " ".join(sentences)
 
 
+def about_the_parts(report: Report) -> str:
+    """On one line, what a single cell of a table hides."""
+    metric = next(iter(report.metrics))
+    values = {name: one.metrics[metric].value for name, one in report.slices.items()}
+    said = [f"{name} {value:.2%}" for name, value in values.items() if value is not None]
+    said = said if 1 < len(said) <= _MOST_PARTS_ON_A_LINE else []
+    if report.gap and (points := _in_points(report.gap.metrics[metric])):
+        said.append("{} less {} is {}".format(*report.gap.parts, points))
+    return "; ".join(said)
+
+
+def _in_points(gap: Metric) -> str:
+    if gap.value is None or gap.ci95 is None:
+        return ""
+    points = (100 * one for one in (gap.value, *gap.ci95))
+    return "{:+.2f} points, 95% interval {:+.1f} to {:+.1f}".format(*points)
+
+
 def _metrics(report: Report) -> Table:
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold")
@@ -129,11 +147,8 @@ def _gap(report: Report) -> Table:
             Text("gap", "bold"), "{} less {}, on {:,} tasks".format(*gap.parts, gap.tasks)
         )
         for name, metric in gap.metrics.items():
-            if metric.value is not None and metric.ci95:
-                points = (100 * one for one in (metric.value, *metric.ci95))
-                table.add_row(
-                    name, "{:+.2f} points, 95% interval {:+.1f} to {:+.1f}".format(*points)
-                )
+            if points := _in_points(metric):
+                table.add_row(name, points)
     return table
 
 

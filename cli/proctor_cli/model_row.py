@@ -14,7 +14,7 @@ from proctor.model.report import Report, scores_of
 from proctor.model.run import DIGEST_LABEL, MODEL_LABEL
 from proctor.nightly.files import digest
 from proctor.version import __version__
-from proctor_cli.display import about_the_replies, print_score_table
+from proctor_cli.display import about_the_parts, about_the_replies, print_score_table
 from proctor_cli.terminal import COULD_NOT_GRADE, say
 
 if TYPE_CHECKING:
@@ -48,6 +48,8 @@ class ModelRow:
             return None
         scores = ", ".join(f"{name} {value:.2%}" for name, value in scores_of(report).items())
         say(f"{target.name}: {scores}, in run {report.id}. {about_the_replies(report)}")
+        if parts := about_the_parts(report):
+            say(f"{target.name}: {parts}")
         for warning in report.warnings:
             say(f"Warning: {target.name}: {warning}")
         return report
