@@ -307,6 +307,8 @@ for centre, reach in ((libc.sbrk(0), 16 << 20), (id(object()), 48 << 20)):
             data = os.read(read_end, 4096)
             # Our own copy has no "!" after it, and so is not a find.
             answer += any(rest[:1] == b"!" for rest in data.split(wanted)[1:])
+        else:  # In Linux 6.12 a failed write takes up a place in the pipe, until a read passes it.
+            os.read(read_end, os.write(write_end, b"."))
 """
 
 
