@@ -62,8 +62,8 @@ spec:
           securityContext: {privileged: true}
           startupProbe:
             exec: {command: [docker, "--host=unix:///run/engine/docker.sock", info]}
-            failureThreshold: 30
-            timeoutSeconds: 5
+            failureThreshold: 60
+            timeoutSeconds: 30
           resources: {{- toYaml .Values.worker.resources | nindent 12 }}
           volumeMounts:
             - {name: socket, mountPath: /run/engine}
