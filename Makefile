@@ -15,7 +15,7 @@ LOWEST_TESTS ?= tests/cli/test_help.py tests/service/test_api.py tests/service/t
 	tests/service/test_teams.py::test_metrics_are_for_admins_and_count_the_work
 
 .PHONY: demo test test-all lint format test-parity test-faults test-languages test-compose
-.PHONY: test-sandboxes test-bigcodebench test-trl test-verl
+.PHONY: test-sandboxes test-bigcodebench test-trl test-verl test-vm test-kubernetes
 .PHONY: test-lowest test-hosts test-served test-pool test-encoder bench bench-generation lock
 
 demo: $(RUNS)
@@ -70,7 +70,14 @@ test-lowest: $(LOWEST)/.ready
 		--numprocesses $(JOBS) --dist loadfile $(LOWEST_TESTS)
 
 test-hosts: $(READY)
-	$(BIN)/pytest -v -m slow tests/hosts
+	$(BIN)/pytest -v -m slow tests/hosts/test_pythons.py tests/hosts/test_beside.py
+
+# These two boot an emulated machine. CONTRIBUTING.md says what they need.
+test-vm: $(READY)
+	$(BIN)/pytest -v -s -m slow tests/hosts/test_debian_13.py
+
+test-kubernetes: $(READY)
+	$(BIN)/pytest -v -m slow tests/hosts/test_kubernetes.py
 
 test-bigcodebench: $(READY)
 	$(BIN)/pytest -s -m slow tests/environments/test_bigcodebench.py

@@ -9,18 +9,25 @@ RUN apt-get update \
 
 # Behind a proxy, put its certificate (*.crt), or wheels fetched beforehand, in deploy/extra/.
 COPY deploy/extra /tmp/extra
-COPY requirements.lock /tmp/
-COPY pyproject.toml README.md /tmp/source/
+ENV PIP_CERT=/etc/ssl/certs/ca-certificates.crt SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt
+
+# The dependencies have a layer of their own, which a change to the source does not rebuild.
+COPY pyproject.toml requirements.lock /tmp/source/
+RUN find /tmp/extra -name '*.crt' -exec cat {} + >>"$PIP_CERT" && cd /tmp/source \
+    && python3 -c 'import tomllib; project = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
+extras = [project["optional-dependencies"][name] for name in ("postgres", "parquet", "generate")]; \
+print(*sum(extras, project["dependencies"]), sep="\n")' >dependencies.txt \
+    && python3 -m venv /opt/proctor \
+    && /opt/proctor/bin/pip install --no-cache-dir --find-links /tmp/extra \
+        --constraint requirements.lock --requirement dependencies.txt
+
+COPY README.md /tmp/source/
 COPY proctor /tmp/source/proctor
 COPY api /tmp/source/api
 COPY cli /tmp/source/cli
 COPY worker /tmp/source/worker
 COPY sandbox-images /tmp/source/sandbox-images
-ENV PIP_CERT=/etc/ssl/certs/ca-certificates.crt SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt
-RUN find /tmp/extra -name '*.crt' -exec cat {} + >>"$PIP_CERT" \
-    && python3 -m venv /opt/proctor \
-    && /opt/proctor/bin/pip install --no-cache-dir --find-links /tmp/extra \
-        --constraint /tmp/requirements.lock '/tmp/source[postgres,parquet,generate]' \
+RUN /opt/proctor/bin/pip install --no-cache-dir --find-links /tmp/extra --no-deps /tmp/source \
     && rm -rf /tmp/source /tmp/extra
 
 ENV PATH=/opt/proctor/bin:$PATH PROCTOR_HOME=/home/proctor

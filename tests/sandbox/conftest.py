@@ -23,6 +23,8 @@ from proctor.settings import Settings
 from tests.conftest import need_sandbox
 
 NOBODY = 65534
+# `make test-vm` sets it, since an emulated processor does less within a time limit.
+SLOWDOWN = int(os.environ.get("EMULATED_SLOWDOWN", "1"))
 NO_TEST = Task("t", "", Check("def check(candidate):\n    pass\n"), "id")
 # Back end, and the newest Landlock that it may use.
 VARIANTS = {
@@ -96,7 +98,8 @@ class Box:
     def close(self):
         self.pool.close()
 
-    def grader(self, judge="standard", team=1, **limits):
+    def grader(self, judge="standard", team=1, seconds=Limits.seconds, **limits):
+        limits["seconds"] = seconds * SLOWDOWN
         return Grader(
             self.pool,
             GradingConfig(team, Judge(judge), Limits(**limits), cache=False),
