@@ -1,8 +1,8 @@
-ARG BASE=debian:bookworm-slim
+ARG BASE=debian:trixie-slim
 FROM ${BASE}
 
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends python3 libseccomp2 g++ \
+    && apt-get install -y --no-install-recommends python3 libseccomp2 g++ binutils-gold \
     && rm -rf /var/lib/apt/lists/*
 
 # A precompiled header serves only the flags that it was made with. g++ picks one from the folder.

@@ -1,8 +1,8 @@
-ARG BASE=debian:bookworm-slim
+ARG BASE=debian:trixie-slim
 FROM ${BASE}
 
 RUN mkdir -p /usr/share/man/man1 && apt-get update \
-    && apt-get install -y --no-install-recommends python3 libseccomp2 openjdk-17-jdk-headless \
+    && apt-get install -y --no-install-recommends python3 libseccomp2 openjdk-21-jdk-headless \
         libjavatuples-java \
     && rm -rf /var/lib/apt/lists/*
 

@@ -1,4 +1,4 @@
-ARG BASE=debian:bookworm-slim
+ARG BASE=debian:trixie-slim
 
 # Debian has no recent Kotlin, so it comes from conda-forge.
 FROM ${BASE} AS download
@@ -11,7 +11,7 @@ RUN find /extra -name '*.crt' -exec cat {} + >>"$SSL_CERT_FILE" \
 
 FROM ${BASE}
 RUN mkdir -p /usr/share/man/man1 && apt-get update \
-    && apt-get install -y --no-install-recommends python3 libseccomp2 openjdk-17-jre-headless \
+    && apt-get install -y --no-install-recommends python3 libseccomp2 openjdk-21-jre-headless \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=download /opt/kotlin /opt/kotlin
 
