@@ -12,6 +12,7 @@ from proctor.history.pairs import task_names
 from proctor.model import Judge, State
 from proctor.model.comparison import family, in_order, step_number
 from proctor.model.report import Report, scores_of
+from proctor.model.run import MODEL_LABEL
 from proctor.model.score_table import Column, Row, Score, ScoreTable
 from proctor.runs.reporting import report_of
 from proctor.store.database import Database
@@ -133,7 +134,7 @@ def tabulate(
 
 def _usual_key(reports: Sequence[Report]) -> str:
     completed = [report for report in reports if report.state is State.COMPLETED]
-    used = (key for key in ("model", "series") if any(_value_of(one, key) for one in completed))
+    used = (key for key in (MODEL_LABEL, "series") if any(_value_of(one, key) for one in completed))
     return next(used, "name")
 
 

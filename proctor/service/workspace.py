@@ -196,11 +196,11 @@ class Workspace:
         return RunBrowser(self.db, self._find(run_id))
 
     def add_labels(self, run_id: str, labels: Mapping[str, str]) -> Report:
-        from proctor.history.webhooks import announce_gate  # It loads httpx.
-
         run = self._find(run_id)
         lifecycle.add_labels(self.db, run.id, labels)
         if labels.get(GATE_LABEL) == "regressed" != run.plan.options.labels.get(GATE_LABEL):
+            from proctor.history.webhooks import announce_gate  # It loads httpx.
+
             announce_gate(self.db, self._find(run.public_id))
         return self.report(run.public_id)
 
