@@ -3,17 +3,19 @@
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 HTML = '</pre></title>"><img src=x onerror="document.title=1"><b id=injected>{{7*7}}</b>'
 PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1200, "height": 800}
-expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
 def browser():
+    # Every test of the service loads this file, and `make test-lowest` has no Playwright.
+    from playwright.sync_api import expect, sync_playwright
+
     if not shutil.which("chromium"):
         pytest.skip("Chromium is not installed")
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         yield browser
