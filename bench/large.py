@@ -61,15 +61,16 @@ def registered_calls(client: proctor.Client) -> None:
 
     # The same tasks, in turns. The copies are the benchmark's last whole set of them.
     copies = many[len(many) // len(tasks) * len(tasks) - len(tasks) :]
-    pairs = [
-        (seconds("humaneval", task), seconds("many", copy))
-        for task, copy in zip(tasks, copies, strict=False)
-    ]
-    small, large = map(statistics.median, zip(*pairs, strict=True))
-    print(
-        f"A call on 20,000 registered tasks: median {large * 1000:.1f} ms, "
-        f"{large / small:.2f} times one on HumanEval; the first took {pairs[0][1]:.2f} s"
-    )
+    for turn in ("first", "second"):  # The first pass of a user's task takes a control run too.
+        pairs = [
+            (seconds("humaneval", task), seconds("many", copy))
+            for task, copy in zip(tasks, copies, strict=False)
+        ]
+        small, large = map(statistics.median, zip(*pairs, strict=True))
+        print(
+            f"The {turn} call on one of 20,000 registered tasks: median {large * 1000:.1f} ms, "
+            f"{large / small:.2f} times one on HumanEval"
+        )
 
 
 async def waiting_clients(url: str, run: str, api: int) -> None:

@@ -71,7 +71,9 @@ class HumanEval(_Harness):
     def best_workers(self, rows: Rows) -> int:
         """Its own default or one for each core, whichever is quicker on a part of the rows."""
         trial = write_rows(self._work.parent / "trial.jsonl", rows[:: len(rows) // 800 or 1])
-        return min({4, usable_cores()}, key=lambda workers: self.grade(trial, workers)[0])
+        best = min({4, usable_cores()}, key=lambda workers: self.grade(trial, workers)[0])
+        print(f"human-eval is quickest with {best} workers.", flush=True)
+        return best
 
     def grade(self, samples: Path, workers: int) -> tuple[float, Rows]:
         """Seconds taken, and the result rows."""

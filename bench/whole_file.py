@@ -66,9 +66,8 @@ def beside_human_eval(rows: Rows, data: Path) -> None:
     with Stack(data=data) as stack:
         samples = write_rows(stack.folder / "samples.jsonl", rows)
         human_eval = HumanEval(stack.folder)
-        workers = human_eval.best_workers(rows)
-        theirs, results = human_eval.grade(samples, workers)
-        print(f"{f'human-eval 1.0.3, {workers} workers':<44}{theirs:8.1f} s", flush=True)
+        theirs, results = human_eval.grade(samples, human_eval.best_workers(rows))
+        print(f"{'human-eval 1.0.3':<44}{theirs:8.1f} s", flush=True)
         rows = [
             row | {"reference": _letter_of(result)}
             for row, result in zip(rows, results, strict=True)
