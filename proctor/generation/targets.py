@@ -43,23 +43,23 @@ def _checked(target: Target) -> Target:
     return target
 
 
-def has_dates(target: Target) -> bool:
-    return all(task.date for task in target.benchmark.tasks)
+def take_a_window(targets: Sequence[Target]) -> list[bool]:
+    """Those that have dates do. If none has, all do, so that the window is refused."""
+    dated = [all(task.date for task in one.benchmark.tasks) for one in targets]
+    return dated if any(dated) else [True] * len(targets)
 
 
 def in_window(targets: Sequence[Target], since: str | None, until: str | None) -> list[Target]:
-    """The window is for those that have dates. If none has, it is refused."""
     if not (since or until):
         return list(targets)
-    some_have_dates = any(map(has_dates, targets))
     return [
         one._replace(
             benchmark=within(one.benchmark, since, until),
             options=one.options | {"since": since, "until": until},
         )
-        if has_dates(one) or not some_have_dates
+        if takes_it
         else one
-        for one in targets
+        for one, takes_it in zip(targets, take_a_window(targets), strict=True)
     ]
 
 

@@ -4,7 +4,13 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from proctor.model.decision import FINAL_OUTCOMES, Decision
+from proctor.model.decision import (
+    FINAL_OUTCOMES,
+    LACKS_TASKS,
+    Decision,
+    below_min_drop,
+    too_few_to_tell,
+)
 from proctor.model.report import Report, scores_of
 from proctor.model.run import GATE_LABEL
 from proctor.scoring.paired import is_regression
@@ -29,15 +35,15 @@ class Gate(NamedTuple):
         if self.outcome == "no baseline":
             return ""
         if self.outcome == "incomplete":
-            return "It lacks tasks that other runs of the series have."
+            return LACKS_TASKS
         if self.outcome == "inconclusive":
             if made:
-                return "The score fell, but on so few tasks no drop can be told from noise."
+                return too_few_to_tell("so few tasks")
             return "The gate could not do its work. That night's summary says why."
         if not made:
             return "The gate's baseline and figures were not kept."
         if self.let_a_drop_through:
-            return f"The drop is beyond noise, but less than min_drop, {made.gate_min_drop:g}."
+            return below_min_drop(made.gate_min_drop)
         return ""
 
     def in_words(self) -> str:

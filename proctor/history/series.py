@@ -138,8 +138,7 @@ def _setup_of(run: Report) -> list[str]:
     """In words. The model is no part of it, since a series goes from one model to the next."""
     source = run.provenance
     words = [f"extract {source.extract}"] if source.extract else []
-    if limits := source.limits:
-        words += [f"timeout {limits['seconds']:g} s", f"memory {limits['memory_mb']} MiB"]
+    words += filter(None, source.limits_in_words())
     settings = sorted((source.generation or {}).items())
     return words + [_in_brief(key, value) for key, value in settings if key != "model"]
 

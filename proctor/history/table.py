@@ -48,14 +48,15 @@ class _Conditions(NamedTuple):
         source, tasks = report.provenance, report.tasks
         environment = run.plan.options.environment
         days = {"since": source.since, "until": source.until}
+        timeout, memory = source.limits_in_words()
         return cls(
             benchmark=_with_its_part(report),
             window=" ".join(f"{word} {day}" for word, day in days.items() if day),
             coverage="" if report.complete else f"{tasks.attempted:,} of {tasks.total:,} tasks",
             judge="" if source.judge in (None, Judge.STANDARD) else f"{source.judge} judge",
             environment=f"environment {environment}" if environment else "",
-            timeout=f"timeout {source.limits['seconds']:g} s" if source.limits else "",
-            memory=f"memory {source.limits['memory_mb']} MiB" if source.limits else "",
+            timeout=timeout,
+            memory=memory,
             version=f"version {source.benchmark_sha256[:_SHOWN_DIGITS]}",
             subset="" if report.complete else f"subset {_digest_of_tasks(db, run)}",
         )

@@ -7,6 +7,16 @@ from proctor.model.run import DIGEST_LABEL, SETUP_LABEL
 # The outcomes that a run keeps, the worst first. After any other, its file is looked at again.
 FINAL_OUTCOMES = ("regressed", "incomplete", "inconclusive", "steady", "no baseline")
 
+LACKS_TASKS = "It lacks tasks that other runs of the series have."
+
+
+def too_few_to_tell(tasks: str) -> str:
+    return f"The score fell, but on {tasks} no drop can be told from noise."
+
+
+def below_min_drop(min_drop: float) -> str:
+    return f"The drop is beyond noise, but less than min_drop, {min_drop:g}."
+
 
 class Decision(BaseModel):
     gate_metric: str

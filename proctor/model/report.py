@@ -94,6 +94,12 @@ class Provenance(BaseModel):
         "The settings that all samples were generated with."
     )
 
+    def limits_in_words(self) -> tuple[str, str]:
+        """Of time and of memory, to tell two runs apart. Empty where no code ran."""
+        if not self.limits:
+            return "", ""
+        return f"timeout {self.limits['seconds']:g} s", f"memory {self.limits['memory_mb']} MiB"
+
     def judge_and_time_limits(self) -> Iterator[str]:
         """In words. For a run of code."""
         if self.seconds_per is None:  # An earlier release did not record what the limit was for.

@@ -14,7 +14,13 @@ from pydantic import BaseModel, Field
 
 from proctor.errors import InputError, NotFound, ProctorError, Unavailable
 from proctor.model.comparison import CauseChange, Change, Comparison, Series
-from proctor.model.decision import FINAL_OUTCOMES, Decision
+from proctor.model.decision import (
+    FINAL_OUTCOMES,
+    LACKS_TASKS,
+    Decision,
+    below_min_drop,
+    too_few_to_tell,
+)
 from proctor.model.options import RunOptions
 from proctor.model.report import Report, scores_of
 from proctor.model.run import DIGEST_LABEL, GATE_LABEL, SETUP_LABEL, State
@@ -323,17 +329,11 @@ def _decide(test: _Test, adjusted_p: float, *, could_regress: bool) -> None:
         line.notes[:0] = test.comparison.why_it_fell()
     elif test.lacks_tasks:
         line.outcome = "incomplete"
-        line.notes.append(
-            "It lacks tasks that other runs of the series have. "
-            "If you mean to keep to this subset, start a new series."
-        )
+        line.notes.append(f"{LACKS_TASKS} If you mean to keep to this subset, start a new series.")
     elif is_regression(difference, 0, min_drop) and not could_regress:
         line.outcome = "inconclusive"
-        line.notes.append(
-            f"The score fell, but on {counted(tasks, 'task')} no drop can be told from noise. "
-            "Use more tasks."
-        )
+        line.notes.append(f"{too_few_to_tell(counted(tasks, 'task'))} Use more tasks.")
     else:
         line.outcome = "steady"
         if is_regression(difference, adjusted_p):
-            line.notes.append(f"The drop is beyond noise, but less than min_drop, {min_drop:g}.")
+            line.notes.append(below_min_drop(min_drop))

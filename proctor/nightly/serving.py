@@ -9,7 +9,7 @@ from pathlib import Path
 
 from proctor.errors import InputError, ProctorError, Unavailable
 from proctor.generation.journal import Tally
-from proctor.generation.targets import Target, has_dates, in_window, of_benchmark, of_problems
+from proctor.generation.targets import Target, in_window, of_benchmark, of_problems, take_a_window
 from proctor.model.options import RunOptions
 from proctor.nightly.config import ONE_NIGHT, Entry
 from proctor.settings import Settings
@@ -33,11 +33,11 @@ def with_windows(entries: list[Entry], base: Path, notify: Notify) -> list[Entry
     options = entries[0].options
     if len(entries) == 1 or not options.keys() & _WINDOW:
         return entries
-    dated = [has_dates(_whole_target(entry, base, notify)) for entry in entries]
+    targets = [_whole_target(entry, base, notify) for entry in entries]
     undated = {"options": {name: one for name, one in options.items() if name not in _WINDOW}}
     return [
-        entry if has_them or not any(dated) else entry.model_copy(update=undated)
-        for entry, has_them in zip(entries, dated, strict=True)
+        entry if takes_it else entry.model_copy(update=undated)
+        for entry, takes_it in zip(entries, take_a_window(targets), strict=True)
     ]
 
 
