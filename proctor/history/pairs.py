@@ -20,12 +20,12 @@ from proctor.model.comparison import (
 )
 from proctor.model.report import Report
 from proctor.runs.browsing import tasks_named
-from proctor.runs.reporting import (
+from proctor.runs.reporting import report_of
+from proctor.runs.tallies import (
     MOST_CAUSES,
     ByCause,
     by_cause,
     example_tasks,
-    report_of,
     tallies_of,
     task_counts,
 )

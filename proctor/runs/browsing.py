@@ -13,7 +13,8 @@ from proctor.errors import BadRow, InputError, NotFound, Refused, shown
 from proctor.files.source import Record
 from proctor.model import AnswerForm, State, Status, Task, Verdict, feedback
 from proctor.model.report import Report
-from proctor.runs.reporting import TaskCount, report_of, task_counts
+from proctor.runs.reporting import report_of
+from proctor.runs.tallies import TaskCount, task_counts
 from proctor.samples.fields import Named
 from proctor.samples.shapes import BadShape, read_row
 from proctor.store import results

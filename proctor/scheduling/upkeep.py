@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 
 from proctor.errors import Unavailable
-from proctor.runs.reporting import complete_graded_runs
+from proctor.runs.completing import complete_graded_runs
 from proctor.scheduling.dispatch import Dispatcher
 from proctor.scheduling.worker import Worker
 from proctor.settings import Settings
@@ -78,7 +78,7 @@ class Upkeep:
 
     def _reconcile(self) -> None:
         if released := chunks.release_expired(self._db):
-            log.info("chunks with no live worker went back to waiting", extra={"chunks": released})
+            log.info("unclaimed or abandoned chunks wait again", extra={"chunks": released})
         complete_graded_runs(self._db, self._embedded)
         if self._dispatcher:
             lifecycle.cancel_unattended(self._db)

@@ -17,7 +17,7 @@ from proctor.grading.grader import Grader
 from proctor.harnesses import harness_for
 from proctor.model import GradingConfig, Runtime, Verdict, Work
 from proctor.model.images import REPOSITORIES
-from proctor.runs.reporting import complete_graded_runs
+from proctor.runs.completing import complete_graded_runs
 from proctor.sandbox.memory import NeedsMoreMemory
 from proctor.sandbox.pool import Pool
 from proctor.scheduling.dispatch import Dispatcher

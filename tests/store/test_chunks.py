@@ -10,9 +10,10 @@ import sqlalchemy as sa
 
 from proctor.errors import Conflict, NotFound, OverQuota, TooLarge
 from proctor.model import Runtime, State, Status, Verdict
-from proctor.runs import reporting
+from proctor.runs import completing
 from proctor.runs.browsing import result_rows
-from proctor.runs.reporting import complete_graded_runs, report_of
+from proctor.runs.completing import complete_graded_runs
+from proctor.runs.reporting import report_of
 from proctor.scheduling.upkeep import tidy_store
 from proctor.service.admin import Admin
 from proctor.settings import Settings
@@ -143,7 +144,7 @@ def test_a_verdict_that_is_cached_already_keeps_no_other_out(db):
 
 
 def test_a_large_runs_report_is_left_to_the_process_that_began_it_for_a_while(db, monkeypatch):
-    monkeypatch.setattr(reporting, "_LARGE_RUN", 24)
+    monkeypatch.setattr(completing, "_LARGE_RUN", 24)
     run = store_run(db)
     drain(db)
     assert lifecycle.claim_report(db, run.id)

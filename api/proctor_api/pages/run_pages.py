@@ -13,7 +13,7 @@ from proctor.history.gates import decision_on
 from proctor.model import Status
 from proctor.model.report import Report
 from proctor.runs.browsing import RunBrowser, SampleView
-from proctor.runs.reporting import TaskCount
+from proctor.runs.tallies import TaskCount
 from proctor.scoring.estimates import mean_with_interval, pass_at_k
 from proctor.service.workspace import Workspace
 from proctor_api.guard import TheWorkspace
