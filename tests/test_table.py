@@ -63,6 +63,14 @@ def test_each_model_has_a_row_and_each_benchmark_a_column(local):
     assert local.table(metrics=["pass@1"]).rows == []
 
 
+def test_a_run_that_is_asked_for_is_not_left_out_for_want_of_a_label(local):
+    labelled = answered(local, 1, name="a", series="small", model="m").id
+    in_a_series = answered(local, 2, name="b", series="large").id
+    named = answered(local, 3, name="c").id
+    assert values(local.table([labelled, in_a_series])) == {"small": [0.25], "large": [0.5]}
+    assert values(local.table([labelled, named])) == {"a": [0.25], "c": [0.75]}
+
+
 def test_some_rows_can_be_picked_and_only_their_columns_remain(local):
     for name, benchmark in {"a": "quiz", "b": "exam", "c": "quiz"}.items():
         answered(local, 1, benchmark, model=name, step="1")

@@ -10,6 +10,7 @@ from proctor.model import State, Status
 from proctor.model.exports import CAPTION
 from proctor.model.report import Metric, Report
 from proctor.model.score_table import ScoreTable
+from proctor.wording import counted
 from proctor_cli.terminal import one_line, print_table, printable
 
 _BAR_CELLS = 24
@@ -26,7 +27,7 @@ def print_report(report: Report) -> None:
     if report.name:
         title.append(f"  {one_line(report.name)}")
     samples, tasks = report.samples, report.tasks
-    facts = f"{samples.total:,} samples, {tasks.attempted:,} of {tasks.total:,} tasks"
+    facts = f"{counted(samples.total, 'sample')}, {tasks.attempted:,} of {tasks.total:,} tasks"
     if report.baselines:
         facts = f"{tasks.attempted:,} of {tasks.total:,} rows"
     elif report.state is State.COMPLETED:

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from proctor.errors import InputError
+from proctor.wording import counted
 from proctor_cli import flags
 from proctor_cli.clients import load_settings, server
 from proctor_cli.outcome import check_writable, conclude, show
@@ -69,7 +70,8 @@ def submit(
     check_writable(out, [*files, problems])
     with server() as client:
         report = client.submit(_inputs(files), problems=problems, **options)
-        say(f"Submitted {report.samples.total:,} samples of {report.benchmark} as run {report.id}.")
+        samples = counted(report.samples.total, "sample")
+        say(f"Submitted {samples} of {report.benchmark} as run {report.id}.")
         if not wait:
             return show(report, as_json) if as_json else print(report.id)
         try:

@@ -33,6 +33,7 @@ from proctor.store import registry
 from proctor.store.database import Database
 from proctor.store.packs import PackCache, Upload
 from proctor.version import __version__
+from proctor.wording import counted
 
 CUSTOM = "custom"
 _LONGEST_STEM = 64
@@ -74,7 +75,7 @@ def listed(db: Database, team: int) -> list[Listed]:
         Listed(HELLASWAG, "choice", "10,042 validation rows (Zellers et al., 2019; MIT)"),
         *([] if choice_sets.SWAG in added else [Listed(choice_sets.SWAG, "choice", _ABOUT_SWAG)]),
         *(
-            Listed(one.name, one.kind, f"{one.size:,} tasks, added by a user")
+            Listed(one.name, one.kind, f"{counted(one.size, 'task')}, added by a user")
             for one in added.values()
         ),
     ]
@@ -209,7 +210,7 @@ def add(
         note = f", from {found.origin}{note}" if found.origin else note
     if not is_stored and registry.find(db, team, name) != entry:
         raise Conflict(f"There is a benchmark {name} already, with other content. Add --replace.")
-    return Listed(name, entry.kind, f"{entry.size:,} tasks, added by a user{note}")
+    return Listed(name, entry.kind, f"{counted(entry.size, 'task')}, added by a user{note}")
 
 
 def remove(db: Database, team: int, name: str, *, even_if_shared: bool) -> None:

@@ -73,13 +73,15 @@ def tabulate(
     by: Sequence[str],
     metrics: Sequence[str],
     wanted_rows: Sequence[str] = (),
+    *,
+    picked_by_hand: bool = False,
 ) -> ScoreTable:
     """With no `metrics`, each run gives its first. With no `wanted_rows`, it has all."""
     if len(by) > _MOST_KEYS:
         raise InputError(f"Rows can be named by at most {_MOST_KEYS} labels, not {len(by)}.")
     by_id = {run.public_id: run for run in sorted(runs, key=lambda run: run.id)}
     reports = [report_of(db, run) for run in by_id.values()]
-    by = list(by) or [_usual_key(reports)]
+    by = list(by) or [_usual_key(reports, picked_by_hand)]
 
     # The same tasks share a column, under the last name that their file had.
     own = (one for one in reports if family(one.benchmark) == CUSTOM)
@@ -133,9 +135,13 @@ def tabulate(
     )
 
 
-def _usual_key(reports: Sequence[Report]) -> str:
+def _usual_key(reports: Sequence[Report], picked_by_hand: bool) -> str:
+    """A run that was asked for by name must not be left out for want of a label."""
     completed = [report for report in reports if report.state is State.COMPLETED]
-    used = (key for key in (MODEL_LABEL, "series") if any(_value_of(one, key) for one in completed))
+    enough = all if picked_by_hand else any
+    used = (
+        key for key in (MODEL_LABEL, "series") if enough(_value_of(one, key) for one in completed)
+    )
     return next(used, "name")
 
 

@@ -255,7 +255,9 @@ class Workspace:
             if fits(run, listed(benchmarks), wanted)
         )
         keys = listed(by) or (["series"] if series and not runs else [])
-        return tabulate(self.db, fitting, keys, listed(metrics), listed(rows))
+        return tabulate(
+            self.db, fitting, keys, listed(metrics), listed(rows), picked_by_hand=bool(runs)
+        )
 
     def all_series(self) -> dict[str, int]:
         """How many runs each series has."""
