@@ -29,12 +29,14 @@ else
 	$(BIN)/pytest -q -m 'not (slow or alone or thorough)' --numprocesses $(JOBS) --dist loadfile
 endif
 
-# Everything but the real models. Compose is last, since it stops the engine of .ci/.
-test-all: $(READY)
+# Everything but the real models. The two guests have one core each, so they run side by side.
+# Compose is last, since it stops the engine of .ci/.
+test-all: lint
 	$(BIN)/proctor images build $(IMAGES)
+	$(BIN)/pytest -v -m emulated --numprocesses 2 --dist loadfile
 	$(MAKE) test THOROUGH=1
 	$(MAKE) test-lowest
-	$(BIN)/pytest -q -m 'slow and not torch'
+	$(BIN)/pytest -q -m 'slow and not (torch or emulated)'
 	$(MAKE) test-verl
 	$(MAKE) test-compose
 

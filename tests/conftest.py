@@ -59,12 +59,15 @@ def home(tmp_path, monkeypatch):
 
 
 @contextmanager
-def one_build_at_a_time(language):
-    """Tests run in several processes, and a second build would move the first one's tag."""
-    recipe = Path(__file__).parents[1] / "sandbox-images" / language / "Dockerfile"
+def sole_use_of(recipe):
+    """Tests run in several processes, and a second build would replace what the first one made."""
     with recipe.open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
+
+
+def one_build_at_a_time(language):
+    return sole_use_of(Path(__file__).parents[1] / "sandbox-images" / language / "Dockerfile")
 
 
 @cache

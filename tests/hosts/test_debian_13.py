@@ -22,7 +22,7 @@ from tests.hosts.virtual_machine import (
     real_samples,
 )
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(3600)]
+pytestmark = [pytest.mark.slow, pytest.mark.emulated, pytest.mark.timeout(3600)]
 
 PYTHON = "/work/venv/bin/python"
 ENGINE_TESTS = "tests/sandbox/test_engines.py::test_the_kernel_has_dockers_limits"

@@ -22,7 +22,7 @@ from tests.hosts.virtual_machine import (
     real_samples,
 )
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(3600)]
+pytestmark = [pytest.mark.slow, pytest.mark.emulated, pytest.mark.timeout(3600)]
 
 WORKER_MB, SLOTS = 1800, 4
 OPTIONS = {"extract": "none", "timeout": SAMPLE_SECONDS, "cache": False}

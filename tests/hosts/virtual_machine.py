@@ -18,6 +18,7 @@ import pytest
 
 from devtools.reference import CODEGEN, with_verdicts
 from devtools.stack import free_port, wait_until
+from tests.conftest import sole_use_of
 
 ROOT = Path(__file__).parents[2]
 CACHE = Path(os.environ.get("VM_CACHE", "/var/tmp/proctor-vm"))
@@ -115,7 +116,9 @@ class Guest:
 @contextmanager
 def booted(work, memory_mb, guest_ports=(), host_ports=()):
     """A guest that has a copy of the folder `work`, at /work."""
-    built, ssh_port = system(), free_port()
+    with sole_use_of(SET_UP):
+        built = system()
+    ssh_port = free_port()
     network = [
         f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{ssh_port}-:22",
         *(f"hostfwd=tcp:127.0.0.1:{port}-:{port}" for port in guest_ports),
