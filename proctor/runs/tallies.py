@@ -6,9 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from proctor.model import Status
-from proctor.model.report import (
-    Cause,
-)
+from proctor.model.report import Cause
 from proctor.store import results, stored_runs
 from proctor.store.database import Database
 from proctor.store.results import Tally
