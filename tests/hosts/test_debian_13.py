@@ -1,9 +1,14 @@
-"""The sandbox on Debian 13, with cgroup v2: by itself, in Docker 26, and in rootless Podman."""
+"""The sandbox on Debian 13, with cgroup v2: by itself, in Docker 26, and in rootless Podman.
+
+No engine is tried on arm64, since the sandbox's image is built for this host's processor.
+"""
 
 import json
 import shutil
 import subprocess
 import tempfile
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +19,11 @@ from devtools.reference import HUMANEVAL, disagreements, write_rows
 from proctor.sandbox.docker import images
 from tests.conftest import need_docker
 from tests.hosts.virtual_machine import (
+    ARM,
     ROOT,
     SAMPLE_SECONDS,
+    X86,
+    Processor,
     booted,
     from_conda_forge,
     need_programs,
@@ -35,6 +43,7 @@ class Host(NamedTuple):
     start: str = ""
     socket: str = ""
     version: str = ""
+    processor: Processor = X86
 
 
 HOSTS = {
@@ -57,23 +66,25 @@ HOSTS = {
         version="5",
     ),
 }
+HOSTS |= {f"arm64-{name}": HOSTS[name]._replace(processor=ARM) for name in ("native", "bubblewrap")}
 
 
-def install_wheel(prefix):
+def install_wheel(prefix, processor):
     """With the guest's version of Python, so that the guest finds the bytecode made."""
     python = from_conda_forge("python", "python=3.13") / "python"
     command = [find_uv_bin(), "pip", "install", "-q", "--python", python, "--prefix", prefix]
     options = ["--compile-bytecode", "--link-mode=copy", "--constraint", ROOT / "requirements.lock"]
+    options.append(f"--python-platform={processor.name}-manylinux_2_40")
     subprocess.run([*command, *options, ROOT, "hypothesis", "pytest-timeout"], check=True)
 
 
-@pytest.fixture(scope="module")
-def guest(reference_data):
-    need_programs("docker")
+@contextmanager
+def with_proctor(processor):
+    need_programs("docker", processor=processor)
     need_docker()
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        install_wheel(work / "venv")
+        install_wheel(work / "venv", processor)
         for name in ("tests", "devtools", "sandbox-images"):
             shutil.copytree(ROOT / name, work / name)
         shutil.copy(ROOT / "pyproject.toml", work)
@@ -82,20 +93,33 @@ def guest(reference_data):
         image = images.name_of("python", None)
         subprocess.run(["docker", "save", "-o", work / "image.tar", image], check=True)
         subprocess.run(["chmod", "-R", "a+rX", work], check=True)
-        with booted(work, memory_mb=4096) as guest:
+        with booted(work, memory_mb=4096, processor=processor) as guest:
             guest.run("python3 -m venv --without-pip /work/venv; loginctl enable-linger ordinary")
             yield guest
 
 
+@pytest.fixture(scope="module")
+def guest_for(reference_data):
+    """Each processor's is booted once."""
+    with ExitStack() as stack:
+        yield cache(lambda processor: stack.enter_context(with_proctor(processor)))
+
+
 @pytest.fixture(scope="module", params=HOSTS)
-def host(request, guest):
-    host = HOSTS[request.param]
+def host(request):
+    return HOSTS[request.param]
+
+
+@pytest.fixture(scope="module")
+def guest(guest_for, host):
+    guest = guest_for(host.processor)
+    assert guest.run("uname --machine").strip() == host.processor.name
     guest.run(host.start, host.user)
     if host.socket:  # It must be the engine that the manual names.
         info = json.loads(run_on(host, guest, "docker info --format json"))
         assert (info["CgroupVersion"], info["ServerVersion"].split(".")[0]) == ("2", host.version)
         assert ("name=rootless" in info["SecurityOptions"]) is (host.user != "root")
-    return host
+    return guest
 
 
 def run_on(host, guest, command):

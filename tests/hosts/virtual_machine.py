@@ -13,6 +13,7 @@ import subprocess
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
@@ -26,15 +27,27 @@ CACHE = Path(os.environ.get("VM_CACHE", "/var/tmp/proctor-vm"))
 GUEST, HOST = "10.0.2.15", "10.0.2.100"
 SET_UP = Path(__file__).with_name("set_up_guest.sh")
 PACKAGES = """
-    linux-image-cloud-amd64 zstd systemd systemd-sysv libpam-systemd dbus dbus-user-session udev
+    zstd systemd systemd-sysv libpam-systemd dbus dbus-user-session udev
     kmod apparmor iproute2 procps openssh-server python3-venv libseccomp2 bubblewrap
     docker.io docker-cli podman uidmap conntrack dnsmasq-base containernetworking-plugins
 """.split()  # noqa: SIM905
 # Emulation is ten or twenty times slower than this host, which may be busy too.
 PATIENCE_SECONDS = 1500
 SAMPLE_SECONDS = 60
+_KERNEL_FLAGS = "root=/dev/vda rw quiet panic=1"
 # QEMU translates a program anew for each address that it is loaded at.
 _FOR_SPEED = "norandmaps mitigations=off init_on_alloc=0"
+
+
+class Processor(NamedTuple):
+    name: str  # As Linux and QEMU have it.
+    debians_name: str
+    qemu_flags: tuple[str, ...]
+    console: str
+
+
+X86 = Processor("x86_64", "amd64", ("-cpu", "Westmere"), "ttyS0")
+ARM = Processor("aarch64", "arm64", ("-machine", "virt", "-cpu", "neoverse-n1"), "ttyAMA0")
 
 
 def real_samples():
@@ -43,10 +56,11 @@ def real_samples():
     return list({row["task_id"]: row for row in ending}.values())
 
 
-def need_programs(*programs):
+def need_programs(*programs, processor=X86):
     if os.geteuid():
         pytest.skip("only root can build the guest's disk")
-    needed = ("qemu-system-x86_64", "mmdebstrap", "mke2fs", "ssh", "micromamba", *programs)
+    needed = [f"qemu-system-{processor.name}", "mmdebstrap", "mke2fs", "ssh", "micromamba"]
+    needed += programs if processor is X86 else (*programs, f"qemu-{processor.name}-static")
     if missing := [name for name in needed if not shutil.which(name)]:
         pytest.skip(f"{', '.join(missing)} not installed")
 
@@ -64,9 +78,29 @@ def make_disk(folder, disk, size):
     subprocess.run(["mke2fs", "-q", "-t", "ext4", "-d", folder, disk, size], check=True)
 
 
-def system():
+def run_with_emulator(processor, command):
+    """The command can run that processor's programs, as it must to install its packages.
+
+    Linux learns of the emulator only within a user namespace, so this host stays as it was.
+    """
+    script = f"""mount -t binfmt_misc none /proc/sys/fs/binfmt_misc
+        cat /usr/lib/binfmt.d/qemu-{processor.name}.conf >/proc/sys/fs/binfmt_misc/register
+        exec {shlex.join(map(str, command))} >&2"""
+    # Only a process outside can map every id. A program that starts after that has root's powers.
+    once_mapped = f"echo; read mapped; exec sh -ec {shlex.quote(script)}"
+    unshared = ["unshare", "--user", "--mount", "sh", "-c", once_mapped]
+    with subprocess.Popen(unshared, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        for name in ("uid_map", "gid_map"):
+            Path(f"/proc/{process.pid}/{name}").write_text("0 0 65536")
+        process.communicate(b"\n")
+    assert process.returncode == 0
+
+
+def system(processor):
     """A folder with the guest's disk, its kernel, and the key that it accepts."""
-    recipe = hashlib.sha256(f"{PACKAGES}{SET_UP.read_text()}".encode()).hexdigest()[:12]
+    packages = [f"linux-image-cloud-{processor.debians_name}", *PACKAGES]
+    recipe = hashlib.sha256(f"{packages}{SET_UP.read_text()}".encode()).hexdigest()[:12]
     built = CACHE / f"debian-{recipe}"
     if built.exists():
         return built
@@ -75,16 +109,18 @@ def system():
         root, made = Path(scratch, "root"), Path(scratch, "made")
         made.mkdir()
         subprocess.run(["ssh-keygen", "-qN", "", "-t", "ed25519", "-f", made / "key"], check=True)
-        subprocess.run(
-            [
-                *("mmdebstrap", "--variant=minbase", f"--include={','.join(PACKAGES)}"),
-                *("--dpkgopt=force-unsafe-io", "--dpkgopt=path-exclude=/usr/share/doc/*"),
-                f"--customize-hook=upload {made / 'key.pub'} /key.pub",
-                f'--customize-hook=chroot "$1" sh -eu <{shlex.quote(str(SET_UP))}',
-                *("trixie", root),
-            ],
-            check=True,
-        )
+        install = [
+            *("mmdebstrap", "--variant=minbase", f"--include={','.join(packages)}"),
+            *(f"--architectures={processor.debians_name}", "--skip=check/qemu"),
+            *("--dpkgopt=force-unsafe-io", "--dpkgopt=path-exclude=/usr/share/doc/*"),
+            f"--customize-hook=upload {made / 'key.pub'} /key.pub",
+            f'--customize-hook=chroot "$1" sh -eu <{shlex.quote(str(SET_UP))}',
+            *("trixie", root),
+        ]
+        if processor is X86:
+            subprocess.run(install, check=True)
+        else:
+            run_with_emulator(processor, install)
         for name in ("vmlinuz", "initrd.img"):
             shutil.copy(root / name, made)
         make_disk(root, made / "disk", "20G")
@@ -114,10 +150,10 @@ class Guest:
 
 
 @contextmanager
-def booted(work, memory_mb, guest_ports=(), host_ports=()):
+def booted(work, memory_mb, guest_ports=(), host_ports=(), processor=X86):
     """A guest that has a copy of the folder `work`, at /work."""
     with sole_use_of(SET_UP):
-        built = system()
+        built = system(processor)
     ssh_port = free_port()
     network = [
         f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{ssh_port}-:22",
@@ -128,12 +164,12 @@ def booted(work, memory_mb, guest_ports=(), host_ports=()):
         make_disk(work, f"{scratch}/work", "4G")
         console = Path(scratch, "console")
         command = [
-            *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "Westmere", "-smp", "1"),
+            *(f"qemu-system-{processor.name}", "-accel", "tcg", *processor.qemu_flags, "-smp", "1"),
             *("-m", str(memory_mb), "-display", "none", "-serial", f"file:{console}"),
             *("-nic", ",".join(network)),
             *("-device", "virtio-rng-pci", "-no-reboot"),
             *("-kernel", built / "vmlinuz", "-initrd", built / "initrd.img"),
-            *("-append", f"root=/dev/vda rw console=ttyS0 quiet panic=1 {_FOR_SPEED}"),
+            *("-append", f"{_KERNEL_FLAGS} console={processor.console} {_FOR_SPEED}"),
             *("-drive", f"file={built}/disk,format=raw,if=virtio,snapshot=on"),
             *("-drive", f"file={scratch}/work,format=raw,if=virtio,cache=unsafe"),
         ]

@@ -244,8 +244,8 @@ def test_cannot_hide_that_it_has_used_its_scratch_folder(box):
 
 def test_threads_are_bounded(box):
     code = """
-        import threading, time
-        threading.stack_size(1 << 16)
+        import os, threading, time
+        threading.stack_size(max(1 << 16, os.sysconf("SC_THREAD_STACK_MIN")))
         for _ in range({}):
             threading.Thread(target=time.sleep, args=(9,)).start()
         time.sleep(0.2)
