@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -39,6 +40,11 @@ def finish(db, held, verdict=PASS, only=None, seconds=0.1):
 def report(db, run):
     complete_graded_runs(db)
     return report_of(db, stored_runs.find(db, None, run.public_id))
+
+
+def let_the_clock_tick():
+    """SQLite's counts whole milliseconds, and several statements fit in one."""
+    time.sleep(0.005)
 
 
 def drain(db):
@@ -205,6 +211,7 @@ def test_faults_fail_a_run_only_when_nothing_else_moves(db):
     assert "The engine is down." in report(db, run).warnings[0]
     finish(db, lease(db))
     assert chunks.finish(db, lease(db), fault, patience=1e-4) is False
+    let_the_clock_tick()
     assert chunks.finish(db, lease(db), fault, patience=1e-4) is True
     assert (report(db, run).state, report(db, run).error) == ("failed", "The engine is down.")
 
@@ -215,6 +222,7 @@ def test_one_slots_faults_do_not_fail_a_run_while_another_has_a_long_task(db):
     long_task = lease(db)
     for _ in range(2):
         assert chunks.finish(db, lease(db, depth=2), fault, patience=1e-4) is False
+        let_the_clock_tick()
     assert chunks.finish(db, long_task, fault, patience=1e-4) is True
 
 
@@ -325,6 +333,7 @@ def test_tidying_clears_what_is_abandoned_or_old(db, monkeypatch):
     assert [run.state for run in stored_runs.newest(db, 1)] == ["cancelled", "queued", "completed"]
     assert (rows_in(db, "runs"), rows_in(db, "cache")) == (3, 1)
 
+    let_the_clock_tick()
     tidy_store(db, Settings.load(keep_runs_days=1e-9, keep_cache_days=1e-9))
     assert ([run.id for run in stored_runs.newest(db, 1)], rows_in(db, "cache")) == ([active.id], 0)
     for gone in (old, unattended):
