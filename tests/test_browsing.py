@@ -236,7 +236,13 @@ def test_steps_are_spaced_by_their_value_if_each_has_one(positions, xs, labelled
 
 def test_each_nightly_setup_has_a_trend_of_its_own():
     runs = [report(step, 0.5, nightly_setup=setup) for step, setup in enumerate("abab")]
-    assert judged(*runs) == [[(None, False), ("run0", False)], [(None, False), ("run1", False)]]
+    trends = trends_of(Series(name="s", runs=runs))
+    assert [trend.runs for trend in trends] == [runs[::2], runs[1::2]]
+
+
+def test_a_run_that_awaits_its_gate_gets_no_verdict_from_the_page():
+    runs = [report(step, score, nightly_setup="a") for step, score in enumerate([0.9, 0.1])]
+    assert judged(*runs) == [[(None, False), (None, False)]]
 
 
 def pages_of(workspace):

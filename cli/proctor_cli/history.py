@@ -40,7 +40,7 @@ def list_series(as_json: flags.Json = False, local: flags.UseLocal = False) -> N
 @series_app.command("show")
 def show_series(name: Name, as_json: flags.Json = False, local: flags.UseLocal = False) -> None:
     """A series' runs, in order."""
-    from proctor.history.gates import gate_of
+    from proctor.history.gates import awaits_gate, gate_of
     from proctor.model.exports import CAPTION, runs_table
 
     with server_or_local(local) as runs:
@@ -50,14 +50,14 @@ def show_series(name: Name, as_json: flags.Json = False, local: flags.UseLocal =
         return
     headings, *rows = runs_table(found.runs, for_reading=True)
     gates = [gate_of(one) for one in found.runs]
-    of_gates = _GATE_HEADINGS if any(gates) else ()
+    of_gates = _GATE_HEADINGS if any(gates) or any(map(awaits_gate, found.runs)) else ()
     print_table(
         ["id", *map(str, headings), *of_gates],
         (
             [
                 run.id + " (pinned)" * (run.id in found.pins),
                 *("-" if cell is None else cell for cell in row),
-                *(_gate_cells(gate) if of_gates else ()),
+                *(_gate_cells(gate, awaits_gate(run)) if of_gates else ()),
             ]
             for run, row, gate in zip(found.runs, rows, gates, strict=True)
         ),
@@ -68,7 +68,9 @@ def show_series(name: Name, as_json: flags.Json = False, local: flags.UseLocal =
             print(f"{run.id}: {gate.explanation}")
 
 
-def _gate_cells(gate: "Gate | None") -> list[str]:
+def _gate_cells(gate: "Gate | None", is_awaited: bool) -> list[str]:
+    if is_awaited:
+        return ["not gated", "-", "-", "-"]
     if not (gate and (made := gate.decision)):
         return [gate.outcome if gate else "-", "-", "-", "-"]
     change = f"{made.gate_metric} {100 * made.gate_change:+.1f}"
@@ -81,12 +83,13 @@ def pin(
     run: Annotated[str | None, Argument(metavar="RUN", help="Leave it out to unpin.")] = None,
     local: flags.UseLocal = False,
 ) -> None:
-    """Make a run the series' baseline for its benchmark."""
+    """Make a run the series' baseline for its benchmark and judge."""
     with server_or_local(local) as runs:
         found = runs.pin(name, run)
     for one in found.runs:
         if one.id in found.pins:
-            say(f"The baseline of {name} is run {one.id}, for {one.benchmark}.")
+            judge = f" under the {one.provenance.judge} judge" if one.provenance.judge else ""
+            say(f"The baseline of {name} is run {one.id}, for {one.benchmark}{judge}.")
     if not found.pins:
         say(f"The baseline of {name} is the previous run.")
 

@@ -166,6 +166,12 @@ def retry(run: RunId, as_json: flags.Json = False, local: flags.UseLocal = False
 def delete(run: RunId, local: flags.UseLocal = False) -> None:
     """Remove a run, with its samples and verdicts."""
     with server_or_local(local) as runs:
-        run_id = runs.report(run).id
-        runs.delete(run_id)
-    say(f"Run {run_id} is deleted.")
+        report = runs.report(run)
+        was_pinned = report.series and report.id in runs.series(report.series).pins
+        runs.delete(report.id)
+    say(f"Run {report.id} is deleted.")
+    if was_pinned:
+        say(
+            f"Warning: it was a pinned baseline of {report.series}. "
+            "Choose another with `proctor series pin`."
+        )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
+from proctor.errors import InputError
 from proctor.wording import in_bytes
 from proctor_cli.clients import load_settings
 from proctor_cli.terminal import print_table, say
@@ -46,6 +47,8 @@ def set_team(
     name: Name, weight: Weight = None, quota: Quota = None, storage: Storage = None
 ) -> None:
     """Change a team's weight or quotas."""
+    if weight is quota is storage is None:
+        raise InputError("Say what to change, with --weight, --quota or --storage.")
     with _admin() as store:
         store.change_team(name, weight, quota, storage)
 

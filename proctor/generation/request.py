@@ -86,7 +86,8 @@ def checked(kind: type[Checked], values: dict[str, Any]) -> Checked:
 
 
 def _fault(error: Mapping[str, Any]) -> str:
-    return f"{'.'.join(map(str, error['loc']))}: {error['msg'].removeprefix('Value error, ')}."
+    message = error["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list")
+    return f"{'.'.join(map(str, error['loc']))}: {message}."
 
 
 def _refuse(value: object) -> None:

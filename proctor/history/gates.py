@@ -12,7 +12,7 @@ from proctor.model.decision import (
     too_few_to_tell,
 )
 from proctor.model.report import Report, scores_of
-from proctor.model.run import GATE_LABEL
+from proctor.model.run import GATE_LABEL, SETUP_LABEL, State
 from proctor.scoring.paired import is_regression
 
 
@@ -64,6 +64,12 @@ def gate_of(run: Report) -> Gate | None:
         return Gate(outcome, Decision.model_validate(run.labels))
     except ValidationError:
         return Gate(outcome, None)
+
+
+def awaits_gate(run: Report) -> bool:
+    """A night graded it, and then was cut short, or could not compare it."""
+    is_of_a_night = SETUP_LABEL in run.labels and run.state is State.COMPLETED
+    return is_of_a_night and GATE_LABEL not in run.labels
 
 
 def decision_on(run: Report) -> Decision | None:

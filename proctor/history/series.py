@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from proctor.errors import Conflict, NotFound, shown
 from proctor.history.finding import runs_of_series
-from proctor.history.gates import Gate, decision_on, gate_of
+from proctor.history.gates import Gate, awaits_gate, decision_on, gate_of
 from proctor.model.comparison import Change, Series, family, in_order, judge_of
 from proctor.model.report import Report, scores_of
 from proctor.model.run import SETUP_LABEL, State
@@ -36,7 +36,7 @@ def _with_its_pins(db: Database, team: int, name: str, runs: list[Report]) -> Se
 
 
 def pin_baseline(db: Database, team: int, name: str, run_id: str | None) -> Series:
-    """It replaces only its own benchmark's pin. None takes every pin away."""
+    """It replaces only the pin of its own benchmark and judge. None takes every pin away."""
     found = series_named(db, team, name)
     report = next((one for one in found.runs if one.id == run_id), None)
     if run_id is not None and report is None:
@@ -97,7 +97,7 @@ class Trend:
         if gate := gate_of(run):
             wanted = gate.decision and gate.decision.gate_baseline
             return next((one for one in self._series.runs if one.id == wanted), None)
-        if self.metric not in scores_of(run):
+        if awaits_gate(run) or self.metric not in scores_of(run):
             return None
         if self._pin is not None and self._pin < index:
             return self.pinned if self.metric in scores_of(self.runs[self._pin]) else None

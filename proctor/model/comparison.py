@@ -101,7 +101,7 @@ class Comparison(BaseModel):
 
 class Series(BaseModel):
     name: str
-    pins: list[str] = Field([], description="The pinned runs: at most one for each benchmark.")
+    pins: list[str] = Field([], description="The pinned runs: one for each benchmark and judge.")
     runs: list[Report] = Field(
         description="By their `step` label where they have one, else by age."
     )
@@ -125,7 +125,7 @@ class Series(BaseModel):
         pins = self._pins_for(run)
         pinned = next(filter(None, (_by_pin(pin, run, fit) for pin in pins)), None)
         has_pin = pinned or any(
-            _of_one_benchmark(pin, run) and _may_stand_in(pin, run) for pin in pins
+            _of_one_benchmark(pin, run) and _pin_may_stand_in(pin, run) for pin in pins
         )
         if way == "pinned" or (way is None and has_pin):
             return (None if pinned and pinned.id == run.id else pinned), 1
@@ -146,6 +146,12 @@ class Series(BaseModel):
             for one in self.runs
         )
 
+    def pin_of_another_judge(self, run: Report) -> Report | None:
+        """Where its benchmark has a pin, but not for its own judge."""
+        alike = [one for one in self.runs if _of_one_benchmark_and_judge(one, run)]
+        pins = (pin for pin in self._pins_for(run) if _of_one_benchmark(pin, run))
+        return next(pins, None) if self.pinned_among(alike) is None else None
+
     def is_pinned(self, run: Report) -> bool:
         """Whether it is the pinned run, or another grading of the pinned run's file."""
         return self.pinned_among([run]) is not None
@@ -158,18 +164,19 @@ class Series(BaseModel):
         return None
 
     def pins_replaced_by(self, run: Report) -> list[str]:
-        """Those whose file has been graded on its tasks."""
-        on_its_tasks = [one for one in self.runs if _of_one_benchmark(one, run)]
+        """Those whose file has been graded on its tasks, by its judge."""
+        alike = [one for one in self.runs if _of_one_benchmark_and_judge(one, run)]
         return [
-            pin.id
-            for pin in self._pins_for(run)
-            if any(_of_one_file(pin, one) for one in on_its_tasks)
+            pin.id for pin in self._pins_for(run) if any(_of_one_file(pin, one) for one in alike)
         ]
 
     def _pins_for(self, run: Report) -> list[Report]:
-        """Every pinned run, with that of its own benchmark first."""
+        """Every pinned run, with that of its own benchmark and judge first."""
         pinned = (one for one in reversed(self.runs) if one.id in self.pins)
-        return sorted(pinned, key=lambda one: not _of_one_benchmark(one, run))
+        return sorted(
+            pinned,
+            key=lambda one: (not _of_one_benchmark(one, run), judge_of(one) != judge_of(run)),
+        )
 
 
 def _by_pin(pin: Report, run: Report, fit: list[Report]) -> Report | None:
@@ -180,7 +187,11 @@ def _by_pin(pin: Report, run: Report, fit: list[Report]) -> Report | None:
     for one in fit:
         if _of_one_file(pin, one) and _of_one_setup(one, run):
             return one
-    return pin if is_fit and _may_stand_in(pin, run) else None
+    return pin if is_fit and _pin_may_stand_in(pin, run) else None
+
+
+def _pin_may_stand_in(pin: Report, run: Report) -> bool:
+    return judge_of(pin) == judge_of(run) and _may_stand_in(pin, run)
 
 
 def family(benchmark: str) -> str:
@@ -207,6 +218,10 @@ def _on_the_tasks_of(run: Report, earlier: list[Report]) -> list[Report]:
 
 def _of_one_benchmark(one: Report, run: Report) -> bool:
     return one.provenance.benchmark_sha256 == run.provenance.benchmark_sha256
+
+
+def _of_one_benchmark_and_judge(one: Report, run: Report) -> bool:
+    return _of_one_benchmark(one, run) and judge_of(one) == judge_of(run)
 
 
 def _earlier_than(run: Report, ordered: list[Report]) -> list[Report]:

@@ -91,6 +91,7 @@ def runs_table(reports: Sequence[Report], *, for_reading: bool) -> list[list[obj
         dict.fromkeys(name for one in reports for name in one.labels if name not in _OF_NIGHTLY)
     )
     metrics = list(dict.fromkeys(name for one in reports for name in one.metrics))
+    judges = {one.provenance.judge for one in reports} - {None}
 
     def score(report: Report, name: str) -> object:
         metric = report.metrics.get(name)
@@ -102,9 +103,10 @@ def runs_table(reports: Sequence[Report], *, for_reading: bool) -> list[list[obj
     for one in reports:
         tasks = f"{one.tasks.attempted} of {one.tasks.total}"
         scores = (score(one, name) for name in metrics)
-        rows.append(
-            [one.name or one.id, one.benchmark, tasks, *map(one.labels.get, labels), *scores]
-        )
+        name, benchmark = one.title if for_reading else one.name or one.id, one.benchmark
+        if for_reading and len(judges) > 1 and one.provenance.judge:
+            benchmark += f", {one.provenance.judge} judge"
+        rows.append([name, benchmark, tasks, *map(one.labels.get, labels), *scores])
     return rows
 
 

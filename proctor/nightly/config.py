@@ -37,9 +37,7 @@ class Entry(BaseModel):
     baseline: Baseline | None = None
     min_drop: float = Field(default=0, ge=0, le=1)
     # Its first group, found in a file's path, is the run's `step` label.
-    step: re.Pattern[str] = re.compile(
-        r"(?i)(?:step|ckpt|checkpoint|iter)[-_=]?(\d+(?:\.\d+)?[km](?![a-z])|\d+)"
-    )
+    step: re.Pattern[str] | None = None
     options: dict[str, Any] = {}
 
     def with_its_template(self, folder: Path) -> "Entry":
@@ -55,6 +53,8 @@ class Entry(BaseModel):
             return None
         if self.files is not None or not (self.model and self.base_url):
             raise InputError("An entry needs either files, or a model and its base_url.")
+        if misplaced := self.generate.keys() & {"model", "base_url"}:
+            raise InputError(f"Give {min(misplaced)} in the entry itself, and not in `generate`.")
         return checked(Request, self.generate | {"model": self.model, "base_url": self.base_url})
 
     def run_options(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from proctor.errors import InputError, NotFound, ProctorError, Unavailable
-from proctor.model.comparison import CauseChange, Change, Comparison, Series
+from proctor.model.comparison import CauseChange, Change, Comparison, Series, judge_of
 from proctor.model.decision import (
     FINAL_OUTCOMES,
     LACKS_TASKS,
@@ -26,6 +26,7 @@ from proctor.model.report import Report, scores_of
 from proctor.model.run import DIGEST_LABEL, GATE_LABEL, SETUP_LABEL, State
 from proctor.nightly import files, serving
 from proctor.nightly.config import Config, Entry, entries_in
+from proctor.nightly.steps import steps_in
 from proctor.scoring.paired import holm, is_regression, p_value
 from proctor.wording import counted
 
@@ -73,6 +74,7 @@ class _Item:
     entry: Entry
     path: Path
     digest: str
+    step: str | None
     report: Report | None = None
 
 
@@ -182,7 +184,9 @@ class Night:
             folder = serving.folder_for(entry, self._out)
             pattern = os.path.join(glob.escape(str(folder)), "*.jsonl")
         paths = files.matching(pattern, self._folder)
-        found = {files.digest(path): path for path in reversed(paths)}
+        digests = {path: files.digest(path) for path in paths}
+        steps = _steps_of(entry, paths, str(self._folder / pattern))
+        found = {digests[path]: path for path in reversed(paths)}
         history = self._history(entry.series, setup, found)
         known = {one.labels.get(DIGEST_LABEL): one for one in history}
         new = [d for d in reversed(found) if d not in known or GATE_LABEL not in known[d].labels]
@@ -190,13 +194,16 @@ class Night:
             path = found[digest]
             own = Line(series=entry.series, outcome="not graded", file=str(path), setup=setup)
             own.benchmark = entry.benchmark
+            if entry.step and path not in steps:
+                own.notes.append(f"The pattern of `step` finds nothing in {entry.model or path}.")
             self._lines.append(own)
-            self._items.append(_Item(own, entry, path, digest, known.get(digest)))
+            self._items.append(_Item(own, entry, path, digest, steps.get(path), known.get(digest)))
         if not (new or line.notes):
             seen = "all were graded before" if paths else "is the pattern right?"
             line.notes.append(f"No new file tonight: {pattern} matches {len(paths)}; {seen}")
             if history and history[-1].labels.get(GATE_LABEL) == "regressed":
                 line.notes.append(f"Its newest run, {history[-1].id}, had regressed.")
+        line.notes += _notes_on_copies(digests, found, new, steps)
 
     def _history(self, series: str, setup: str, digests: Container[str]) -> list[Report]:
         """The series' runs that have this setup."""
@@ -215,7 +222,7 @@ class Night:
         if key in self._submitted:
             report = self._submitted[key]
         elif item.report is None or _cannot_be_retried(item.report):
-            report = self._submit_file(item.entry, item.path)
+            report = self._submit_file(item)
         else:
             report = self._runs.report(item.report.id)
             if report.state is not State.COMPLETED:
@@ -223,11 +230,10 @@ class Night:
                 report = self._runs.retry(report.id)
         item.report = self._submitted[key] = report
 
-    def _submit_file(self, entry: Entry, path: Path) -> Report:
+    def _submit_file(self, item: _Item) -> Report:
+        entry, path = item.entry, item.path
         self._notify(f"{entry.series}: grading {path}")
-        named = entry.model or str(path)
-        steps = [found[min(1, entry.step.groups)] for found in entry.step.finditer(named)]
-        labels = {"step": steps[-1]} if steps and steps[-1] else {}
+        labels = {"step": item.step} if item.step else {}
         labels |= RunOptions.parse(entry.options).labels
         labels |= {DIGEST_LABEL: files.digest(path), SETUP_LABEL: entry.setup()}
         options: dict[str, Any] = {"name": (entry.model or path.name)[:200]}
@@ -262,6 +268,11 @@ class Night:
         line.notes += report.warnings
         series = self._runs.series(entry.series)
         baseline, picked_from = series.baseline_for(report, entry.baseline, metric)
+        if entry.baseline in (None, "pinned") and (pin := series.pin_of_another_judge(report)):
+            line.notes.append(
+                f"The pinned run {pin.id} is not its baseline, as the {judge_of(pin)} judge "
+                "graded that."
+            )
         if baseline is None:
             could_have_one = series.baseline_for(report, "previous", metric)[0]
             if could_have_one and not series.is_pinned(report):
@@ -299,6 +310,27 @@ class Night:
         )
         last = max(gated, key=lambda one: one.created_at, default=None)
         return last if last and last.labels[GATE_LABEL] in NOT_COMPARED else None
+
+
+def _steps_of(entry: Entry, paths: list[Path], pattern: str) -> dict[Path, str]:
+    names = {path: entry.model or str(path) for path in paths}
+    steps = steps_in(dict.fromkeys(names.values()), pattern if entry.files else "", entry.step)
+    return {path: steps[name] for path, name in names.items() if name in steps}
+
+
+def _notes_on_copies(
+    digests: dict[Path, str], firsts: dict[str, Path], new: list[str], steps: dict[Path, str]
+) -> Iterator[str]:
+    """On a step whose file repeats another's, until a later file has been gated."""
+    for path, digest in reversed(digests.items()):
+        first = firsts[digest]
+        if path == first and digest not in new:
+            return
+        if path in steps and steps[path] != steps.get(first):
+            yield (
+                f"{path} is not graded, since it is the same as {first}, byte for byte. "
+                "Did its job load the right weights?"
+            )
 
 
 def _cannot_be_retried(report: Report) -> bool:

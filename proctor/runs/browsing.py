@@ -197,7 +197,10 @@ def result_rows(
     Nothing is secret from a caller who `has_the_store`.
     """
     if run.plan.kind == "choice":
-        rows = answers.result_rows(db, run, reveal=has_the_store or not run.plan.private)
+        reveal = has_the_store or not run.plan.private
+        if status and not reveal:
+            raise Refused("The labels of this set are private, so its rows have no status.")
+        rows = answers.result_rows(db, run, reveal=reveal)
         return (
             row
             for row in rows

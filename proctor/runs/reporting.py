@@ -169,5 +169,5 @@ def _warnings_on_workers(db: Database, run: Run, plan: Plan) -> Iterator[str]:
         commands = " and ".join(f"`{command_that_provides(name)}`" for name in sorted(unserved))
         yield (
             f"No live worker grades {', '.join(sorted(unserved))}, so the run is waiting. "
-            f"Start one with `proctor worker`, after {commands}."
+            f"Start one with `proctor worker`. Its host may first need {commands}."
         )

@@ -173,6 +173,8 @@ def test_a_registered_sets_labels_stay_hidden(page, site):
     telling = ("right_choice", "right_ending", "slices", "acc", "status")
     assert wrong.keys() == right.keys()
     assert wrong.keys().isdisjoint(telling)
+    with pytest.raises(proctor.InputError, match="private, so its rows have no status"):
+        list(site.client.results(site.runs["quiz"], status="wrong_answer"))
     assert "ending 0c" not in downloaded(page, page.get_by_text("Results as CSV"))
 
 

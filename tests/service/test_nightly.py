@@ -151,6 +151,10 @@ def test_a_run_that_was_graded_but_not_gated_is_gated_the_next_time(stack, tmp_p
     assert night("baseline = 'pinned'") == (0, "no baseline")
     write_rows(tmp_path / "step_1M.jsonl", model(10))
     assert night("baseline = 'pinned'") == night("metric = 'pass1'") == (2, "bad input")
+    for path in "/ui/series", "/ui/series?name=s":
+        page = httpx.get(stack.url + path).text
+        assert (">not gated<" in page, ">regressed<" in page) == (True, False)
+    assert "not gated" in stack.proctor("series", "show", "s").stdout
     assert night() == (1, "regressed")
     assert night() == (1, "regressed", "no new file")
     assert [run["labels"]["gate"] for run in runs_of(stack)] == ["regressed", "no baseline"]
@@ -389,3 +393,59 @@ def test_deleting_an_unfinished_step_does_not_lose_the_next_ones_regression(stac
         client.delete(slow.id)
         wait_until(lambda: "series.regressed" in events())
         assert events() == ["run.completed", "run.completed", "series.regressed"]
+
+
+def test_a_pin_of_the_other_judge_neither_replaces_a_gates_pin_nor_stands_in(
+    stack, tmp_path, night
+):
+    write_rows(tmp_path / "step-1.jsonl", model(30))
+    write_rows(tmp_path / "step-2.jsonl", model(29))
+    night()
+    first, second = (line["run"] for line in summary_of(tmp_path))
+    flags = ("--problems", tmp_path / "tasks.jsonl", "--series", "s", "--judge", "strict")
+    stack.proctor("eval", write_rows(tmp_path / "x.jsonl", model(5)), *flags, "--name", "low")
+    stack.proctor("series", "pin", "s", "low", check=True)
+    write_rows(tmp_path / "step-3.jsonl", model(10))
+    assert night() == (1, "regressed")
+    [line] = summary_of(tmp_path)
+    assert line["baseline"] == second
+    assert "the strict judge graded that" in " ".join(line["notes"])
+
+    for run in first, "low":
+        stack.proctor("series", "pin", "s", run, check=True)
+    write_rows(tmp_path / "step-4.jsonl", model(11))
+    assert night() == (1, "regressed")
+    [line] = summary_of(tmp_path)
+    assert line["baseline"] == first
+    assert "the strict judge graded that" not in " ".join(line["notes"])
+    shown = stack.proctor("series", "show", "s").stdout
+    assert (shown.count("(pinned)"), shown.count("strict judge")) == (2, 1)
+    assert "was a pinned baseline of s" in stack.proctor("runs", "delete", first).stderr
+    assert "pinned" not in stack.proctor("runs", "delete", second).stderr
+
+
+def test_a_better_model_at_a_step_with_a_comma_is_no_regression(tmp_path, night):
+    for step, right in ("500", 5), ("1,000", 20), ("2,000", 30):
+        write_rows(tmp_path / f"step-{step}.jsonl", model(right))
+    assert night() == (0, "no baseline", "steady", "steady")
+
+
+def test_a_step_pattern_that_finds_nothing_is_not_ignored(tmp_path, night):
+    write_rows(tmp_path / "step_epoch_2.jsonl", model(30))
+    write_rows(tmp_path / "step_final.jsonl", model(29))
+    assert night(r"step = 'epoch-(\d+)'") == (2, "bad input")
+    assert night(r"step = 'epoch_(\d+)'") == (0, "no baseline", "steady")
+    notes = [" ".join(line["notes"]) for line in summary_of(tmp_path)]
+    assert ["finds nothing in" in one for one in notes] == [False, True]
+
+
+def test_a_step_whose_file_repeats_an_older_one_is_named(tmp_path, night):
+    write_rows(tmp_path / "step-1.jsonl", model(10))
+    write_rows(tmp_path / "step-2.jsonl", model(30))
+    night()
+    for step, right in (3, 10), (4, 29):
+        write_rows(tmp_path / f"step-{step}.jsonl", model(right))
+        assert night()[0] == 0
+        assert "step-3.jsonl is not graded, since it is the same" in str(summary_of(tmp_path))
+    assert night() == (0, "no new file")
+    assert "the same" not in str(summary_of(tmp_path))

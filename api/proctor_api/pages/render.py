@@ -9,7 +9,7 @@ from typing import Any
 from fastapi import Request, Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from proctor.history.gates import gate_of, main_metric
+from proctor.history.gates import awaits_gate, gate_of, main_metric
 from proctor.model.comparison import bare_step
 from proctor.model.decision import HIDDEN_LABELS
 from proctor_api.pages.highlighting import listing
@@ -58,6 +58,7 @@ _templates.globals.update(
     link=link,
     listing=listing,
     live_script=_LIVE,
+    awaits_gate=awaits_gate,
     gate_of=gate_of,
     main_metric=main_metric,
     hidden_labels=HIDDEN_LABELS,

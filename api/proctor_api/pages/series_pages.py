@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
-from proctor.history.gates import gate_of
+from proctor.history.gates import awaits_gate, gate_of
 from proctor.history.series import Step, Trend, trends_of
 from proctor.model.comparison import in_order, step_number
 from proctor.model.report import Report
@@ -39,7 +39,7 @@ def series_page(
 ) -> Response:
     if name is None:
         sizes = Paged(list(workspace.all_series().items()), series_page, _SERIES_A_PAGE)
-        gated = {name: _last_gated(workspace, name) for name, _ in sizes.items}
+        gated = {name: _last_of_nights(workspace, name) for name, _ in sizes.items}
         return page(request, "all_series", sizes=sizes, gated=gated)
     found = workspace.series(name)
     trends = trends_of(found)
@@ -48,10 +48,10 @@ def series_page(
     return page(request, "series", series=found, sections=sections, setups=setups)
 
 
-def _last_gated(workspace: Workspace, series: str) -> list[Report]:
+def _last_of_nights(workspace: Workspace, series: str) -> list[Report]:
     """For each of the nightly setups that its recent runs have, the last step."""
     recent = workspace.page_of_runs(_RECENT_RUNS, None, series=series).runs
-    gated = in_order(filter(gate_of, reversed(recent)))
+    gated = in_order(run for run in reversed(recent) if gate_of(run) or awaits_gate(run))
     return list({run.labels.get(SETUP_LABEL): run for run in gated}.values())
 
 
