@@ -54,8 +54,10 @@ class Upload:
         """By digest."""
         db = self._db
         self._digests.update(contents)
+        # Committed first, since a pack that another upload inserts meanwhile is not locked here.
         with db.write() as connection:
             _add_uses(db, connection, [(digest, self._owner) for digest in contents])
+        with db.write() as connection:
             for digest in sorted(contents.keys() - _kept(connection, contents.keys())):
                 insert = db.insert(packs).on_conflict_do_nothing()
                 connection.execute(insert, {"digest": digest, "content": contents[digest]})

@@ -5,6 +5,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
+from threading import current_thread, main_thread
 
 import pytest
 import sqlalchemy as sa
@@ -134,6 +135,24 @@ def test_a_refused_upload_takes_no_pack_from_one_that_is_read_beside_it(db):
 
     with ThreadPoolExecutor(3) as threads:
         list(threads.map(upload_often, range(3)))
+    assert count(db, tables.packs) == 0
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_pack_that_another_upload_brought_a_moment_before_outlasts_that_upload(db):
+    pack, other, steps = {"a" * 64: b"cases"}, packs.Upload(db), []
+
+    def around_our_insert(event, step):
+        @sa.event.listens_for(db._engine, event)
+        def take_step(connection, cursor, statement, *_):
+            if statement.startswith("INSERT INTO packs ") and current_thread() is main_thread():
+                steps.append(thread.submit(step).result())
+
+    with ThreadPoolExecutor(1) as thread, packs.Upload(db) as upload:
+        around_our_insert("before_cursor_execute", lambda: other.store(pack))
+        around_our_insert("after_cursor_execute", other.__exit__)
+        upload.store(pack)
+        assert (len(steps), count(db, tables.packs)) == (2, 1)
     assert count(db, tables.packs) == 0
 
 
