@@ -71,6 +71,10 @@ def answer_in(text, part, mode=Extraction.AUTO, **sample):
         "[THOUGHT]\nf([1]) == 1, no.\n[/THOUGHT]\n[ANSWER]\nassert f(['a', 'b']) == 'a'\n",
         "<think>[ANSWER]f([1]) == 1[/ANSWER]</think>\nSo f(['a', 'b']) == 'a', as asked.<|im_end|>",
         "<answer>assert f(['a', 'b']) == 'a'</answer>",
+        "[ANSWER]\nassert f(['a', 'b']) == 'a'\n[/ANSWER]\nIt is in the [ANSWER] tags, as you asked.",
+        "```python\nassert f(['a', 'b']) == 'a'\n```\nThat is as f([0]) == 0 is.",
+        "[PYTHON]\ndef f(n):\n    return n\n[/PYTHON]\n[ANSWER]\nassert f(1) == 1\n[/ANSWER]\n[PYTHON]\ndef f(items):\n    return items[0]\n[/PYTHON]\n[ANSWER]\nassert f(['a', 'b']) == 'a'\n[/ANSWER]",
+        "assert f(['a', 'b']) == 'a'\n[/ANSWER]\n[PYTHON]\nassert f(??) == 1\n[/PYTHON]\n[ANSWER]\nassert f(2) == 1\n[/ANSWER]\n[PYTHON]\ndef f(items):\n    return items[0]\n[/PYTHON]\n[ANSWER]\nassert f('b') == 'b'",
         "We're given\n```python\nPROMPT\n```\nThat's **f(['a', 'b']) == 'a'**.",
         "```python\ndef f(items):\n    return items[0]\nassert f(['a', 'b']) == 'a'\n```\nSo `f(x)` is first.",
         "[ANSWER]\nassert f(1) == 1\n[/ANSWER]\n\n[PYTHON]\nPROMPT\n[/PYTHON]\n[ANSWER]\nassert f(['a', 'b']) == 'a'",
@@ -85,6 +89,10 @@ def test_each_side_of_a_replys_assert_is_found(reply, mode):
     ("reply", "answer"),
     [
         ("[ANSWER]\n'a'\n[/ANSWER]", "'a'"),
+        ("**[ANSWER]** 'a' **[/ANSWER]**", "'a'"),
+        ("1. It takes the first.\n\nAnswer: 'a'", "'a'"),
+        ("### Steps\nIt takes the first.\n### Answer\n'a'", "'a'"),
+        ("- it takes the first\n\n-1", "-1"),
         ("[ANSWER][][/ANSWER]", "[]"),
         ("[ANSWER]''[/ANSWER]", "''"),
         ("[1]\n[/ANSWER]", "[1]"),
@@ -104,7 +112,18 @@ def test_an_output_is_found_however_it_is_shown(reply, answer):
 @pytest.mark.parametrize("mode", Extraction)
 @pytest.mark.parametrize(
     "answer",
-    ["'f(1) == 2'", "'[ANSWER]'", '"`a`"', "'<eos>'", "True", "None, 1", "0 or True", "f('==')"],
+    [
+        "'f(1) == 2'",
+        "'[ANSWER]'",
+        '"`a`"',
+        "'<eos>'",
+        "True",
+        "None, 1",
+        "0 or True",
+        "f('==')",
+        "- 1",
+        "1.",
+    ],
 )
 def test_a_bare_answer_is_never_changed(answer, mode):
     assert answer_in(answer, "output", mode) == answer
@@ -202,6 +221,11 @@ def test_the_official_score_leaves_out_dropped_answers(local):
     assert report.official == pytest.approx({"pass@1": (1 / 2 + 0 + 1 / 4) / 3, "pass@5": 2 / 3})
     assert report.slices["output"].official == {"pass@1": 1 / 4, "pass@5": 1}
     assert "leaves out 9 samples" in " ".join(report.warnings)
+    [note] = local.table([report.id]).notes
+    assert note.endswith("input 10.0 (official 25.0), output 20.0 (official 25.0).")
+    one_part = local.evaluate(rows[:5], problems=[FIRST])
+    assert local.table([one_part.id]).notes[0].endswith(": 20.0 (official 50.0).")
+    assert not local.table([local.evaluate(rows[:2], problems=[FIRST]).id]).notes
 
 
 def test_two_parts_tasks_of_one_id_are_compared_apart(local):
@@ -218,6 +242,7 @@ def test_two_parts_tasks_of_one_id_are_compared_apart(local):
     [
         ("model_temp0.2_input/generations.json", {"sample_0": ["f('a')", "f('b')"]}),
         ("scored_input.json", {"raw_generations": {"sample_0": ["f('a')", "f('b')"]}, "raw_scored_generations": {"sample_0": [True, False]}, "pass_at_1": 50}),
+        ("samples_cruxeval_input_2026-01-01.json", [{"doc_id": 0, "doc": FIRST, "resps": [["[ANSWER]\nassert f('a') == 'a'\n", "assert f('b') == 'a'"]], "filtered_resps": [["def f(", "def f("]], "filter": "create_test"}]),
         ("input/shard_0.json", {"0": ["f('a')", "f('b')"]}),
         ("output.json", [FIRST | {"mode": "input", "generations": ["f('a')", "f('b')"]}]),
     ],
@@ -281,7 +306,7 @@ def test_a_served_model_is_asked_for_both_sides_and_shown_only_the_other(tmp_pat
     problems, out = write_rows(tmp_path / "tasks.jsonl", [FIRST]), tmp_path / "samples.jsonl"
     with model_server(answer) as url:
         given = ("--problems", problems, "--model", "m", "--base-url", url, "--out", out)
-        done = run("generate", *given, "--grade", "--json", *flags)
+        done = run("generate", *given, "--limit", 1, "--grade", "--json", *flags)
     report = json.loads(done.stdout)
     assert (report["statuses"], report["warnings"]) == ({"passed": 2}, [])
     assert sorted(row["part"] for row in read_rows(out)) == ["input", "output"]

@@ -100,4 +100,6 @@ def test_the_gap_is_over_the_tasks_that_both_parts_have(local, capsys):
     page = pages_of(local).get(f"/ui/runs/{report.id}").text
     assert "English less Japanese" in page
     assert "pass@1 <b>+40.0</b> points" in page
+    [note] = local.table([report.id]).notes
+    assert "English 83.3, Japanese 40.0, gap 40.0 (" in note
     assert local.evaluate(rows[:6], benchmark="hintless-humaneval").gap is None

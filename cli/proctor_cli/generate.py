@@ -152,6 +152,7 @@ def _targets(
 def _placed(targets: list["Target"], out: str) -> list["Target"]:
     from proctor.generation.targets import in_folder
 
+    out = os.path.expanduser(out)
     if len(targets) > 1 or os.path.isdir(out) or out.endswith(("/", os.sep)):
         return in_folder(targets, Path(out))
     return [targets[0]._replace(out=Path(out))]

@@ -1,6 +1,7 @@
 """Grades a model's files while its others are still being generated, and prints its row."""
 
 import json
+import shlex
 import threading
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, Self
@@ -11,7 +12,7 @@ from proctor.errors import ProctorError, Unavailable
 from proctor.generation.targets import Target
 from proctor.model import State
 from proctor.model.report import Report, scores_of
-from proctor.model.run import DIGEST_LABEL, MODEL_LABEL
+from proctor.model.run import DIGEST_LABEL, MODEL_LABEL, SETUP_LABEL
 from proctor.nightly.files import digest
 from proctor.version import __version__
 from proctor_cli.display import about_the_parts, about_the_replies, print_score_table
@@ -27,6 +28,7 @@ class ModelRow:
         # One run keeps all of the slots busy.
         self._grader = ThreadPoolExecutor(1)
         self._gradings: dict[str, Future[Report | None]] = {}
+        self._paired_files: list[str] = []
         self._is_stopping = threading.Event()
 
     def __enter__(self) -> Self:
@@ -37,6 +39,8 @@ class ModelRow:
         self._grader.shutdown(cancel_futures=True)
 
     def grade_meanwhile(self, target: Target) -> None:
+        if target.benchmark.paired_parts:
+            self._paired_files.append(str(target.out))
         self._gradings[target.name] = self._grader.submit(self._grade, target)
 
     def _grade(self, target: Target) -> Report | None:
@@ -46,7 +50,9 @@ class ModelRow:
         except (ProctorError, OSError) as error:
             say(f"Error: {target.name} was not graded: {error}")
             return None
-        scores = ", ".join(f"{name} {value:.2%}" for name, value in scores_of(report).items())
+        official = {f"official {name}": value for name, value in (report.official or {}).items()}
+        figures = scores_of(report) | official
+        scores = ", ".join(f"{name} {value:.2%}" for name, value in figures.items())
         say(f"{target.name}: {scores}, in run {report.id}. {about_the_replies(report)}")
         if parts := about_the_parts(report):
             say(f"{target.name}: {parts}")
@@ -60,7 +66,8 @@ class ModelRow:
         wanted = (State.COMPLETED, self._options["series"], target.benchmark.sha256, __version__)
         for one in self._runs.runs(labels=labels):
             source = one.provenance
-            if (one.state, one.series, source.benchmark_sha256, source.proctor_version) == wanted:
+            found = (one.state, one.series, source.benchmark_sha256, source.proctor_version)
+            if found == wanted and SETUP_LABEL not in one.labels:  # A night has its own options.
                 return one
         options = target.options | self._options | {"labels": labels}
         report = self._runs.evaluate(target.out, on_progress=self._stop_if_asked, **options)
@@ -82,6 +89,9 @@ class ModelRow:
                 print(json.dumps(table.model_dump(), indent=2))
             else:
                 print_score_table(table)
+        if len(self._paired_files) > 1:
+            command = shlex.join(["proctor", "eval", *self._paired_files])
+            say(f"For the gap between the parts, grade them in one run: {command}")
         if ungraded := [name for name, report in reports.items() if not report]:
             say(f"The row lacks {', '.join(ungraded)}. Run the same command again to grade it.")
             raise typer.Exit(COULD_NOT_GRADE)

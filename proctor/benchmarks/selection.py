@@ -51,6 +51,8 @@ class Selection:
     def choose(self, task_id: str, fields: Mapping[str, Any], file: str) -> str:
         """The part that a sample is of. What the row says outranks its file's name."""
         _refuse_lookalike(self.entry, task_id)
+        if task_id.isdecimal():
+            _refuse_number_of_another(self.entry, task_id, fields.get("benchmark"))
         if len(self.files) == 1:
             return next(iter(self.files))
         said = map(fields.get, _FIELDS_OF_A_PART)
@@ -121,6 +123,16 @@ def _refuse_lookalike(entry: Entry, task_id: str) -> None:
                 f"but other prompts and tests, and would give a wrong score. "
                 f"Use --benchmark {other}."
             )
+
+
+def _refuse_number_of_another(entry: Entry, task_id: str, said: object) -> None:
+    """MBPP's task 11 has nothing to do with HumanEval's."""
+    other = CATALOGUE.get(said) if isinstance(said, str) else None
+    if other and other.chosen_from and other.chosen_from != entry.chosen_from:
+        raise ValueError(
+            f"its `benchmark` says that it is task {shown(task_id)} of {other.name}, and "
+            f"{entry.name} has other tasks under those numbers. Use --benchmark {other.name}."
+        )
 
 
 def load(selection: Selection, settings: Settings, notify: Callable[[str], None]) -> Benchmark:
@@ -216,6 +228,8 @@ class Inferred(NamedTuple):
 
 def infer(clues: Clues) -> Inferred:
     """Raises ValueError where the row does not tell."""
+    if recorded := _generated_for(clues):
+        return Inferred(recorded, f"The samples were generated for {recorded.name}.", False)
     entry = _entry_for(clues)
     spelling = loose(clues.task_id[:200])
     rivals = next(
@@ -232,6 +246,17 @@ def infer(clues: Clues) -> Inferred:
             "alone. For the score on HumanEval+, add --benchmark humaneval-plus."
         )
     return Inferred(Selection(entry), message, is_doubtful)
+
+
+def _generated_for(clues: Clues) -> Selection | None:
+    """As `proctor generate` records it. A run may have other parts' files too."""
+    match clues.fields.get("generationsettings"):
+        case {"benchmark": str(name)}:
+            head, *aspects = name.split(":")
+            # A benchmark with releases may also have had a window, which is not recorded.
+            if (entry := CATALOGUE.get(head)) and not entry.releases:
+                return Selection(entry, tuple(one for one in aspects if one in _PROMPTS))
+    return None
 
 
 def _is_of_evalplus(clues: Clues) -> bool:

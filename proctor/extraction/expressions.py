@@ -20,14 +20,16 @@ _CALL = re.compile(r"(?<![\w.])(?<!def )f\(")
 _EQUALS = re.compile(r"[ \t]*+==\s*+")
 
 _OPENS, _CLOSES = r"(?:\[ANSWER\]|<answer>)", r"(?:\[/ANSWER\]|</answer>)"
-_TAG = re.compile(f"{_OPENS}|({_CLOSES})", re.IGNORECASE)
+_TAG = re.compile(rf"(?:\*\*)?(?:{_OPENS}|({_CLOSES}))(?:\*\*)?", re.IGNORECASE)
+_OF_THE_TAGS = re.compile(r"`? (?:tags?|blocks?|sections?|format)\b")
 _NEXT_QUESTION = re.compile(rf"{_CLOSES}\s*+\[PYTHON\]")
 _ONLY_A_MENTION = re.compile(r"\W*+(?:and\W*+)?")
 # CRUXEval's own extraction leaves neither of the first two in an answer.
 _NOT_YET_EXTRACTED = re.compile(rf"==|\[/?ANSWER\]|{markers.IN_A_REPLY.pattern}")
 _AROUND_AN_ANSWER = re.compile(
     rf"{_NOT_YET_EXTRACTED.pattern}|{markers.END_TOKEN.pattern}|(?i:{_OPENS}|{_CLOSES})|`"
-    r"|\A\s*+(?:assert\b|\*|(?!True\b|False\b|None\b)[A-Z][\w']*+[ :,!]|[^\W\x00-\x7f])"
+    r"|\A\s*+(?:assert\b|\*|(?!True\b|False\b|None\b)[A-Z][\w']*+[ :,!]|[^\W\x00-\x7f]"
+    r"|(?:\d++[.)]|#++|-) ++(?:\*|(?!True\b|False\b)[A-Za-z]++[\s:,]))"  # A list or a heading.
 )
 _IN_BACKTICKS = re.compile(r"`([^`\n]++)`")
 _LEAD_IN = re.compile(r"[A-Za-z *]{0,80}?(?::|\b(?:is|returns)\b:?)[ *]*+")
@@ -57,7 +59,11 @@ def program(sample: Sample, task: Task, mode: Extraction, signs: Sign) -> tuple[
 def _after_the_prompt(text: str, task: Task) -> str:
     """A file may hold the prompt too, with its examples' answers."""
     _, found, rest = text.partition(f"{task.prompt}\n[/PYTHON]")
-    return rest if found else text
+    if found:
+        return rest
+    # A reply may go through those examples again, before it shows the task's own function.
+    example, own = text.find("[PYTHON]"), text.find(f"[PYTHON]\n{task.tests.prompt_fields['code']}")
+    return text[own:] if 0 <= example < own and not _TAG.search(text, 0, example) else text
 
 
 def _answer_in(reply: str, task: Task, mode: Extraction) -> str:
@@ -71,7 +77,9 @@ def _answer_in(reply: str, task: Task, mode: Extraction) -> str:
             equations.reverse()
         stated = [one for one in equations if one.value]
         if asks_for_input:
-            return (stated or equations)[0].call
+            asked = _spelling(task.tests.prompt_fields["output"])
+            fitting = [one for one in stated if _spelling(one.value) == asked]
+            return (fitting or stated or equations)[0].call
         own = _spelling(f"f({task.tests.prompt_fields['input']})")
         if stated:
             return next((one for one in stated if _spelling(one.call) == own), stated[0]).value
@@ -92,6 +100,8 @@ def _last_tagged(reply: str) -> str | None:
 
 def _is_a_mention(inside: str) -> bool:
     """As in "between [ANSWER] and [/ANSWER]". An empty list or text is an answer."""
+    if _OF_THE_TAGS.match(inside):
+        return True
     return bool(_ONLY_A_MENTION.fullmatch(inside)) and not re.search(r"""[\[({'"]""", inside)
 
 

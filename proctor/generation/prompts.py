@@ -10,7 +10,7 @@ from proctor.extraction.extract import extract
 from proctor.generation.forms import form_of
 from proctor.generation.infilling import MARKERS
 from proctor.generation.replies import Reply
-from proctor.generation.templates import compiled
+from proctor.generation.templates import Template, compiled
 from proctor.languages import LANGUAGES
 from proctor.model import AnswerForm, Extraction, Sample, Task
 
@@ -62,13 +62,17 @@ class Wording:
         return compiled(self.template or "").fields
 
     def prompt_for(self, task: Task, benchmark: str) -> Prompt:
-        if self.template is not None and self._own_fields <= _NOT_THE_TASK:
-            raise InputError("The template does not show the task. Put {{ prompt }} in it.")
+        fields = self._fields(task, benchmark)
+        if self.template is not None and not _shows_the_task(compiled(self.template), fields):
+            raise InputError(
+                f"The template does not show the task {task.task_id} of {benchmark}. "
+                "Put {{ prompt }} in it."
+            )
         lacks_suffix = self.leaves_out_the_suffix(task)
         if lacks_suffix and self.chat:
             raise InputError(f"{task.task_id} is a gap, so the template needs {{{{ suffix }}}}.")
         naming = _naming(task, benchmark)
-        text = compiled(self.template_for(task)).filled(self._fields(task, benchmark))
+        text = compiled(self.template_for(task)).filled(fields)
         if self.chat:  # A base model's stop words would cut a reply at its first `def`.
             return Prompt(naming, text)
         stop_words = _stop_words(task) if self.stop_words is None else self.stop_words
@@ -89,6 +93,16 @@ class Wording:
             "benchmark": benchmark,
             **task.tests.prompt_fields,
         }
+
+
+def _shows_the_task(template: Template, fields: dict[str, str]) -> bool:
+    """By what it gives, since it may use the task's text only in a branch that is not taken."""
+    text = template.filled(fields)
+    without_it = {name: value if name in _NOT_THE_TASK else "" for name, value in fields.items()}
+    try:
+        return text != template.filled(without_it)
+    except InputError:  # It needs the task's text, to take it apart.
+        return True
 
 
 def prompt_row(task: Task, benchmark: str) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -19,7 +20,7 @@ from proctor.generation.prompts import NAMING_FIELDS, Prompt, Wording, answer_in
 from proctor.generation.replies import Reply
 from proctor.generation.request import NEUTRAL_GROUPS, SKIP_SPECIAL_TOKENS, Parameters, Request
 from proctor.generation.targets import Target
-from proctor.model import Task
+from proctor.model import AnswerForm, Task
 from proctor.wording import counted
 
 with from_extra("generate"):
@@ -164,7 +165,13 @@ class _File:
 
     def _find_what_it_lacks(self) -> None:
         request, out, done = self._request, self.target.out, self._journal.done
-        chosen = list(zip(self.target.benchmark.tasks, self._prompts, strict=True))[: request.limit]
+        benchmark = self.target.benchmark
+        by_part = defaultdict(list)
+        for task, prompt in zip(benchmark.tasks, self._prompts, strict=True):
+            # These parts ask the same questions in two ways, and are read side by side.
+            is_paired = benchmark.paired_parts or task.form is AnswerForm.EXPRESSION
+            by_part[task.part if is_paired else ""].append((task, prompt))
+        chosen = [one for of_a_part in by_part.values() for one in of_a_part[: request.limit]]
         # Every task's first sample before any second, so that a file cut short is still even.
         wanted = (_Wanted(*one, number) for number in range(request.n) for one in chosen)
         self._to_do = [one for one in wanted if _key(one.naming) not in done]

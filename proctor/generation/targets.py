@@ -70,6 +70,9 @@ def in_folder(targets: Sequence[Target], folder: Path) -> list[Target]:
     for one in targets:
         file = re.sub(r"[^\w.+-]", "_", one.name) + ".jsonl"
         if file.casefold() in placed:
-            raise InputError(f"{one.name} is named twice, or two files of tasks have that name.")
+            raise InputError(
+                f"{one.name} is named twice, or two files of tasks have that name. "
+                "Rename one, or give each a name with `proctor benchmarks add`."
+            )
         placed[file.casefold()] = one._replace(out=folder / file)
     return list(placed.values())

@@ -15,7 +15,8 @@ from proctor.errors import InputError
 MOST_BYTES = 20_000
 # Published prompts are mostly written for Python's `format`, and hold other braces too.
 _IN_SINGLE_BRACES = re.compile(
-    r"(?<!\{)\{(prompt|suffix|question|starter_code|language|entry_point|code|input|output)\}(?!\})"
+    r"(?<!\{)\{(prompt|suffix|question|starter_code|code|input|output"
+    r"|language|entry_point|task_id|benchmark)\}(?!\})"
 )
 
 

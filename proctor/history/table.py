@@ -7,11 +7,13 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from proctor.benchmarks.library import CUSTOM
+from proctor.benchmarks.loaders import cruxeval
 from proctor.errors import InputError, shown
 from proctor.history.pairs import task_names
 from proctor.model import Judge, State
 from proctor.model.comparison import family, in_order, step_number
-from proctor.model.report import Report, scores_of
+from proctor.model.exports import with_interval
+from proctor.model.report import Report, Slice, scores_of
 from proctor.model.run import MODEL_LABEL
 from proctor.model.score_table import Column, Row, Score, ScoreTable
 from proctor.runs.reporting import report_of
@@ -118,7 +120,9 @@ def tabulate(
         for reason, ids in left_out.items()
     ]
     for key, column in columns.items():
-        notes += _notes_on_column(column, [cells[row, key] for row in rows if (row, key) in cells])
+        filled = {" ".join(row): cells[row, key] for row in rows if (row, key) in cells}
+        notes += _notes_on_column(column, list(filled.values()))
+        notes += _figures_behind(column, filled)
     table_rows = [
         Row(names=list(row), scores=[_score(cells.get((row, key)), key.metric) for key in columns])
         for row in rows
@@ -218,6 +222,27 @@ def _notes_on_column(column: Column, reports: Sequence[Report]) -> Iterator[str]
             yield f"The runs of {column.heading} differ in {aspect}: {first_few(known)}."
     if any(one.packages != sources[0].packages for one in sources):
         yield f"The runs of {column.heading} differ in their packages."
+
+
+def _figures_behind(column: Column, by_row: dict[str, Report]) -> Iterator[str]:
+    """Where people publish something other than the cell: an official score, or two parts'."""
+    metric = column.metric
+    for row, report in by_row.items():
+        has_two_parts = report.gap or report.slices.keys() == set(cruxeval.PARTS)
+        parts = report.slices.items() if has_two_parts else ()
+        said = [f"{name} {_with_official(part, metric)}" for name, part in parts]
+        if not said and "official" in (whole := _with_official(report, metric)):
+            said.append(whole)
+        if report.gap and (gap := report.gap.metrics[metric]).value is not None and gap.ci95:
+            said.append(f"gap {with_interval(gap.value, gap.ci95)}")
+        if said:
+            yield f"For {row}, {column.heading}: {', '.join(said)}."
+
+
+def _with_official(scored: Report | Slice, metric: str) -> str:
+    own = scored.metrics[metric].value or 0
+    ours, official = (f"{100 * one:.1f}" for one in (own, (scored.official or {}).get(metric, own)))
+    return ours if ours == official else f"{ours} (official {official})"
 
 
 def _notes_on_steps(rows: Sequence[Row]) -> Iterator[str]:

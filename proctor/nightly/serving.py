@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -33,11 +34,15 @@ def with_windows(entries: list[Entry], base: Path, notify: Notify) -> list[Entry
     options = entries[0].options
     if len(entries) == 1 or not options.keys() & _WINDOW:
         return entries
-    targets = [_whole_target(entry, base, notify) for entry in entries]
+    targets = {}
+    for number, entry in enumerate(entries):
+        with suppress(InputError):  # It comes up again, on that benchmark's own line.
+            targets[number] = _whole_target(entry, base, notify)
+    takes_it = dict(zip(targets, take_a_window(list(targets.values())), strict=True))
     undated = {"options": {name: one for name, one in options.items() if name not in _WINDOW}}
     return [
-        entry if takes_it else entry.model_copy(update=undated)
-        for entry, takes_it in zip(entries, take_a_window(targets), strict=True)
+        entry if takes_it.get(number, True) else entry.model_copy(update=undated)
+        for number, entry in enumerate(entries)
     ]
 
 

@@ -106,6 +106,13 @@ def _lm_eval(record: Record, named: Named) -> Row | None:
     row = record.value
     if not (isinstance(row, dict) and "filtered_resps" in row):
         return None
+    match row:
+        case {"doc": {"id": str(name)}, "resps": replies} if (
+            is_cruxeval_id(name) and not named.text
+        ):
+            # Its filter makes a program of each reply, and loses the quotes of a predicted text.
+            texts = [text_of(text, "resps") for text in _first_request(replies)]
+            return Row(name, [Entry(text, {"task_id": name, "completion": text}) for text in texts])
     task = find_id(row, named.id)
     if task is None:
         raise BadShape(

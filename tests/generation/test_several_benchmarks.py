@@ -10,6 +10,8 @@ import proctor
 from devtools.model_server import completion, model_server, refusal
 from devtools.reference import read_rows, write_rows
 from devtools.stack import PROCTOR, clean_environment, wait_until
+from proctor.benchmarks.catalogue import Clues
+from proctor.benchmarks.selection import infer, select
 from proctor.errors import InputError
 from tests.commands import run
 from tests.support import ADD, RIGHT, WRONG
@@ -121,9 +123,9 @@ def test_a_benchmark_that_cannot_be_graded_does_not_cost_the_others(words, tmp_p
     assert "The row lacks custom:easy" in done.stderr
 
 
-def test_a_window_is_for_the_benchmarks_that_have_dates(words, tmp_path):
+def dated_tasks():
     cases = json.dumps([{"input": "", "output": "1"}])
-    dated = [
+    return [
         {
             "question_id": day,
             "question_content": "1",
@@ -132,11 +134,14 @@ def test_a_window_is_for_the_benchmarks_that_have_dates(words, tmp_path):
         }
         for day in ("2024-01-01", "2025-01-01")
     ]
+
+
+def test_a_window_is_for_the_benchmarks_that_have_dates(words, tmp_path):
     window = ("--since", "2024-06-01", "--json")
     with model_server(by_name) as url:
         with pytest.raises(InputError, match="need tasks with dates"):
             run(*words, "--base-url", url, *window)
-        contests = write_rows(tmp_path / "contests.jsonl", dated)
+        contests = write_rows(tmp_path / "contests.jsonl", dated_tasks())
         table = json.loads(run(*words, "--problems", contests, "--base-url", url, *window).stdout)
     assert [one["conditions"] for one in table["columns"]] == [["since 2024-06-01"], [], [], []]
 
@@ -186,3 +191,53 @@ def test_the_same_tasks_share_a_column_whatever_their_file_is_called(tmp_path):
     table = json.loads(run("table", "--benchmark", "custom", "--json").stdout)
     assert [one["benchmark"] for one in table["columns"]] == ["custom:my-puzzles.v2"]
     assert len(table["rows"]) == 3
+
+
+def test_a_tilde_in_out_is_the_home_folder(words, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "me"))
+    monkeypatch.chdir(tmp_path)
+    with model_server(by_name) as url:
+        assert run(*words, "--base-url", url, "--out=~/rows").exit_code == 0
+    assert len(list((tmp_path / "me" / "rows").glob("*.jsonl"))) == len(NAMES)
+    assert not (tmp_path / "~").exists()
+
+
+def test_a_nights_run_of_the_same_file_is_not_taken_for_the_row(words, tmp_path):
+    entry = 'series = "s"\nproblems = "easy.jsonl"\nfiles = "out/*easy*"\noptions.judge = "strict"'
+    (tmp_path / "nightly.toml").write_text(f"settle_seconds = 0\n[[entry]]\n{entry}")
+    with model_server(by_name) as url:
+        run(*words[:-1], "--base-url", url)
+        assert run("nightly", tmp_path / "nightly.toml").exit_code == 0
+        table = json.loads(run(*words, "--base-url", url, "--series", "s", "--json").stdout)
+    assert [column["conditions"] for column in table["columns"]] == [[]] * len(NAMES)
+
+
+def test_a_generated_file_is_graded_on_the_benchmark_that_it_records():
+    def inferred(name):
+        clues = Clues("HumanEval/0", {"generationsettings": {"benchmark": name}}, "")
+        return infer(clues).selection.name
+
+    expected = {
+        "humaneval-plus": "humaneval-plus",
+        "hintless-humaneval:English": "hintless-humaneval",
+        "bigcodebench:instruct": "bigcodebench:instruct",
+        "custom": "humaneval",
+    }
+    assert {name: inferred(name) for name in expected} == expected
+
+    with pytest.raises(ValueError, match="Use --benchmark mbpp"):
+        select("humaneval").choose("11", {"benchmark": "mbpp"}, "")
+    for name, said in ("mbpp-plus", "mbpp"), ("humaneval", "humaneval"), ("humaneval", ["mbpp"]):
+        assert select(name).choose("11", {"benchmark": said}, "") == ""
+
+
+def test_a_mistyped_name_does_not_stop_a_list_that_has_a_window(tmp_path):
+    run("benchmarks", "add", "dated", write_rows(tmp_path / "dated.jsonl", dated_tasks()))
+    with model_server(by_name) as url:
+        (tmp_path / "nightly.toml").write_text(
+            f'[[entry]]\nseries = "s"\nmodel = "m"\nbase_url = "{url}"\n'
+            'benchmark = ["dated", "absent"]\noptions.since = "2024-06-01"\n'
+        )
+        run("nightly", tmp_path / "nightly.toml")
+    lines = json.loads((tmp_path / "nightly" / "summary.json").read_text())
+    assert [line["outcome"] for line in lines] == ["no baseline", "bad input"]

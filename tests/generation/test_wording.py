@@ -130,6 +130,8 @@ def test_a_base_model_may_be_asked_for_a_whole_function_with_other_stop_words(as
     [
         (b"", "does not show the task"),
         (b"Solve $prompt in {{ language }}", "does not show the task"),
+        (b"Solve {task_id}", "does not show the task"),
+        (b"Solve:{% if benchmark == 'mbpp' %}{{ prompt }}{% endif %}", "does not show the task"),
         (b"{{ promt }}", "'promt' is undefined. That task has the fields prompt"),
         (b"a\n{{ prompt }", "line 2"),
         (b"{{ prompt.__class__.__name__ }}", "unsafe"),
