@@ -196,7 +196,8 @@ def test_the_labels_of_a_registered_set_are_never_served(server):
         assert runs[0].metrics["acc"].value == 0.5
         rows = [row | {"row": None} for row in client.results(runs[0].id)]
         assert rows == [rows[0]] * 6
-        assert list(client.results(runs[0].id, status="passed")) == []
+        with pytest.raises(proctor.InputError, match="its rows have no status"):
+            list(client.results(runs[0].id, status="passed"))
         assert client.compare(runs[0].id, runs[1].id).gained == []
 
 
