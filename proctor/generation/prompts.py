@@ -55,11 +55,9 @@ class Wording:
     def leaves_out_the_suffix(self, task: Task) -> bool:
         if task.form is not AnswerForm.SPAN:
             return False
-        return not self.chat if self.template is None else "suffix" not in self._own_fields
-
-    @property
-    def _own_fields(self) -> set[str]:
-        return compiled(self.template or "").fields
+        if self.template is None:
+            return not self.chat
+        return "suffix" not in compiled(self.template).fields
 
     def prompt_for(self, task: Task, benchmark: str) -> Prompt:
         fields = self._fields(task, benchmark)

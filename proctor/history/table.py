@@ -120,7 +120,7 @@ def tabulate(
         for reason, ids in left_out.items()
     ]
     for key, column in columns.items():
-        filled = {" ".join(row): cells[row, key] for row in rows if (row, key) in cells}
+        filled = {row: cells[row, key] for row in rows if (row, key) in cells}
         notes += _notes_on_column(column, list(filled.values()))
         notes += _figures_behind(column, filled)
     table_rows = [
@@ -224,25 +224,32 @@ def _notes_on_column(column: Column, reports: Sequence[Report]) -> Iterator[str]
         yield f"The runs of {column.heading} differ in their packages."
 
 
-def _figures_behind(column: Column, by_row: dict[str, Report]) -> Iterator[str]:
+def _figures_behind(column: Column, by_row: dict[_RowNames, Report]) -> Iterator[str]:
     """Where people publish something other than the cell: an official score, or two parts'."""
     metric = column.metric
     for row, report in by_row.items():
         has_two_parts = report.gap or report.slices.keys() == set(cruxeval.PARTS)
         parts = report.slices.items() if has_two_parts else ()
         said = [f"{name} {_with_official(part, metric)}" for name, part in parts]
-        if not said and "official" in (whole := _with_official(report, metric)):
-            said.append(whole)
+        own, official = _own_and_official(report, metric)
+        if not said and own != official:
+            said.append(_with_official(report, metric))
         if report.gap and (gap := report.gap.metrics[metric]).value is not None and gap.ci95:
             said.append(f"gap {with_interval(gap.value, gap.ci95)}")
         if said:
-            yield f"For {row}, {column.heading}: {', '.join(said)}."
+            yield f"For {' '.join(row)}, {column.heading}: {', '.join(said)}."
 
 
 def _with_official(scored: Report | Slice, metric: str) -> str:
+    own, official = _own_and_official(scored, metric)
+    return own if own == official else f"{own} (official {official})"
+
+
+def _own_and_official(scored: Report | Slice, metric: str) -> tuple[str, str]:
+    """As they are shown. With no official score, its own stands for both."""
     own = scored.metrics[metric].value or 0
-    ours, official = (f"{100 * one:.1f}" for one in (own, (scored.official or {}).get(metric, own)))
-    return ours if ours == official else f"{ours} (official {official})"
+    official = (scored.official or {}).get(metric, own)
+    return f"{100 * own:.1f}", f"{100 * official:.1f}"
 
 
 def _notes_on_steps(rows: Sequence[Row]) -> Iterator[str]:
